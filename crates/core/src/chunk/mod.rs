@@ -1,0 +1,278 @@
+//! The unit of work: a run of input, and all that becomes of it.
+
+mod intake;
+mod pass;
+mod tidy;
+mod trace;
+
+use std::cell::RefCell;
+use std::fmt;
+use std::fs::File;
+use std::ops::AddAssign;
+use std::sync::Arc;
+
+use bumpalo::Bump;
+use encoding_rs::{Encoding, UTF_8};
+use sareplay_parser::{Document, Span};
+
+pub(crate) use self::pass::Context;
+use self::pass::Outbox;
+pub use self::pass::{Pass, StageCounts};
+pub use self::trace::{Change, Trace};
+use crate::edits::{EditLog, Mark, Node, Tree, Version};
+use crate::reject::{Raw, Reject};
+use crate::{Request, Value};
+
+/// The position of a stage in its chain.
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub struct StageId(pub u16);
+
+impl StageId {
+    /// The position, for indexing.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+/// Where a record was read.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+pub struct Origin<'a> {
+    /// The input's name.
+    pub file: &'a str,
+    /// The line on which the record starts, from 1.
+    pub line: u64,
+}
+
+impl fmt::Display for Origin<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}:{}", self.file, self.line)
+    }
+}
+
+/// What a source puts in a [`Chunk`].
+pub struct Feed {
+    /// Whole [units](crate::framing). Its old content is left for the source to overwrite.
+    pub bytes: Vec<u8>,
+    /// The encoding of `bytes`, which must agree with ASCII.
+    pub encoding: &'static Encoding,
+    /// In place of `bytes`, one unit that is over [`MAX_RECORD_LEN`](crate::MAX_RECORD_LEN).
+    pub oversized: Option<File>,
+    /// The input's name.
+    pub file: Arc<str>,
+    /// The number of the first line.
+    pub first_line: u64,
+    /// How many NUL bytes were left out before records: the hole that copytruncate leaves.
+    pub skipped_nuls: u64,
+    /// The request that brought the records.
+    pub request: Request,
+}
+
+impl Default for Feed {
+    fn default() -> Feed {
+        Feed {
+            bytes: Vec::new(),
+            encoding: UTF_8,
+            oversized: None,
+            file: Arc::default(),
+            first_line: 1,
+            skipped_nuls: 0,
+            request: Request::default(),
+        }
+    }
+}
+
+/// What has become of a record that was read.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Fate {
+    /// It goes on, changed or not.
+    Passed,
+    /// This stage did not send it.
+    Dropped(StageId),
+    /// It is among the chunk's rejects.
+    Rejected,
+}
+
+/// The balance of records: `read + added = written + dropped + rejected`.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub struct Counts {
+    /// Records read, with the lines that could not be.
+    pub read: u64,
+    /// Records that stages derived from others.
+    pub added: u64,
+    /// Records that left the chain.
+    pub written: u64,
+    /// Records read that a stage did not send.
+    pub dropped: u64,
+    /// Records read that went to the rejects.
+    pub rejected: u64,
+}
+
+impl AddAssign for Counts {
+    fn add_assign(&mut self, other: Counts) {
+        self.read += other.read;
+        self.added += other.added;
+        self.written += other.written;
+        self.dropped += other.dropped;
+        self.rejected += other.rejected;
+    }
+}
+
+/// A record as it was read.
+#[derive(Clone, Copy)]
+struct Input {
+    /// Counted from the chunk's first line.
+    line: u32,
+    /// The record with its envelope, or all of a line that could not be read.
+    outer: Span,
+    root: Node,
+    fate: Fate,
+}
+
+/// A record on its way through the chain.
+#[derive(Clone, Copy)]
+pub(crate) struct Row {
+    pub version: Version,
+    pub input: u32,
+    /// The stage that made this record, unless it is the input's own successor.
+    derived_by: Option<StageId>,
+}
+
+struct Rejection {
+    input: u32,
+    stage: Option<StageId>,
+    reason: String,
+    /// The source's bytes, if they are not in the document.
+    raw: Option<Vec<u8>>,
+}
+
+/// A run of input lines and all that becomes of them. A chunk is made to be used again and again:
+/// [`refill`](Chunk::refill), [`parse`](Chunk::parse), one [`pass`](Chunk::pass) a stage, and
+/// [`write`](Chunk::write).
+#[derive(Default)]
+pub struct Chunk {
+    feed: Feed,
+    document: Document,
+    inputs: Vec<Input>,
+    /// In output order, and so also in the order of their inputs.
+    rows: Vec<Row>,
+    /// In the order of their inputs.
+    rejections: Vec<Rejection>,
+    log: RefCell<EditLog>,
+    outbox: Outbox,
+    /// Holds what a processor has read, where the input does not have it as it is.
+    scratch: Bump,
+}
+
+impl Chunk {
+    /// Empties the chunk for a source to fill.
+    pub fn refill(&mut self) -> &mut Feed {
+        let buffers = [self.document.unload(), std::mem::take(&mut self.feed.bytes)];
+        let bytes = buffers.into_iter().max_by_key(Vec::capacity).unwrap_or_default();
+        self.feed = Feed { bytes, ..Feed::default() };
+        self.inputs.clear();
+        self.rows.clear();
+        self.rejections.clear();
+        self.log.get_mut().roll_back(Mark::default());
+        self.scratch.reset();
+        &mut self.feed
+    }
+
+    /// What the source put in. Its bytes move elsewhere when they are parsed.
+    pub fn feed(&self) -> &Feed {
+        &self.feed
+    }
+
+    /// Keeps only the first `len` records read.
+    pub fn truncate(&mut self, len: usize) {
+        self.inputs.truncate(len);
+        self.rows.retain(|row| (row.input as usize) < len);
+        self.rejections.retain(|rejection| (rejection.input as usize) < len);
+    }
+
+    /// The balance of records so far.
+    pub fn counts(&self) -> Counts {
+        let [read, written, rejected] =
+            [self.inputs.len(), self.rows.len(), self.rejections.len()].map(|len| len as u64);
+        let added = self.rows.iter().filter(|row| row.derived_by.is_some()).count() as u64;
+        Counts { read, added, written, rejected, dropped: read + added - written - rejected }
+    }
+
+    /// Appends the records to `out`, one a line, each in the envelope that it came in.
+    pub fn write(&self, out: &mut String) {
+        let (log, text) = (self.log.borrow(), self.document.text());
+        let (tree, mut edits) = (Tree { document: &self.document, log: &log }, Vec::new());
+        // Untouched neighbours are copied as one run.
+        let mut run = Span::default();
+        for row in &self.rows {
+            let Input { mut outer, root, .. } = self.inputs[row.input as usize];
+            if outer.start != run.end {
+                out.push_str(&text[run.range()]);
+                run.start = outer.start;
+            }
+            if row.version.is_edited() {
+                out.push_str(&text[Span { end: root.span.start, ..run }.range()]);
+                tree.live_edits(row.version, &mut edits);
+                tree.splice(row.version.root.span, &edits, out);
+                run.start = root.span.end;
+            }
+            if text.as_bytes()[outer.end as usize] == b'\n' {
+                outer.end += 1;
+            } else {
+                out.push_str(&text[Span { end: outer.end, ..run }.range()]);
+                out.push('\n');
+                run.start = outer.end;
+            }
+            run.end = outer.end;
+        }
+        out.push_str(&text[run.range()]);
+    }
+
+    /// The rejected records, in input order.
+    pub fn rejects(&self) -> impl Iterator<Item = Reject<'_>> {
+        self.rejections.iter().map(|Rejection { input, stage, reason, raw }| {
+            let text = &self.document.text()[self.inputs[*input as usize].outer.range()];
+            let bytes = Raw::Bytes(raw.as_deref().unwrap_or(text.as_bytes()));
+            let raw = self.feed.oversized.as_ref().map_or(bytes, Raw::Spooled);
+            Reject { origin: self.origin(*input), stage: *stage, reason, raw }
+        })
+    }
+
+    pub(crate) fn origin(&self, input: u32) -> Origin<'_> {
+        let line = self.feed.first_line + u64::from(self.inputs[input as usize].line);
+        Origin { file: &self.feed.file, line }
+    }
+
+    pub(crate) fn scratch(&self) -> &Bump {
+        &self.scratch
+    }
+
+    #[inline]
+    pub(crate) fn value(&self, version: Version, path: &str) -> Option<Value<'_>> {
+        let node =
+            Tree { document: &self.document, log: &self.log.borrow() }.resolve(version, path)?;
+        Some(self.detach(version, node.span))
+    }
+
+    pub(crate) fn whole(&self, version: Version) -> Value<'_> {
+        self.detach(version, version.root.span)
+    }
+
+    /// The value at `span`, as text that later edits cannot move.
+    #[inline]
+    fn detach(&self, version: Version, span: Span) -> Value<'_> {
+        let log = self.log.borrow();
+        let tree = Tree { document: &self.document, log: &log };
+        Value::new(if tree.history(version).any(|edit| span.contains(edit.slot.at)) {
+            let (mut edits, mut text) = (Vec::new(), String::new());
+            tree.live_edits(version, &mut edits);
+            tree.splice(span, &edits, &mut text);
+            self.scratch.alloc_str(&text)
+        } else if tree.is_input(span.start) {
+            &self.document.text()[span.range()]
+        } else {
+            self.scratch.alloc_str(tree.text(span))
+        })
+    }
+}

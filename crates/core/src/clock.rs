@@ -1,0 +1,35 @@
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
+
+/// The time and zone of a run. A processor that asks it, and not the host, is repeatable.
+#[derive(Clone, Debug)]
+pub struct Clock {
+    fixed: Option<Timestamp>,
+    zone: TimeZone,
+}
+
+impl Clock {
+    /// The zone of a run that names none.
+    pub const DEFAULT_ZONE: &str = "Asia/Shanghai";
+
+    /// A clock that stands still at `fixed`, or follows the host's if that is `None`.
+    pub fn new(fixed: Option<Timestamp>, zone: TimeZone) -> Clock {
+        Clock { fixed, zone }
+    }
+
+    /// The present, in the run's zone.
+    pub fn now(&self) -> ZonedDateTime {
+        self.fixed.unwrap_or_else(Timestamp::now).to_zoned_datetime(self.zone.clone())
+    }
+
+    /// The zone in which dates without one are meant.
+    pub fn zone(&self) -> &TimeZone {
+        &self.zone
+    }
+}
+
+impl Default for Clock {
+    fn default() -> Clock {
+        Clock::new(None, TimeZone::get(Clock::DEFAULT_ZONE).expect("zones are bundled"))
+    }
+}

@@ -1,0 +1,129 @@
+//! Where the text of one record, or of one array of records, ends.
+//!
+//! Such a *unit* is a line, or an indented block that opens with a lone `{` or `[` and closes at
+//! column 0. Sources cut their input between units, so the cuts never change what is read.
+
+use memchr::{memchr, memrchr};
+
+/// The length of the first unit of `text`, with its newline, or `None` if more text could change it.
+pub fn first_unit(text: &[u8]) -> Option<usize> {
+    measure(text).ok()
+}
+
+/// The length of the units that `text` holds whole.
+pub fn whole_units(text: &[u8]) -> usize {
+    let mut end = last_sure_start(text);
+    while let Some(len) = first_unit(&text[end..]) {
+        end += len;
+    }
+    end
+}
+
+/// The units of a finished `text`.
+pub(crate) fn units(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let len = measure(text).unwrap_or_else(|len_if_finished| len_if_finished);
+        text.split_off(..len).filter(|unit| !unit.is_empty())
+    })
+}
+
+/// `text` without the byte-order marks and the NULs of a hole that it starts with.
+pub(crate) fn without_debris(mut text: &[u8]) -> &[u8] {
+    while let [0, rest @ ..] | [0xEF, 0xBB, 0xBF, rest @ ..] = text {
+        text = rest;
+    }
+    text
+}
+
+/// The length of the first unit or, as the error, what it is if `text` has no more to come.
+fn measure(text: &[u8]) -> Result<usize, usize> {
+    let line_at =
+        |start: usize| memchr(b'\n', &text[start..]).map(|end| &text[start..=start + end]);
+    let first = line_at(0).ok_or(text.len())?;
+    let Some(mut block) = Block::opened_by(first) else { return Ok(first.len()) };
+    // An array that never closes must not take with it the records that follow it.
+    let (mut end, mut first_record) = (first.len(), None);
+    while end < text.len() {
+        let whole_line = line_at(end);
+        let line = whole_line.unwrap_or(&text[end..]);
+        match block.read(line) {
+            Line::Closes if whole_line.is_some() => return Ok(end + line.len()),
+            Line::Closes => return Err(text.len()),
+            Line::IsOutside => return Ok(first_record.unwrap_or(end)),
+            Line::Continues if line[0] == b'{' => first_record = first_record.or(Some(end)),
+            Line::Continues => {}
+        }
+        end += line.len();
+    }
+    Err(first_record.unwrap_or(end))
+}
+
+/// The start of the last line that no block could hold. It is nearly always the last whole line.
+fn last_sure_start(text: &[u8]) -> usize {
+    let mut end = memrchr(b'\n', text).unwrap_or(0);
+    while let Some(newline) = memrchr(b'\n', &text[..end]) {
+        let awaits_item = || ends_awaiting_item(text[..newline].trim_ascii_end());
+        match text[newline + 1] {
+            first if is_inside_any_block(first) => {}
+            b'{' if awaits_item() => {}
+            _ => return newline + 1,
+        }
+        end = newline;
+    }
+    0
+}
+
+fn is_inside_any_block(first: u8) -> bool {
+    matches!(first, b'"' | b',' | b'}' | b']') || sareplay_parser::is_space(first)
+}
+
+fn ends_awaiting_item(text: &[u8]) -> bool {
+    matches!(text.last(), Some(b'[' | b','))
+}
+
+/// A unit of several lines, while it is being read.
+pub struct Block {
+    closer: u8,
+    awaits_item: bool,
+}
+
+/// What a line is to a [`Block`].
+pub enum Line {
+    /// It is part of the block, which goes on.
+    Continues,
+    /// It is the block's last line.
+    Closes,
+    /// It is not part of the block, which was cut off.
+    IsOutside,
+}
+
+impl Block {
+    /// The block that `line` opens, if it opens one.
+    pub fn opened_by(line: &[u8]) -> Option<Block> {
+        match without_debris(line).trim_ascii_end() {
+            b"{" => Some(Block { closer: b'}', awaits_item: false }),
+            b"[" => Some(Block { closer: b']', awaits_item: true }),
+            _ => None,
+        }
+    }
+
+    /// Takes the next line, or a first piece of it that is not empty.
+    pub fn read(&mut self, line: &[u8]) -> Line {
+        let verdict = match line[0] {
+            first if first == self.closer => Line::Closes,
+            first if is_inside_any_block(first) => Line::Continues,
+            b'{' if self.closer == b']' && self.awaits_item => Line::Continues,
+            _ => Line::IsOutside,
+        };
+        self.read_on(line);
+        verdict
+    }
+
+    /// Takes more of a line that comes in pieces.
+    pub fn read_on(&mut self, piece: &[u8]) {
+        let content = piece.trim_ascii_end();
+        if !content.is_empty() {
+            self.awaits_item = ends_awaiting_item(content);
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Records, their edits, and the processor trait. Nothing here knows of files or threads.
+//!
+//! A [`Chunk`] owns a run of input lines. A [`Processor`] sees them as [`Record`]s: borrowed bytes
+//! plus edits. Edits go to an append-only log, which is spliced into the input to write the
+//! output, truncated to undo a failed batch, and read to say what changed.
+
+mod chunk;
+mod clock;
+mod compare;
+mod convert;
+mod edits;
+pub mod framing;
+mod number;
+pub mod path;
+mod processor;
+mod record;
+pub mod reject;
+mod value;
+
+pub use chunk::{Change, Chunk, Counts, Fate, Feed, Origin, Pass, StageCounts, StageId, Trace};
+pub use clock::Clock;
+pub use compare::{ChangeKind, Difference, compare};
+pub use convert::{FromJson, ToJson, ValueError};
+pub use path::Path;
+pub use processor::{Batch, Error, Processor, Result};
+pub use record::{Record, Request};
+pub use value::{Json, Kind, Value};
+
+/// The most bytes that the text of one record may have.
+pub const MAX_RECORD_LEN: usize = 16 << 20;

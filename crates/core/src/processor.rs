@@ -1,0 +1,65 @@
+use std::ops::Range;
+
+use crate::Record;
+use crate::chunk::Context;
+
+/// Any error. `?` converts into it, and so does `"a message".into()`.
+pub type Error = Box<dyn std::error::Error + Send + Sync>;
+
+/// What processors return.
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+/// One stage of a chain: the counterpart of Sensors Data's `BatchProcessor`.
+pub trait Processor {
+    /// Handles a batch. A record goes on once for each time that it is sent, so one that is never
+    /// sent is dropped. Output is in the order of the input, whatever the order of the calls.
+    ///
+    /// If this returns an error or panics, all that it did to the batch is undone. A *parallel*
+    /// stage is then given the records one at a time, and one that fails alone follows the stage's
+    /// `on_error`; after a panic, the processor is first replaced by a new one. An *ordered* stage
+    /// stops the run, since a retry would count records twice; it should [`Record::reject`] them.
+    fn process(&mut self, batch: Batch<'_>) -> Result;
+}
+
+/// Up to `batch_size` records, in input order. Collect them to work on several at once.
+pub struct Batch<'a> {
+    context: &'a Context<'a>,
+    positions: Range<usize>,
+    len: usize,
+}
+
+impl<'a> Batch<'a> {
+    pub(crate) fn new(context: &'a Context<'a>, positions: Range<usize>) -> Batch<'a> {
+        Batch { context, len: positions.len(), positions }
+    }
+
+    /// Keeps the records that are `wanted`, and sends the others on as they are.
+    #[inline]
+    pub fn only(mut self, mut wanted: impl FnMut(&Record<'a>) -> bool) -> Batch<'a> {
+        for record in (Batch { positions: self.positions.clone(), ..self }) {
+            if !wanted(&record) {
+                record.send();
+                self.len -= 1;
+            }
+        }
+        self
+    }
+}
+
+impl<'a> Iterator for Batch<'a> {
+    type Item = Record<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Record<'a>> {
+        let position = self.positions.find(|&position| !self.context.outbox().has(position))?;
+        self.len -= 1;
+        Some(Record::new(self.context, position))
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.len, Some(self.len))
+    }
+}
+
+impl ExactSizeIterator for Batch<'_> {}

@@ -1,0 +1,143 @@
+use std::fmt::Display;
+
+use bumpalo::collections::String as BumpString;
+use sareplay_parser::string;
+
+use crate::chunk::Context;
+use crate::edits::{Editor, Version};
+use crate::{Clock, FromJson, Json, Kind, Origin, ToJson, Value, ValueError};
+
+/// The HTTP request that brought a record. For a file, all of it is unknown.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Request {
+    /// The `project` in the URL.
+    pub project: Option<String>,
+    /// The import token in the URL.
+    pub token: Option<String>,
+    /// The `User-Agent` header.
+    pub user_agent: Option<String>,
+    /// The `Cookie` header.
+    pub cookie: Option<String>,
+    /// The sender's address.
+    pub ip: Option<String>,
+    /// When it arrived, in milliseconds since the epoch.
+    pub time: Option<i64>,
+}
+
+/// One record of a batch: the counterpart of Sensors Data's `RecordHandler`.
+///
+/// Fields are named by [path](crate::path). Whatever is read stays valid for the whole batch and
+/// keeps its value, so a record can be changed while holding what was read from it. Where an
+/// object repeats a key, the last one is read, and setting or removing it takes out the others.
+pub struct Record<'a> {
+    context: &'a Context<'a>,
+    position: usize,
+    version: Version,
+}
+
+impl<'a> Record<'a> {
+    #[inline]
+    pub(crate) fn new(context: &'a Context<'a>, position: usize) -> Record<'a> {
+        Record { context, position, version: context.row(position).version }
+    }
+
+    /// The value at `path`, of whatever type.
+    #[inline]
+    pub fn value(&self, path: &str) -> Option<Value<'a>> {
+        self.context.chunk.value(self.version, path)
+    }
+
+    /// The text at `path`, or `None` if there is no string there.
+    #[inline]
+    pub fn str(&self, path: &str) -> Option<&'a str> {
+        let quoted = self.value(path).filter(|value| value.kind() == Kind::String)?.json();
+        Some(string::plain(quoted).unwrap_or_else(|| {
+            let mut text = BumpString::with_capacity_in(quoted.len(), self.context.chunk.scratch());
+            text.extend(string::chars(quoted));
+            text.into_bump_str()
+        }))
+    }
+
+    /// The value at `path` as a `T`, or `None` if it is absent or `null`. A value of another
+    /// type, or a number that does not fit, is an error.
+    #[inline]
+    pub fn get<T: FromJson<'a>>(&self, path: &str) -> Result<Option<T>, ValueError> {
+        let value = self.value(path).filter(|value| value.kind() != Kind::Null);
+        value.map(T::from_json).transpose().map_err(|error| error.at(path))
+    }
+
+    /// Sets the field at `path`. A new field goes last in its object, and objects on the way that
+    /// are absent or `null` are made. Any other value on the way is an error.
+    #[inline]
+    pub fn set(&mut self, path: &str, value: impl ToJson) -> Result<(), ValueError> {
+        self.version = self.editor().set(path, &value).map_err(|error| error.at(path))?;
+        Ok(())
+    }
+
+    /// Removes the field at `path`, and says whether it was there.
+    #[inline]
+    pub fn remove(&mut self, path: &str) -> bool {
+        self.editor().remove(path).map(|version| self.version = version).is_some()
+    }
+
+    /// The whole record, with the changes made to it so far.
+    pub fn current(&self) -> Value<'a> {
+        self.context.chunk.whole(self.version)
+    }
+
+    /// The whole record as this stage was given it.
+    pub fn original(&self) -> Value<'a> {
+        self.context.chunk.whole(self.context.row(self.position).version)
+    }
+
+    /// Passes the record on as it is now. It may be changed and sent again.
+    #[inline]
+    pub fn send(&self) {
+        self.context.outbox().send(self.position, self.version);
+    }
+
+    /// Passes on other records in this one's place: `json` is an object or an array of objects.
+    pub fn send_json(&self, json: &str) -> Result<(), ValueError> {
+        let json = Json::parse(json)?;
+        let records = match json.value().kind() {
+            Kind::Array => json.value().elements().collect(),
+            _ => vec![json.value()],
+        };
+        if let Some(&other) = records.iter().find(|record| record.kind() != Kind::Object) {
+            return Err(ValueError::expected("an object to send", other));
+        }
+        let versions: Result<Vec<_>, _> =
+            records.into_iter().map(|record| self.editor().replace(record)).collect();
+        for version in versions? {
+            self.context.outbox().send(self.position, version);
+        }
+        Ok(())
+    }
+
+    /// Puts the record, as its source had it, in the rejects file. Everything that this or any
+    /// other stage has sent for it is withheld.
+    pub fn reject(self, reason: impl Display) {
+        self.context.outbox().reject(self.position, reason.to_string());
+    }
+
+    /// Where the record, or the one that it was derived from, was read.
+    pub fn origin(&self) -> Origin<'a> {
+        self.context.chunk.origin(self.context.row(self.position).input)
+    }
+
+    /// The request that brought the record.
+    pub fn request(&self) -> &'a Request {
+        &self.context.chunk.feed().request
+    }
+
+    /// The run's time and zone.
+    pub fn clock(&self) -> &'a Clock {
+        self.context.clock
+    }
+
+    #[inline]
+    fn editor(&self) -> Editor<'a> {
+        self.context.editor(self.version)
+    }
+}

@@ -1,0 +1,119 @@
+//! The rejects file: one JSON object a line, which a run can take back as input.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sareplay_parser::string;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::{Origin, StageId};
+
+/// What every line of a rejects file starts with.
+pub const SIGNATURE: &str = r#"{"version":1,"file":"#;
+
+/// A record that did not go through.
+pub struct Reject<'a> {
+    /// Where it was read.
+    pub origin: Origin<'a>,
+    /// The stage that rejected it, or `None` if it could not be read.
+    pub stage: Option<StageId>,
+    /// Why.
+    pub reason: &'a str,
+    pub(crate) raw: Raw<'a>,
+}
+
+pub(crate) enum Raw<'a> {
+    Bytes(&'a [u8]),
+    /// Too large to hold in memory.
+    Spooled(&'a File),
+}
+
+impl Reject<'_> {
+    /// Writes the line for this reject. `stages` has the name of each stage.
+    pub fn write(&self, stages: &[String], out: &mut impl Write) -> io::Result<()> {
+        let mut head = String::from(SIGNATURE);
+        string::encode(self.origin.file, &mut head);
+        head += &format!(r#","line":{},"stage":"#, self.origin.line);
+        string::encode(self.stage.map_or("read", |stage| &stages[stage.index()]), &mut head);
+        head += r#","reason":"#;
+        string::encode(self.reason, &mut head);
+        out.write_all(head.as_bytes())?;
+        match self.raw {
+            Raw::Bytes(bytes) => write_raw(io::Cursor::new(bytes), out)?,
+            Raw::Spooled(file) => write_raw(file, out)?,
+        }
+        out.write_all(b"\"}\n")
+    }
+}
+
+fn write_raw(mut raw: impl Read + Seek, out: &mut impl Write) -> io::Result<()> {
+    if read_text(&mut raw, |_| Ok(()))? {
+        out.write_all(br#","raw":""#)?;
+        read_text(&mut raw, |text| {
+            let mut escaped = String::new();
+            string::escape(text, &mut escaped);
+            out.write_all(escaped.as_bytes())
+        })?;
+    } else {
+        out.write_all(br#","raw_base64":""#)?;
+        raw.rewind()?;
+        let mut encoder = base64::write::EncoderWriter::new(out, &BASE64_STANDARD);
+        io::copy(&mut raw, &mut encoder)?;
+        encoder.finish()?;
+    }
+    Ok(())
+}
+
+/// Hands `raw` to `take` a piece at a time, and says whether all of it was UTF-8.
+fn read_text(
+    raw: &mut (impl Read + Seek),
+    mut take: impl FnMut(&str) -> io::Result<()>,
+) -> io::Result<bool> {
+    raw.rewind()?;
+    let mut piece = Vec::with_capacity(1024);
+    while raw.take(1 << 16).read_to_end(&mut piece)? > 0 {
+        let len = match str::from_utf8(&piece) {
+            Ok(text) => text.len(),
+            Err(cut) if cut.error_len().is_none() => cut.valid_up_to(),
+            Err(_) => return Ok(false),
+        };
+        take(str::from_utf8(&piece[..len]).expect("checked above"))?;
+        piece.drain(..len);
+    }
+    Ok(piece.is_empty())
+}
+
+/// The record that a line of a rejects file holds.
+pub(crate) enum Held {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+/// Gives `None` if `line` is not from a rejects file.
+pub(crate) fn held_by(line: &[u8]) -> Option<Result<Held, String>> {
+    #[derive(Deserialize)]
+    #[expect(dead_code, reason = "these fields tell a reject from a record")]
+    struct Stored {
+        version: u32,
+        file: IgnoredAny,
+        line: IgnoredAny,
+        reason: IgnoredAny,
+        raw: Option<String>,
+        raw_base64: Option<String>,
+    }
+
+    static RAW: std::sync::LazyLock<memchr::memmem::Finder> =
+        std::sync::LazyLock::new(|| memchr::memmem::Finder::new(b"\"raw"));
+    RAW.find(line)?;
+    Some(match serde_json::from_slice(line).ok()? {
+        Stored { version: 1, raw: Some(text), .. } => Ok(Held::Text(text)),
+        Stored { version: 1, raw_base64, .. } => (BASE64_STANDARD.decode(raw_base64?))
+            .map(Held::Bytes)
+            .map_err(|error| format!("this reject's raw_base64 is damaged: {error}")),
+        Stored { version, .. } => {
+            Err(format!("this is a reject of version {version}; a newer sareplay can read it"))
+        }
+    })
+}

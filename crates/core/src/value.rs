@@ -1,0 +1,182 @@
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::fmt;
+
+use sareplay_parser::{scan, string};
+
+use crate::number::Decimal;
+use crate::{FromJson, ToJson, ValueError, compare};
+
+/// The type of a JSON value.
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+#[expect(missing_docs, reason = "JSON's own names")]
+pub enum Kind {
+    Null,
+    Bool,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Kind::Null => "null",
+            Kind::Bool => "a boolean",
+            Kind::Number => "a number",
+            Kind::String => "a string",
+            Kind::Array => "an array",
+            Kind::Object => "an object",
+        })
+    }
+}
+
+/// Any JSON value, as the text that spells it. Copying one into a record keeps that spelling.
+///
+/// Values are equal if they mean the same: key order, escapes and the spelling of numbers do not
+/// count, and numbers are compared exactly, however long they are.
+#[derive(Clone, Copy, Debug)]
+pub struct Value<'a>(&'a str);
+
+impl<'a> Value<'a> {
+    /// `json` must be valid, on one line, and without white space around it.
+    #[inline]
+    pub(crate) fn new(json: &'a str) -> Value<'a> {
+        Value(json)
+    }
+
+    /// The JSON text.
+    #[inline]
+    pub fn json(self) -> &'a str {
+        self.0
+    }
+
+    /// The type.
+    #[inline]
+    pub fn kind(self) -> Kind {
+        match self.0.as_bytes()[0] {
+            b'n' => Kind::Null,
+            b't' | b'f' => Kind::Bool,
+            b'"' => Kind::String,
+            b'[' => Kind::Array,
+            b'{' => Kind::Object,
+            _ => Kind::Number,
+        }
+    }
+
+    /// The text of a string. A lone surrogate escape becomes U+FFFD.
+    #[inline]
+    pub fn as_str(self) -> Option<Cow<'a, str>> {
+        (self.kind() == Kind::String).then(|| string::decode(self.0))
+    }
+
+    /// Converts to a Rust type, or says why that would lose something.
+    #[inline]
+    pub fn to<T: FromJson<'a>>(self) -> Result<T, ValueError> {
+        T::from_json(self)
+    }
+
+    /// The elements of an array. Any other value has none.
+    pub fn elements(self) -> impl Iterator<Item = Value<'a>> {
+        let json = if self.kind() == Kind::Array { self.0 } else { "[]" };
+        scan::elements(json, 0).map(|span| Value(&json[span.range()]))
+    }
+
+    /// The members of an object as they are written, repeated keys too. Any other value has none.
+    pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Value<'a>)> {
+        let json = if self.kind() == Kind::Object { self.0 } else { "{}" };
+        scan::members(json, 0)
+            .map(|(key, value)| (string::decode(&json[key.range()]), Value(&json[value.range()])))
+    }
+
+    /// Orders two numbers exactly, or two strings by code point. Nothing else has an order.
+    pub fn order(self, other: Value<'_>) -> Option<Ordering> {
+        match (self.kind(), other.kind()) {
+            (Kind::Number, Kind::Number) => Some(self.order_numbers(other)),
+            (Kind::String, Kind::String) => Some(match (self.plain(), other.plain()) {
+                (Some(left), Some(right)) => left.cmp(right),
+                _ => string::code_points(self.0).cmp(string::code_points(other.0)),
+            }),
+            _ => None,
+        }
+    }
+
+    /// Rounding keeps order, so only numbers that round alike need the exact comparison.
+    fn order_numbers(self, other: Value<'_>) -> Ordering {
+        let rounded = |value: Value<'_>| value.0.parse::<f64>().ok();
+        match rounded(self).partial_cmp(&rounded(other)) {
+            Some(order) if order.is_ne() || self.0 == other.0 => order,
+            _ => Decimal::new(self.0).cmp(&Decimal::new(other.0)),
+        }
+    }
+
+    #[inline]
+    fn plain(self) -> Option<&'a str> {
+        string::plain(self.0)
+    }
+}
+
+impl<'b> PartialEq<Value<'b>> for Value<'_> {
+    #[inline]
+    fn eq(&self, other: &Value<'b>) -> bool {
+        self.0 == other.0 || (self.kind() == other.kind() && is_respelled(*self, *other))
+    }
+}
+
+impl Eq for Value<'_> {}
+
+/// Whether two values of one kind, whose texts differ, mean the same.
+fn is_respelled(left: Value<'_>, right: Value<'_>) -> bool {
+    match left.kind() {
+        Kind::Null | Kind::Bool => false,
+        Kind::Number | Kind::String => left.order(right) == Some(Ordering::Equal),
+        Kind::Array => left.elements().eq(right.elements()),
+        Kind::Object => {
+            let mut is_same = true;
+            compare(Some(left), Some(right), &mut String::new(), &mut |_| is_same = false);
+            is_same
+        }
+    }
+}
+
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.0)
+    }
+}
+
+/// An owned [`Value`], for constants and for what a processor keeps between batches.
+#[derive(Clone, Debug)]
+pub struct Json(String);
+
+impl Json {
+    /// Encodes a Rust value.
+    pub fn new(value: impl ToJson) -> Result<Json, ValueError> {
+        let mut json = String::new();
+        value.write_json(&mut json)?;
+        Ok(Json(json))
+    }
+
+    /// Checks JSON text, and drops the white space between its tokens.
+    pub fn parse(text: &str) -> Result<Json, ValueError> {
+        if let Some(flaw) = sareplay_parser::explain(text) {
+            return Err(ValueError::new(flaw.to_string()));
+        }
+        let mut json = String::with_capacity(text.len());
+        scan::compact(text, &mut json);
+        Ok(Json(json))
+    }
+
+    /// The value.
+    #[inline]
+    pub fn value(&self) -> Value<'_> {
+        Value(&self.0)
+    }
+}
+
+impl From<Value<'_>> for Json {
+    fn from(value: Value<'_>) -> Json {
+        Json(value.0.to_owned())
+    }
+}

@@ -1,0 +1,90 @@
+use std::num::NonZero;
+use std::sync::Arc;
+use std::time::Duration;
+
+use sareplay_core::Processor;
+
+use crate::Patience;
+
+/// Makes a fresh instance of a stage's processor.
+pub type MakeProcessor = Arc<dyn Fn() -> Box<dyn Processor + Send> + Send + Sync>;
+
+/// How many instances of a processor run.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Concurrency {
+    /// One for each worker, so none may remember other records.
+    Parallel,
+    /// One, which is given its batches in input order.
+    Ordered,
+}
+
+/// What becomes of a record that a parallel stage fails on.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub enum OnError {
+    /// It goes to the rejects.
+    #[default]
+    Reject,
+    /// It goes on as it entered the stage.
+    Original,
+    /// The run stops.
+    Stop,
+}
+
+/// A processor and how it is run.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Stage {
+    /// The name that reports and rejects give.
+    pub name: String,
+    /// How many instances run.
+    pub concurrency: Concurrency,
+    /// Makes one.
+    pub make: MakeProcessor,
+    /// The most records in a batch.
+    pub batch_size: NonZero<usize>,
+    /// The longest that live input waits for a batch to fill.
+    pub timeout: Duration,
+    /// What becomes of a record that the stage fails on.
+    pub on_error: OnError,
+}
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
+
+impl Stage {
+    /// A stage with the server's defaults: batches of 30, and a timeout of a second.
+    pub fn new(name: impl Into<String>, concurrency: Concurrency, make: MakeProcessor) -> Stage {
+        Stage {
+            name: name.into(),
+            concurrency,
+            make,
+            batch_size: const { NonZero::new(30).unwrap() },
+            timeout: DEFAULT_TIMEOUT,
+            on_error: OnError::default(),
+        }
+    }
+}
+
+/// Stages in the order in which records pass them. It holds no state, and can be run many times.
+#[derive(Clone, Default)]
+pub struct Chain {
+    /// The stages, of which there may be up to [`Chain::MAX_LEN`].
+    pub stages: Vec<Stage>,
+}
+
+impl Chain {
+    /// The most stages that a chain may have.
+    pub const MAX_LEN: usize = 10_000;
+
+    /// The name of each stage.
+    pub fn names(&self) -> Vec<String> {
+        self.stages.iter().map(|stage| stage.name.clone()).collect()
+    }
+
+    /// A batch never spans chunks, so a source does the waiting for all the stages.
+    pub(crate) fn patience(&self) -> Patience {
+        Patience {
+            records: self.stages.iter().map(|stage| stage.batch_size.get()).max().unwrap_or(1),
+            timeout: self.stages.iter().map(|stage| stage.timeout).min().unwrap_or(DEFAULT_TIMEOUT),
+        }
+    }
+}

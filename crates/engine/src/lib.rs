@@ -1,0 +1,14 @@
+//! Runs a [`Chain`] of processors over the chunks of a [`Source`], and commits them in order to a
+//! [`Sink`]. Every command is this one flow with other ends.
+
+mod chain;
+mod ends;
+mod error;
+mod panic;
+mod replay;
+mod stage;
+
+pub use chain::{Chain, Concurrency, MakeProcessor, OnError, Stage};
+pub use ends::{Patience, Preparer, Sink, Source};
+pub use error::Error;
+pub use replay::{Options, StageSummary, Summary, replay};

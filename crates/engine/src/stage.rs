@@ -1,0 +1,87 @@
+//! Runs one instance of a processor over chunks, in batches, under the failure rule.
+
+use std::ops::Range;
+use std::time::Instant;
+
+use sareplay_core::{Chunk, Pass, Processor, StageId};
+
+use crate::{Concurrency, Error, OnError, Options, Stage, StageSummary, panic};
+
+pub struct Instance<'a> {
+    id: StageId,
+    stage: &'a Stage,
+    options: &'a Options,
+    /// Absent until it is needed, and again after a panic has left it in an unknown state.
+    processor: Option<Box<dyn Processor + Send>>,
+}
+
+impl<'a> Instance<'a> {
+    pub fn new(id: StageId, stage: &'a Stage, options: &'a Options) -> Instance<'a> {
+        Instance { id, stage, options, processor: None }
+    }
+
+    pub fn run(&mut self, chunk: &mut Chunk) -> Result<StageSummary, Error> {
+        let started = Instant::now();
+        let mut pass = chunk.pass(self.id, &self.options.clock);
+        let (positions, size) = (pass.positions(), self.stage.batch_size.get());
+        let mut passed_as_given = 0;
+        for start in positions.clone().step_by(size) {
+            let batch = start..start.saturating_add(size).min(positions.end);
+            self.options.check_stop()?;
+            if let Err(reason) = self.attempt(&mut pass, batch.clone()) {
+                passed_as_given += self.recover(&mut pass, batch, reason)?;
+            }
+        }
+        Ok(StageSummary { counts: pass.finish(), passed_as_given, elapsed: started.elapsed() })
+    }
+
+    #[inline]
+    fn attempt(&mut self, pass: &mut Pass<'_>, batch: Range<usize>) -> Result<(), String> {
+        pass.run(batch, |batch| {
+            let mut processor = self.processor.take().unwrap_or_else(|| (self.stage.make)());
+            let result = panic::catch(|| processor.process(batch))?;
+            self.processor = Some(processor);
+            result.map_err(|error| describe(&*error))
+        })
+    }
+
+    /// Tries the records of a failed batch one at a time. Returns how many failed but were kept.
+    #[cold]
+    fn recover(
+        &mut self,
+        pass: &mut Pass<'_>,
+        batch: Range<usize>,
+        reason: String,
+    ) -> Result<u64, Error> {
+        if self.stage.concurrency == Concurrency::Ordered {
+            let why_final = "on the batch that starts here; an ordered stage is never retried";
+            return Err(self.stop(pass, batch.start, reason, why_final));
+        }
+        let (mut failed_alone, mut kept) = ((batch.len() == 1).then_some(reason), 0);
+        for position in batch {
+            let retry = || self.attempt(pass, position..position + 1).err();
+            let Some(reason) = failed_alone.take().or_else(retry) else { continue };
+            match self.stage.on_error {
+                OnError::Reject => pass.reject(position, reason),
+                OnError::Original => {
+                    pass.keep(position);
+                    kept += 1;
+                }
+                OnError::Stop => {
+                    return Err(self.stop(pass, position, reason, "its on_error is \"stop\""));
+                }
+            }
+        }
+        Ok(kept)
+    }
+
+    fn stop(&self, pass: &Pass<'_>, at: usize, reason: String, why_final: &'static str) -> Error {
+        let (stage, origin) = (self.stage.name.clone(), pass.origin(at));
+        Error::Stage { stage, file: origin.file.to_owned(), line: origin.line, reason, why_final }
+    }
+}
+
+fn describe(error: &(dyn std::error::Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}

@@ -1,0 +1,91 @@
+//! Finds the strings of a group and checks their escapes.
+
+use fearless_simd::Simd;
+
+use super::bits::{Bits, Words};
+use super::planes::Planes;
+
+const EVEN: u64 = 0x5555_5555_5555_5555;
+
+/// What one group leaves to the next.
+#[derive(Default)]
+pub struct StringLexer {
+    inside: u64,
+    had_backslash: bool,
+    backslashes: Words,
+    even_runs: u64,
+    escapers: Words,
+    hex_digits: [Words; 4],
+}
+
+pub struct Strings<S: Simd> {
+    /// The quotes that open or close a string.
+    pub quotes: Bits<S>,
+    /// Every byte of a string but its closing quote.
+    pub inside: Bits<S>,
+    pub faults: Bits<S>,
+}
+
+impl StringLexer {
+    #[inline(always)]
+    pub fn lex<S: Simd>(&mut self, bytes: Planes<'_, S>) -> Strings<S> {
+        let mut quotes = bytes.is(b'"');
+        let mut faults = Bits::splat(bytes.simd, 0);
+        let has_backslash = bytes.is(b'\\').any();
+        if has_backslash | self.had_backslash {
+            self.had_backslash = has_backslash;
+            let escaped = self.escaped(bytes);
+            quotes = quotes & !escaped;
+            faults = self.bad_escapes(bytes, escaped);
+        }
+        let mut inside = quotes.between(&mut self.inside);
+        if (inside & bytes.controls()).any() {
+            let newlines = bytes.is(b'\n');
+            let (mended, cut_off) = self.end_at_newlines(inside.words(), newlines.words());
+            inside = Bits::load(bytes.simd, &mended);
+            faults |= (inside & bytes.controls()) | Bits::load(bytes.simd, &cut_off);
+        }
+        Strings { quotes, inside, faults }
+    }
+
+    /// In a run of backslashes the first escapes, then the third, and so on.
+    #[inline(always)]
+    fn escaped<S: Simd>(&mut self, bytes: Planes<'_, S>) -> Bits<S> {
+        let (backslashes, even) = (bytes.is(b'\\'), Bits::splat(bytes.simd, EVEN));
+        let even_starts = backslashes & !backslashes.advance(&mut self.backslashes) & even;
+        let in_odd_run = even_starts.add(backslashes, &mut self.even_runs);
+        (backslashes & (in_odd_run ^ even)).advance(&mut self.escapers)
+    }
+
+    #[inline(always)]
+    fn bad_escapes<S: Simd>(&mut self, bytes: Planes<'_, S>, escaped: Bits<S>) -> Bits<S> {
+        let mut faults = escaped;
+        for letter in *br#""\/bfnrtu"# {
+            faults = faults & !bytes.is(letter);
+        }
+        let mut unicode = escaped & bytes.is(b'u');
+        for before in &mut self.hex_digits {
+            let next = unicode.advance(before);
+            faults |= next & !bytes.hex_digits();
+            unicode = next & bytes.hex_digits();
+        }
+        faults
+    }
+
+    /// Closes each string that a newline cuts off, so that it does not swallow the next line.
+    /// Returns the mended `inside` and those newlines.
+    #[cold]
+    fn end_at_newlines(&mut self, mut inside: Words, newlines: Words) -> (Words, Words) {
+        let mut cut_off = Words::default();
+        for word in 0..inside.len() {
+            while inside[word] & newlines[word] != 0 {
+                let first = (inside[word] & newlines[word]).trailing_zeros();
+                cut_off[word] |= 1 << first;
+                inside[word] ^= u64::MAX << first;
+                inside[word + 1..].iter_mut().for_each(|later| *later = !*later);
+                self.inside ^= 1;
+            }
+        }
+        (inside, cut_off)
+    }
+}

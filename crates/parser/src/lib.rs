@@ -1,0 +1,27 @@
+//! Validates JSON lines and indexes their spans, without copying or converting a value.
+//!
+//! A [`Document`] checks every line of a text in full and remembers just enough to find a member
+//! of any object quickly. A bad line is ordinary data: it is marked, and its neighbours are
+//! unharmed. [`explain`] then says what is wrong with it.
+//!
+//! [`scan`] and [`string`] read text that is already known to be valid.
+
+mod document;
+mod explain;
+mod index;
+pub mod scan;
+mod span;
+pub mod string;
+
+pub use document::{Container, Document, Line, Member};
+pub use explain::{Flaw, explain};
+pub use span::Span;
+
+/// The deepest nesting of objects and arrays that a line may have.
+pub const MAX_DEPTH: usize = 128;
+
+/// Whether `byte` is white space to JSON.
+#[inline]
+pub fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\r' | b'\n')
+}

@@ -1,0 +1,87 @@
+//! Reads and writes JSON strings. A `quoted` argument is a valid string with its quotes.
+
+use std::borrow::Cow;
+
+/// The content of `quoted`, if it has no escape.
+#[inline]
+pub fn plain(quoted: &str) -> Option<&str> {
+    let content = &quoted[1..quoted.len() - 1];
+    (!content.as_bytes().contains(&b'\\')).then_some(content)
+}
+
+/// The text that `quoted` stands for. A lone surrogate, which no `str` can hold, becomes U+FFFD.
+pub fn decode(quoted: &str) -> Cow<'_, str> {
+    plain(quoted).map_or_else(|| chars(quoted).collect(), Cow::Borrowed)
+}
+
+/// The characters of [`decode`], one at a time.
+pub fn chars(quoted: &str) -> impl Iterator<Item = char> {
+    code_points(quoted).map(|code| char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER))
+}
+
+/// Whether `quoted` stands for `text`.
+#[inline]
+pub fn equals(quoted: &str, text: &str) -> bool {
+    match plain(quoted) {
+        Some(content) => content == text,
+        None => code_points(quoted).eq(text.chars().map(u32::from)),
+    }
+}
+
+/// The code points that `quoted` stands for, lone surrogates included.
+pub fn code_points(quoted: &str) -> impl Iterator<Item = u32> {
+    let mut rest = quoted[1..quoted.len() - 1].chars();
+    std::iter::from_fn(move || {
+        let first = rest.next()?;
+        if first != '\\' {
+            return Some(first.into());
+        }
+        if let Some((unit, after)) = unicode_escape(rest.as_str()) {
+            let (code, after) = match (unit, after.strip_prefix('\\').and_then(unicode_escape)) {
+                (0xD800..0xDC00, Some((low @ 0xDC00..0xE000, after))) => {
+                    (0x10000 + ((unit - 0xD800) << 10) + (low - 0xDC00), after)
+                }
+                _ => (unit, after),
+            };
+            rest = after.chars();
+            return Some(code);
+        }
+        Some(match rest.next()? {
+            'b' => 0x08,
+            't' => 0x09,
+            'n' => 0x0A,
+            'f' => 0x0C,
+            'r' => 0x0D,
+            other => other.into(),
+        })
+    })
+}
+
+/// Splits `uXXXX` off the front of `text`.
+#[inline]
+fn unicode_escape(text: &str) -> Option<(u32, &str)> {
+    let (digits, after) = text.strip_prefix('u')?.split_at_checked(4)?;
+    // A letter has bit 6 set, and in its low nibble nine less than its value.
+    let value = |digit: u8| u32::from((digit & 0xF) + 9 * (digit >> 6));
+    Some((digits.bytes().fold(0, |unit, digit| unit * 16 + value(digit)), after))
+}
+
+/// Appends `text` to `out` as a JSON string.
+#[inline]
+pub fn encode(text: &str, out: &mut String) {
+    out.push('"');
+    escape(text, out);
+    out.push('"');
+}
+
+/// Appends `text` to `out` as the content of a JSON string.
+#[inline]
+pub fn escape(text: &str, out: &mut String) {
+    let is_special = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\');
+    if text.bytes().fold(false, |found, byte| found | is_special(byte)) {
+        let quoted = serde_json::to_string(text).expect("any string is JSON");
+        out.push_str(&quoted[1..quoted.len() - 1]);
+    } else {
+        out.push_str(text);
+    }
+}

@@ -1,0 +1,139 @@
+//! Reads a chain file.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use sareplay_engine::{Chain, OnError, Stage};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::problem::{ChainError, Problem};
+use crate::when::{Condition, Conditional, read};
+use crate::{Registry, Settings};
+
+impl Registry {
+    /// Reads the chain file at `path`, and configures its stages.
+    pub fn load_chain(&self, path: &Path) -> Result<Chain, ChainError> {
+        let text = std::fs::read_to_string(path).map_err(|error| {
+            let message = match error.kind() {
+                std::io::ErrorKind::InvalidData => "the chain is not UTF-8; save it as that".into(),
+                _ => format!("cannot read the chain: {error}"),
+            };
+            ChainError::new(path, "", Problem { span: None, message })
+        })?;
+        self.parse_chain(&text, path)
+    }
+
+    /// Configures the stages in `text`, as if it were the file at `path`.
+    pub fn parse_chain(&self, text: &str, path: &Path) -> Result<Chain, ChainError> {
+        let folder = path.parent().unwrap_or(path);
+        self.chain(text, folder).map_err(|problem| ChainError::new(path, text, problem))
+    }
+
+    fn chain(&self, text: &str, folder: &Path) -> Result<Chain, Problem> {
+        let mut chain = Chain::default();
+        for (key, value) in DeTable::parse(text)?.into_inner() {
+            if key.get_ref() != "stage" {
+                return Err(Problem::unknown(key.span(), "key", key.get_ref(), &["stage"]));
+            }
+            let misshapen = || Problem::at(key.span(), "start each stage with [[stage]]");
+            for stage in value.get_ref().as_array().ok_or_else(misshapen)? {
+                if chain.stages.len() == Chain::MAX_LEN {
+                    let message = format!("a chain has at most {} stages", Chain::MAX_LEN);
+                    return Err(Problem::at(stage.span(), message));
+                }
+                let table = stage.get_ref().as_table().ok_or_else(misshapen)?;
+                let stage =
+                    self.stage(Spanned::new(stage.span(), table.clone()), &chain, folder)?;
+                chain.stages.push(stage);
+            }
+        }
+        Ok(chain)
+    }
+
+    fn stage(
+        &self,
+        mut table: Spanned<DeTable<'_>>,
+        earlier: &Chain,
+        folder: &Path,
+    ) -> Result<Stage, Problem> {
+        let header = table.span();
+        let mut take = |key: &str| table.get_mut().remove(key);
+        let used = take("use").ok_or_else(|| {
+            Problem::at(
+                header.clone(),
+                r#"this stage names no processor; add one, as in use = "map""#,
+            )
+        })?;
+        let processor: String = read(&used)?;
+        let entry = self.entries.get(&processor).ok_or_else(|| {
+            let known: Vec<_> = self.entries.keys().map(String::as_str).collect();
+            Problem::unknown(used.span(), "processor", &processor, &known)
+        })?;
+        let name = unique_name(take("name"), &processor, earlier)?;
+        let condition = take("when").as_ref().map(Condition::parse).transpose()?;
+        let batch_size = take("batch_size").as_ref().map(read).transpose()?;
+        let timeout = take("timeout").as_ref().map(timeout).transpose()?;
+        let on_error = take("on_error").as_ref().map(on_error).transpose()?;
+
+        let settings = Settings::new(table, folder);
+        let mut make =
+            (entry.configure)(&settings).map_err(|error| match error.downcast::<Problem>() {
+                Ok(problem) => *problem,
+                Err(other) => Problem::at(header, format!("stage `{name}`: {other}")),
+            })?;
+        settings.finish()?;
+        if let Some(condition) = condition {
+            make = Arc::new(move || {
+                Box::new(Conditional { condition: condition.clone(), processor: make() })
+            });
+        }
+
+        let mut stage = Stage::new(name, entry.concurrency, make);
+        stage.batch_size = batch_size.unwrap_or(stage.batch_size);
+        stage.timeout = timeout.unwrap_or(stage.timeout);
+        stage.on_error = on_error.unwrap_or(stage.on_error);
+        Ok(stage)
+    }
+}
+
+/// Reports tell stages apart by name, so a second unnamed `map` is `map#2`.
+fn unique_name(
+    given: Option<Spanned<DeValue<'_>>>,
+    processor: &str,
+    earlier: &Chain,
+) -> Result<String, Problem> {
+    let is_free = |name: &String| earlier.stages.iter().all(|stage| stage.name != *name);
+    let Some(given) = given else {
+        let numbered = (2..).map(|number| format!("{processor}#{number}"));
+        let mut names = std::iter::once(processor.to_owned()).chain(numbered);
+        return Ok(names.find(is_free).expect("numbers do not run out"));
+    };
+    Some(read(&given)?)
+        .filter(is_free)
+        .ok_or_else(|| Problem::at(given.span(), "an earlier stage has this name; choose another"))
+}
+
+fn timeout(value: &Spanned<DeValue<'_>>) -> Result<Duration, Problem> {
+    let duration = match value.get_ref().as_str() {
+        Some(text) => {
+            text.parse::<jiff::SignedDuration>().ok().and_then(|time| time.try_into().ok())
+        }
+        None => read(value).ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+    };
+    duration.ok_or_else(|| {
+        Problem::at(value.span(), r#"a timeout is a number of seconds, or text such as "250ms""#)
+    })
+}
+
+fn on_error(value: &Spanned<DeValue<'_>>) -> Result<OnError, Problem> {
+    match &*read::<String>(value)? {
+        "reject" => Ok(OnError::Reject),
+        "original" => Ok(OnError::Original),
+        "stop" => Ok(OnError::Stop),
+        other => {
+            Err(Problem::unknown(value.span(), "on_error", other, &["reject", "original", "stop"]))
+        }
+    }
+}

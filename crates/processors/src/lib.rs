@@ -1,0 +1,13 @@
+//! The built-in stages, and the chain file that puts stages in order.
+
+mod chain_file;
+mod constant;
+mod problem;
+mod registry;
+mod settings;
+mod stages;
+mod when;
+
+pub use problem::ChainError;
+pub use registry::Registry;
+pub use settings::Settings;

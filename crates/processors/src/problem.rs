@@ -1,0 +1,66 @@
+//! What is wrong with a chain file, and where.
+
+use std::fmt;
+use std::ops::Range;
+
+/// A fault at a place in the chain file's text.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Problem {
+    pub span: Option<Range<usize>>,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn at(span: Range<usize>, message: impl ToString) -> Problem {
+        Problem { span: Some(span), message: message.to_string() }
+    }
+
+    /// `name` is not a `what`; suggests the nearest of those that are `known`.
+    pub fn unknown(span: Range<usize>, what: &str, name: &str, known: &[&str]) -> Problem {
+        let likeness = |other: &str| strsim::jaro(&name.to_lowercase(), &other.to_lowercase());
+        let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+        let cure = match nearest.filter(|nearest| likeness(nearest) > 0.7) {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None => format!("expected one of {}", known.join(", ")),
+        };
+        Problem::at(span, format!("unknown {what} `{name}`; {cure}"))
+    }
+}
+
+impl From<toml::de::Error> for Problem {
+    fn from(error: toml::de::Error) -> Problem {
+        Problem { span: error.span(), message: error.message().trim_end().to_owned() }
+    }
+}
+
+/// A chain file that cannot be used. It displays with the line at fault.
+#[derive(Debug)]
+pub struct ChainError {
+    file: String,
+    message: String,
+    /// The line's number and text.
+    line: Option<(usize, String)>,
+}
+
+impl ChainError {
+    pub(crate) fn new(file: &std::path::Path, text: &str, problem: Problem) -> ChainError {
+        let line = problem.span.map(|span| {
+            let before = text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
+            (before + 1, text.lines().nth(before).unwrap_or_default().chars().take(160).collect())
+        });
+        ChainError { file: file.display().to_string(), message: problem.message, line }
+    }
+}
+
+impl fmt::Display for ChainError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ChainError { file, message, line } = self;
+        match line {
+            Some((number, text)) => write!(out, "{file}:{number}: {message}\n{number:>5} | {text}"),
+            None => write!(out, "{file}: {message}"),
+        }
+    }
+}
+
+impl std::error::Error for ChainError {}

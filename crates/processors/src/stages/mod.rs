@@ -1,0 +1,21 @@
+//! The built-in stages, one a file. They use only what users' processors can.
+
+mod drop;
+mod map;
+mod remove;
+mod rename;
+mod samples;
+mod set;
+
+use crate::Registry;
+
+pub fn register(registry: Registry) -> Registry {
+    registry
+        .parallel("drop", |_| Ok(drop::Drop))
+        .parallel("map", |settings| settings.parse::<map::Map>())
+        .parallel("remove", |settings| settings.parse::<remove::Remove>())
+        .parallel("rename", |settings| settings.parse::<rename::Rename>())
+        .parallel("set", |settings| settings.parse::<set::Set>())
+        .parallel("SamplePreProcessor", |_| Ok(samples::SamplePreProcessor))
+        .parallel("SamplePreProcessor2", |_| Ok(samples::SamplePreProcessor2))
+}

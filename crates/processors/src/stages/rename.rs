@@ -1,0 +1,28 @@
+use sareplay_core::{Batch, Path, Processor, Result};
+use serde::Deserialize;
+
+use crate::constant::Fields;
+
+/// Moves fields. All move at once, so two can swap.
+#[derive(Clone, Deserialize)]
+pub struct Rename {
+    fields: Fields<Path>,
+}
+
+impl Processor for Rename {
+    fn process(&mut self, batch: Batch<'_>) -> Result {
+        let mut moves = Vec::new();
+        for mut record in batch {
+            let present = |(from, to): &'_ (Path, Path)| record.value(from).filter(|_| from != to);
+            moves.extend(self.fields.0.iter().filter_map(|paths| Some((paths, present(paths)?))));
+            for ((from, _), _) in &moves {
+                record.remove(from);
+            }
+            for ((_, to), value) in moves.drain(..) {
+                record.set(to, value)?;
+            }
+            record.send();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! Undoes compression, and turns text that does not agree with ASCII into UTF-8.
+
+use std::io::{self, BufReader, Cursor, Read};
+
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+pub type Bytes = Box<dyn Read + Send>;
+
+/// Text in an encoding in which a newline is the byte that it is in ASCII. The workers decode it
+/// further, so that a line which is not in that encoding keeps its bytes for the rejects.
+pub struct Text {
+    pub bytes: Bytes,
+    pub encoding: &'static Encoding,
+}
+
+const UNSUPPORTED: [(&[u8], &str); 5] = [
+    (b"PK\x03\x04", "a zip archive or a spreadsheet"),
+    (b"\xFD7zXZ", "xz data"),
+    (b"BZh", "bzip2 data"),
+    (b"7z\xBC\xAF", "a 7-Zip archive"),
+    (b"\x04\x22\x4D\x18", "LZ4 data"),
+];
+
+pub fn decode(bytes: Bytes, declared: &'static Encoding) -> io::Result<Text> {
+    let (head, bytes) = peek(bytes)?;
+    let buffered = |bytes| BufReader::with_capacity(64 << 10, bytes);
+    let (head, bytes) = match head[..] {
+        [0x1F, 0x8B, ..] => {
+            peek(Box::new(Archive("gzip", flate2::bufread::MultiGzDecoder::new(buffered(bytes)))))?
+        }
+        [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
+            peek(Box::new(Archive("zstd", zstd::Decoder::with_buffer(buffered(bytes))?)))?
+        }
+        _ => (head, bytes),
+    };
+    if let Some((_, what)) = UNSUPPORTED.iter().find(|(magic, _)| head.starts_with(magic)) {
+        return Err(io::Error::other(format!("it is {what}; unpack it, or use gzip or zstd")));
+    }
+    let encoding = Encoding::for_bom(&head).map_or(declared, |(encoding, _)| encoding);
+    if encoding.is_ascii_compatible() {
+        return Ok(Text { bytes, encoding });
+    }
+    let bytes = Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(bytes));
+    Ok(Text { bytes, encoding: UTF_8 })
+}
+
+/// The first few bytes, and a reader that still has them. It does not wait beyond a whole line.
+fn peek(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
+    let (mut head, mut len) = (vec![0; 6], 0);
+    while len < head.len() && !head[..len].contains(&b'\n') {
+        match bytes.read(&mut head[len..])? {
+            0 => break,
+            more => len += more,
+        }
+    }
+    head.truncate(len);
+    Ok((head.clone(), Box::new(Cursor::new(head).chain(bytes))))
+}
+
+/// Says of a decoder's errors what they mean.
+struct Archive<R>(&'static str, R);
+
+impl<R: Read> Read for Archive<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.1.read(buffer).map_err(|error| match error.raw_os_error() {
+            Some(_) => error,
+            None => io::Error::other(format!("its {} data is damaged or cut off: {error}", self.0)),
+        })
+    }
+}

@@ -1,0 +1,89 @@
+//! Reads files, directories, globs and pipes, compressed or not, as a [`Source`] of chunks.
+
+mod cutter;
+mod decode;
+mod inputs;
+mod stream;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use encoding_rs::{Encoding, UTF_8};
+use sareplay_core::Feed;
+use sareplay_engine::{Error, Patience, Source};
+
+use crate::cutter::Cutter;
+pub use crate::inputs::{Input, expand};
+use crate::stream::Stream;
+
+/// Reads inputs one after another. A chunk never spans two of them.
+pub struct Reader {
+    inputs: std::vec::IntoIter<Input>,
+    current: Option<(Arc<str>, Cutter)>,
+    encoding: &'static Encoding,
+    chunk_size: usize,
+    progress: Progress,
+}
+
+impl Reader {
+    /// A reader of UTF-8 `inputs`. Each is opened when its turn comes.
+    pub fn new(inputs: Vec<Input>) -> Reader {
+        Reader {
+            inputs: inputs.into_iter(),
+            current: None,
+            encoding: UTF_8,
+            // With its index and its output, this much fits in a core's L2 cache.
+            chunk_size: 128 << 10,
+            progress: Progress::default(),
+        }
+    }
+
+    /// Sets the encoding of the inputs that have no byte-order mark.
+    pub fn encoding(self, encoding: &'static Encoding) -> Reader {
+        Reader { encoding, ..self }
+    }
+
+    /// Sets how many bytes are read at a time.
+    pub fn chunk_size(self, bytes: usize) -> Reader {
+        Reader { chunk_size: bytes.max(1), ..self }
+    }
+
+    /// A view of how far this reader has come.
+    pub fn progress(&self) -> Progress {
+        self.progress.clone()
+    }
+}
+
+impl Source for Reader {
+    fn fill(&mut self, feed: &mut Feed, patience: Patience) -> Result<bool, Error> {
+        let (name, cutter) = match &mut self.current {
+            Some((name, cutter)) if !cutter.is_finished() => (name, cutter),
+            current => {
+                let Some(input) = self.inputs.next() else { return Ok(false) };
+                let stream = Stream::open(&input, self.encoding, self.progress.clone())
+                    .map_err(|cause| Error::read(&input, cause))?;
+                let cutter = Cutter::new(stream, self.chunk_size);
+                let (name, cutter) = current.insert((input.to_string().into(), cutter));
+                (name, cutter)
+            }
+        };
+        feed.file = Arc::clone(name);
+        cutter.fill(feed, patience).map_err(|cause| Error::read(name, cause))?;
+        Ok(true)
+    }
+}
+
+/// How far a [`Reader`] has come.
+#[derive(Clone, Debug, Default)]
+pub struct Progress(Arc<AtomicU64>);
+
+impl Progress {
+    /// The bytes read so far, before decompression.
+    pub fn bytes(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    fn add(&self, bytes: usize) {
+        self.0.fetch_add(bytes as u64, Ordering::Relaxed);
+    }
+}

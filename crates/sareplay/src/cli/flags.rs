@@ -1,0 +1,84 @@
+//! The flags that commands share, so that they are spelt alike everywhere.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Args;
+use encoding_rs::Encoding;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use sareplay_core::Clock;
+use sareplay_engine::{Chain, Options};
+use sareplay_reader::{Input, Reader};
+
+use super::Context;
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading")]
+pub struct Reading {
+    /// Stop after this many records
+    #[arg(long, value_name = "N")]
+    pub limit: Option<u64>,
+
+    /// The encoding of inputs that have no byte-order mark, such as gbk
+    #[arg(long, value_name = "NAME", default_value = "utf-8", value_parser = encoding)]
+    pub encoding: &'static Encoding,
+}
+
+impl Reading {
+    pub fn reader(&self, inputs: &[Input]) -> Reader {
+        Reader::new(inputs.to_vec()).encoding(self.encoding)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Running")]
+pub struct Running {
+    /// How many workers to run [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZero<usize>>,
+
+    /// The time that processors see, such as 2025-01-01T08:00:00+08:00 [default: the present]
+    #[arg(long, value_name = "TIME")]
+    pub now: Option<Timestamp>,
+
+    /// The zone of dates that name none
+    #[arg(long, value_name = "ZONE", default_value = Clock::DEFAULT_ZONE, value_parser = TimeZone::get)]
+    pub timezone: TimeZone,
+}
+
+impl Running {
+    pub fn options(&self, limit: Option<u64>, context: &Context<'_>) -> Options {
+        Options {
+            threads: self.threads.unwrap_or_else(|| Options::default().threads),
+            limit,
+            clock: Clock::new(self.now, self.timezone.clone()),
+            stop: Arc::clone(&context.interrupt.stop),
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Accounting")]
+pub struct Accounting {
+    /// Where rejected records go [default: OUTPUT.rejects.jsonl, or a new dated file]
+    #[arg(long, value_name = "FILE")]
+    pub rejects: Option<PathBuf>,
+
+    /// Write the counts of records to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub summary: Option<PathBuf>,
+}
+
+impl Context<'_> {
+    /// The chain in `file`, or the empty one.
+    pub fn chain(&self, file: Option<&Path>) -> anyhow::Result<Chain> {
+        Ok(file.map(|file| self.registry.load_chain(file)).transpose()?.unwrap_or_default())
+    }
+}
+
+fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(label.as_bytes())
+        .ok_or("no encoding has this name; try utf-8, gbk, gb18030, big5 or utf-16le")
+}

@@ -1,0 +1,83 @@
+//! The command line. It only wires the other crates together.
+
+mod commands;
+mod flags;
+mod interrupt;
+mod outputs;
+mod progress;
+mod summary;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use sareplay_diff::terminal::printable;
+use sareplay_engine::Error;
+use sareplay_processors::{ChainError, Registry};
+
+use self::commands::Command;
+use self::interrupt::Interrupt;
+
+/// Replays Sensors Data logs through a chain of processors, and shows what changed.
+#[derive(Parser)]
+#[command(name = "sareplay", version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+Exit status: 0 clean, 1 finished with findings, 2 could not do the job.
+
+Example:
+  sareplay run logs --chain chain.toml -o out.jsonl --diff";
+
+/// How a command that did its job ended.
+#[derive(Clone, Copy)]
+enum Outcome {
+    Clean,
+    Findings,
+}
+
+impl Outcome {
+    fn findings_if(has_findings: bool) -> Outcome {
+        if has_findings { Outcome::Findings } else { Outcome::Clean }
+    }
+}
+
+/// What every command is given.
+struct Context<'a> {
+    registry: &'a Registry,
+    interrupt: &'a Interrupt,
+}
+
+pub fn main(registry: &Registry) -> ExitCode {
+    let (command, interrupt) = (Cli::parse().command, Interrupt::default());
+    let outcome = (interrupt.listen().map_err(Into::into))
+        .and_then(|()| command.run(&Context { registry, interrupt: &interrupt }));
+    ExitCode::from(match outcome {
+        Ok(Outcome::Clean) => 0,
+        Ok(Outcome::Findings) => 1,
+        Err(error) => match error.downcast_ref() {
+            Some(Error::Write { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => 0,
+            Some(Error::Interrupted) => {
+                say("interrupted");
+                interrupt.exit_status()
+            }
+            _ => {
+                complain(&error);
+                2
+            }
+        },
+    })
+}
+
+fn complain(error: &anyhow::Error) {
+    let message = format!("error: {error:#}");
+    if error.is::<ChainError>() { message.lines().for_each(say) } else { say(&message) }
+}
+
+/// Prints one line on standard error. If that is closed, there is nobody left to tell.
+fn say(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(line));
+}

@@ -1,0 +1,130 @@
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::{ffi::OsString, fmt};
+
+use sareplay_engine::Error;
+use tempfile::TempPath;
+
+/// Somewhere to write.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub enum Target {
+    /// Standard output.
+    Stdout,
+    /// A pipe or a device, which is written directly.
+    Device(PathBuf),
+    /// A file, which is replaced.
+    File(PathBuf),
+}
+
+impl Target {
+    /// What `path` names, where `-` is standard output.
+    pub fn new(path: &Path) -> Target {
+        // These may lead to a file that the shell has opened, which is not ours to replace.
+        let is_descriptor = ["/dev/stderr", "/dev/fd", "/proc"].iter().any(|d| path.starts_with(d));
+        if path == Path::new("-") || path == Path::new("/dev/stdout") {
+            Target::Stdout
+        } else if is_descriptor || fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+            Target::Device(path.to_owned())
+        } else {
+            Target::File(path.to_owned())
+        }
+    }
+
+    /// The path, unless this is standard output.
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Target::Stdout => None,
+            Target::Device(path) | Target::File(path) => Some(path),
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path().unwrap_or(Path::new("<stdout>")).display().fmt(out)
+    }
+}
+
+/// An open [`Target`]. A file is written under a hidden name beside it and appears at
+/// [`finish`](Destination::finish); if that is never called, the old file stays as it was.
+pub struct Destination {
+    target: Target,
+    file: File,
+    /// The hidden name, and the name to take.
+    pending: Option<(TempPath, PathBuf)>,
+}
+
+impl Destination {
+    /// Opens `target`. A file that is replaced keeps its permissions.
+    pub fn open(target: Target) -> Result<Destination, Error> {
+        Destination::open_with(target, false)
+    }
+
+    /// Opens `target` for its owner's eyes only.
+    pub fn open_private(target: Target) -> Result<Destination, Error> {
+        Destination::open_with(target, true)
+    }
+
+    fn open_with(target: Target, is_private: bool) -> Result<Destination, Error> {
+        let opened = match &target {
+            Target::Stdout => same_file::Handle::stdout()
+                .and_then(|stdout| stdout.as_file().try_clone())
+                .map(|file| (file, None)),
+            Target::Device(path) => {
+                OpenOptions::new().append(true).open(path).map(|file| (file, None))
+            }
+            Target::File(path) => start_replacing(path, is_private),
+        };
+        match opened {
+            Ok((file, pending)) => Ok(Destination { target, file, pending }),
+            Err(cause) => Err(Error::write(target, cause)),
+        }
+    }
+
+    /// Writes all of `bytes`.
+    pub fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        self.write_with(|file| file.write_all(bytes))
+    }
+
+    /// Lets `write` write, and names the target in its error.
+    pub fn write_with(
+        &mut self,
+        write: impl FnOnce(&mut File) -> io::Result<()>,
+    ) -> Result<(), Error> {
+        write(&mut self.file).map_err(|cause| Error::write(&self.target, cause))
+    }
+
+    /// Makes a file appear under its name now. What is written later is appended to it.
+    pub fn finish(&mut self) -> Result<(), Error> {
+        let Some((hidden, path)) = self.pending.take() else { return Ok(()) };
+        hidden.persist(path).map_err(|failure| Error::write(&self.target, failure.error))
+    }
+}
+
+type Opened = (File, Option<(TempPath, PathBuf)>);
+
+fn start_replacing(path: &Path, is_private: bool) -> io::Result<Opened> {
+    // A link stays a link: the file behind it is the one replaced.
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+        return Err(io::ErrorKind::IsADirectory.into());
+    };
+    let kept = fs::metadata(&path).ok().filter(|_| !is_private).map(|old| old.permissions());
+    let mut options = OpenOptions::new();
+    options.write(true).create_new(true);
+    #[cfg(unix)]
+    if is_private || kept.is_some() {
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    }
+    let short_name: String = name.to_string_lossy().chars().take(40).collect();
+    let (file, hidden) = tempfile::Builder::new()
+        .prefix(&OsString::from(format!(".{short_name}.")))
+        .suffix(".partial")
+        .make_in(folder, |hidden| options.open(hidden))?
+        .into_parts();
+    if let Some(permissions) = kept {
+        file.set_permissions(permissions)?;
+    }
+    Ok((file, Some((hidden, path))))
+}
