@@ -2,15 +2,18 @@
 //!
 //! A backslash makes the next character part of the key, so `a\.b` is the one key `a.b`.
 
-use std::borrow::Cow;
 use std::ops::Deref;
 
+use bumpalo::Bump;
 use serde::Deserialize;
 
-/// A path from a setting, checked for slips. It dereferences to the `&str` that records take.
+/// A path from a setting, checked for slips and split once.
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq)]
 #[serde(try_from = "String")]
-pub struct Path(String);
+pub struct Path {
+    text: String,
+    dots: u64,
+}
 
 impl TryFrom<String> for Path {
     type Error = String;
@@ -19,13 +22,13 @@ impl TryFrom<String> for Path {
         if path.starts_with("$.") {
             return Err(format!("the path `{path}` starts with `$.`; leave that out"));
         }
-        if keys(&path).any(|key| key.is_empty() || key.trim() != key) {
+        if segments(&path).any(|key| key.is_empty() || key.trim() != key) {
             return Err(format!(
                 "the path `{path}` has an empty key or a space around one; \
                  join keys with dots, as in `properties.price`"
             ));
         }
-        Ok(Path(path))
+        Ok(Path { dots: path.route().dots, text: path })
     }
 }
 
@@ -42,17 +45,17 @@ impl Deref for Path {
 
     #[inline]
     fn deref(&self) -> &str {
-        &self.0
+        &self.text
     }
 }
 
-/// The keys of `path`, from the outermost.
-pub fn keys(path: &str) -> impl Iterator<Item = Cow<'_, str>> {
+/// The keys of `path` from the outermost, with their escapes still in them.
+pub fn segments(path: &str) -> impl Iterator<Item = &str> {
     let mut rest = Some(path);
     std::iter::from_fn(move || {
-        let key;
-        (key, rest) = split_first(rest?);
-        Some(key)
+        let (segment, after) = rest?.split_at(first_dot(rest?));
+        rest = after.strip_prefix('.');
+        Some(segment)
     })
 }
 
@@ -68,25 +71,97 @@ pub fn push(path: &mut String, key: &str) {
     }
 }
 
-/// The first key of `path`, and the rest if there is more.
-#[inline(always)]
-pub(crate) fn split_first(path: &str) -> (Cow<'_, str>, Option<&str>) {
-    match path.bytes().position(|byte| byte == b'.' || byte == b'\\') {
-        None => (path.into(), None),
-        Some(dot) if path.as_bytes()[dot] == b'.' => (path[..dot].into(), Some(&path[dot + 1..])),
-        Some(_) => split_escaped(path),
+/// What can name a field: a `&str`, a `String` or a [`Path`]. A literal is split as it is compiled.
+pub trait AsPath {
+    #[doc(hidden)]
+    fn route(&self) -> Route<'_>;
+}
+
+impl AsPath for str {
+    #[inline(always)]
+    fn route(&self) -> Route<'_> {
+        let mut dots = if self.len() < 64 { 0 } else { IRREGULAR };
+        for (index, byte) in self.bytes().enumerate() {
+            dots |= if byte == b'\\' { IRREGULAR } else { u64::from(byte == b'.') << (index % 64) };
+        }
+        Route { text: self, dots }
     }
 }
 
-#[cold]
-fn split_escaped(path: &str) -> (Cow<'_, str>, Option<&str>) {
-    let (mut key, mut rest) = (String::new(), path.chars());
-    loop {
-        match rest.next() {
-            None => return (key.into(), None),
-            Some('.') => return (key.into(), Some(rest.as_str())),
-            Some('\\') => key.push(rest.next().unwrap_or('\\')),
-            Some(other) => key.push(other),
-        }
+impl AsPath for String {
+    fn route(&self) -> Route<'_> {
+        self.as_str().route()
     }
+}
+
+impl AsPath for Path {
+    #[inline(always)]
+    fn route(&self) -> Route<'_> {
+        Route { text: &self.text, dots: self.dots }
+    }
+}
+
+impl<P: AsPath + ?Sized> AsPath for &P {
+    #[inline(always)]
+    fn route(&self) -> Route<'_> {
+        P::route(self)
+    }
+}
+
+/// The `dots` of a path that is too long for them, or that has an escape.
+const IRREGULAR: u64 = u64::MAX;
+
+/// A path, with a bit for each of its dots.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct Route<'p> {
+    pub(crate) text: &'p str,
+    pub(crate) dots: u64,
+}
+
+impl<'p> Route<'p> {
+    /// Takes off the first key, and says whether more follow. One with escapes goes in `scratch`.
+    #[inline(always)]
+    pub(crate) fn take_key(&mut self, scratch: &'p Bump) -> (&'p str, bool) {
+        let Route { text, dots } = *self;
+        if dots == 0 {
+            return (text, false);
+        }
+        let (key, dot) = if dots == IRREGULAR {
+            let dot = first_dot(text);
+            (unescape_in(&text[..dot], scratch), dot)
+        } else {
+            let dot = dots.trailing_zeros() as usize;
+            self.dots = dots >> dot >> 1;
+            (&text[..dot], dot)
+        };
+        self.text = text.get(dot + 1..).unwrap_or_default();
+        (key, dot < text.len())
+    }
+}
+
+/// The first dot that is not escaped, or the end.
+#[cold]
+fn first_dot(path: &str) -> usize {
+    let mut is_escaped = false;
+    let is_dot = |byte| {
+        let is_dot = byte == b'.' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        is_dot
+    };
+    path.bytes().position(is_dot).unwrap_or(path.len())
+}
+
+#[cold]
+fn unescape_in<'a>(key: &str, scratch: &'a Bump) -> &'a str {
+    scratch.alloc_str(&unescape(key))
+}
+
+/// The key that one of the [`segments`] of a path stands for.
+pub fn unescape(segment: &str) -> String {
+    let (mut key, mut rest) = (String::new(), segment.chars());
+    while let Some(next) = rest.next() {
+        key.push(if next == '\\' { rest.next().unwrap_or(next) } else { next });
+    }
+    key
 }

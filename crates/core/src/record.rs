@@ -4,8 +4,8 @@ use bumpalo::collections::String as BumpString;
 use sareplay_parser::string;
 
 use crate::chunk::Context;
-use crate::edits::{Editor, Version};
-use crate::{Clock, FromJson, Json, Kind, Origin, ToJson, Value, ValueError};
+use crate::edits::Version;
+use crate::{AsPath, Clock, FromJson, Json, Kind, Origin, ToJson, Value, ValueError};
 
 /// The HTTP request that brought a record. For a file, all of it is unknown.
 #[derive(Clone, Debug, Default)]
@@ -43,42 +43,46 @@ impl<'a> Record<'a> {
     }
 
     /// The value at `path`, of whatever type.
-    #[inline]
-    pub fn value(&self, path: &str) -> Option<Value<'a>> {
-        self.context.chunk.value(self.version, path)
+    #[inline(always)]
+    pub fn value(&self, path: impl AsPath) -> Option<Value<'a>> {
+        self.context.chunk.value(&self.version, path.route())
     }
 
     /// The text at `path`, or `None` if there is no string there.
-    #[inline]
-    pub fn str(&self, path: &str) -> Option<&'a str> {
+    #[inline(always)]
+    pub fn str(&self, path: impl AsPath) -> Option<&'a str> {
         let quoted = self.value(path).filter(|value| value.kind() == Kind::String)?.json();
-        Some(string::plain(quoted).unwrap_or_else(|| {
-            let mut text = BumpString::with_capacity_in(quoted.len(), self.context.chunk.scratch());
-            text.extend(string::chars(quoted));
-            text.into_bump_str()
-        }))
+        Some(string::plain(quoted).unwrap_or_else(|| self.unescape(quoted)))
+    }
+
+    fn unescape(&self, quoted: &str) -> &'a str {
+        let mut text = BumpString::with_capacity_in(quoted.len(), self.context.chunk.scratch());
+        text.extend(string::chars(quoted));
+        text.into_bump_str()
     }
 
     /// The value at `path` as a `T`, or `None` if it is absent or `null`. A value of another
     /// type, or a number that does not fit, is an error.
-    #[inline]
-    pub fn get<T: FromJson<'a>>(&self, path: &str) -> Result<Option<T>, ValueError> {
-        let value = self.value(path).filter(|value| value.kind() != Kind::Null);
-        value.map(T::from_json).transpose().map_err(|error| error.at(path))
+    #[inline(always)]
+    pub fn get<T: FromJson<'a>>(&self, path: impl AsPath) -> Result<Option<T>, ValueError> {
+        let value = self.value(&path).filter(|value| value.kind() != Kind::Null);
+        value.map(T::from_json).transpose().map_err(|error| error.at(path.route().text))
     }
 
     /// Sets the field at `path`. A new field goes last in its object, and objects on the way that
     /// are absent or `null` are made. Any other value on the way is an error.
-    #[inline]
-    pub fn set(&mut self, path: &str, value: impl ToJson) -> Result<(), ValueError> {
-        self.version = self.editor().set(path, &value).map_err(|error| error.at(path))?;
-        Ok(())
+    #[inline(always)]
+    pub fn set(&mut self, path: impl AsPath, value: impl ToJson) -> Result<(), ValueError> {
+        self.context
+            .editor(&mut self.version)
+            .set(path.route(), &value)
+            .map_err(|error| error.at(path.route().text))
     }
 
     /// Removes the field at `path`, and says whether it was there.
-    #[inline]
-    pub fn remove(&mut self, path: &str) -> bool {
-        self.editor().remove(path).map(|version| self.version = version).is_some()
+    #[inline(always)]
+    pub fn remove(&mut self, path: impl AsPath) -> bool {
+        self.context.editor(&mut self.version).remove(path.route())
     }
 
     /// The whole record, with the changes made to it so far.
@@ -92,7 +96,7 @@ impl<'a> Record<'a> {
     }
 
     /// Passes the record on as it is now. It may be changed and sent again.
-    #[inline]
+    #[inline(always)]
     pub fn send(&self) {
         self.context.outbox().send(self.position, self.version);
     }
@@ -107,10 +111,16 @@ impl<'a> Record<'a> {
         if let Some(&other) = records.iter().find(|record| record.kind() != Kind::Object) {
             return Err(ValueError::expected("an object to send", other));
         }
-        let versions: Result<Vec<_>, _> =
-            records.into_iter().map(|record| self.editor().replace(record)).collect();
+        let versions: Result<Vec<_>, _> = records
+            .into_iter()
+            .map(|record| {
+                let mut version = self.version;
+                self.context.editor(&mut version).replace(record)?;
+                Ok::<_, ValueError>(version)
+            })
+            .collect();
         for version in versions? {
-            self.context.outbox().send(self.position, version);
+            self.context.outbox().send_replacement(self.position, version);
         }
         Ok(())
     }
@@ -134,10 +144,5 @@ impl<'a> Record<'a> {
     /// The run's time and zone.
     pub fn clock(&self) -> &'a Clock {
         self.context.clock
-    }
-
-    #[inline]
-    fn editor(&self) -> Editor<'a> {
-        self.context.editor(self.version)
     }
 }

@@ -51,11 +51,7 @@ impl Reject<'_> {
 fn write_raw(mut raw: impl Read + Seek, out: &mut impl Write) -> io::Result<()> {
     if read_text(&mut raw, |_| Ok(()))? {
         out.write_all(br#","raw":""#)?;
-        read_text(&mut raw, |text| {
-            let mut escaped = String::new();
-            string::escape(text, &mut escaped);
-            out.write_all(escaped.as_bytes())
-        })?;
+        read_text(&mut raw, |text| out.write_all(string::escape(text).as_bytes()))?;
     } else {
         out.write_all(br#","raw_base64":""#)?;
         raw.rewind()?;

@@ -1,10 +1,11 @@
 //! Counts differences in groups, in bounded memory.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use sareplay_core::{ChangeKind, Difference, Json, Origin, StageId, Value};
+use sareplay_parser::same_bytes;
 
 use crate::{Example, Group, Records, Report};
 
@@ -45,7 +46,9 @@ impl Entry {
 
 #[inline]
 fn hash((path, ..): Key<'_>) -> u64 {
-    FixedState::default().hash_one(path.as_bytes())
+    let mut hasher = FixedState::default().build_hasher();
+    hasher.write(path.as_bytes());
+    hasher.finish()
 }
 
 impl Tally {
@@ -101,7 +104,11 @@ impl Tally {
 
     #[inline]
     fn position(&self, key: Key<'_>) -> Option<usize> {
-        self.positions.find(hash(key), |&position| self.entries[position].key() == key).copied()
+        let is_match = |&position: &usize| {
+            let Entry { path, kind, stage, .. } = &self.entries[position];
+            (*kind, *stage) == (key.1, key.2) && same_bytes(path.as_bytes(), key.0.as_bytes())
+        };
+        self.positions.find(hash(key), is_match).copied()
     }
 
     #[inline]

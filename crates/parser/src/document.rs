@@ -1,7 +1,7 @@
 use fearless_simd::Level;
 
-use crate::index::{Bitmap, Index};
-use crate::{Span, scan};
+use crate::index::Index;
+use crate::{Span, same_bytes, scan};
 
 /// A UTF-8 text of JSON lines, with its index. One document is meant to be loaded many times.
 #[derive(Default)]
@@ -32,6 +32,8 @@ pub struct Member {
     pub value: Span,
     /// The value, if it is an object or array in the index.
     pub container: Option<Container>,
+    /// Whether an earlier member has the same key.
+    pub is_repeated: bool,
 }
 
 impl Document {
@@ -64,7 +66,7 @@ impl Document {
 
     /// Empties the document and returns its buffer, with the text still in it.
     pub fn unload(&mut self) -> Vec<u8> {
-        self.index.lines.clear();
+        self.index.nesting.lines.clear();
         std::mem::take(&mut self.text).into_bytes()
     }
 
@@ -77,13 +79,13 @@ impl Document {
     /// Every line, blank and invalid ones too.
     #[inline]
     pub fn lines(&self) -> &[Line] {
-        &self.index.lines
+        &self.index.nesting.lines
     }
 
     /// The text of `container`, with its brackets.
     #[inline]
     pub fn span(&self, container: Container) -> Span {
-        self.index.nodes[container.0 as usize].span
+        self.index.nesting.nodes[container.0 as usize].span
     }
 
     /// Whether `container` is an object and not an array.
@@ -95,80 +97,104 @@ impl Document {
     /// The objects and arrays directly inside `parent`, from the last to the first.
     #[inline]
     pub fn children(&self, parent: Container) -> impl Iterator<Item = Container> {
-        let first = self.index.nodes[parent.0 as usize].first_nested;
+        let first = self.index.nesting.nodes[parent.0 as usize].first_nested;
         let mut next = parent.0;
         std::iter::from_fn(move || {
             let child = (next > first).then(|| next - 1)?;
-            next = self.index.nodes[child as usize].first_nested;
+            next = self.index.nesting.nodes[child as usize].first_nested;
             Some(Container(child))
         })
     }
 
     /// The member of `object` named `key`. Of several, the last one counts.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, object: Container, key: &str) -> Option<Member> {
-        self.find_before(object, key, self.span(object).end)
+        self.find_before(object, key, u32::MAX)
     }
 
     /// The last member of `object` named `key` that starts before the offset `limit`.
+    #[inline(always)]
     pub fn find_before(&self, object: Container, key: &str, limit: u32) -> Option<Member> {
-        let span = self.span(object);
-        if self.index.has_escaped_keys && self.text[span.range()].contains('\\') {
+        if self.index.has_escaped_keys && self.has_backslash(object) {
             return self.find_escaped(object, key, limit);
         }
-        // The object's own keys are in the gaps between its children.
-        let (mut children, mut following) = (self.children(object), None);
-        let mut gap_end = span.end;
-        loop {
-            let child = children.next();
-            let gap_start = child.map_or(span.start, |child| self.span(child).end);
-            if let Some(start) = self.key_in(gap_start as usize, gap_end.min(limit) as usize, key) {
-                return Some(self.member(start, start + key.len() + 2, following));
-            }
-            (following, gap_end) = (child, self.span(child?).start);
-        }
-    }
-
-    /// Finds the last `key` from `start` to `end`, reading only keys of the right length.
-    #[inline(always)]
-    fn key_in(&self, start: usize, end: usize, key: &str) -> Option<usize> {
-        let Index { key_starts, string_ends, .. } = &self.index;
-        let mut end = end.saturating_sub(key.len() + 2);
-        while end > start {
-            let width = (end - start).min(Bitmap::WINDOW);
-            end -= width;
-            let mut candidates = key_starts.window(end)
-                & string_ends.window(end + key.len() + 1)
-                & ((1 << width) - 1);
-            while candidates != 0 {
-                let at = end + candidates.ilog2() as usize;
-                let name = &self.text.as_bytes()[at + 1..][..key.len()];
-                if name == key.as_bytes() && string_ends.next(at) == at + key.len() + 1 {
-                    return Some(at);
-                }
-                candidates ^= 1 << (at - end);
-            }
-        }
-        None
-    }
-
-    /// The member whose key spans `start..key_end`, and after which `following` is the next child.
-    #[inline(always)]
-    fn member(&self, start: usize, key_end: usize, following: Option<Container>) -> Member {
+        let (start, is_repeated) = self.search(object, key.as_bytes(), limit)?;
         let text = self.text.as_bytes();
-        let at = scan::value_start(text, key_end);
-        let (end, container) = match (text[at], following) {
-            (b'"', _) => (self.index.string_ends.next(at) + 1, None),
-            (b'{' | b'[', Some(child)) => (self.span(child).end as usize, following),
-            _ => (scan::value_end(text, at), None),
+        let at = scan::value_start(text, start as usize + key.len() + 2);
+        let (mut value, mut container) = (Span::new(at, at), None);
+        value.end = match text[at] {
+            b'"' => self.index.string_ends.next(at) as u32 + 1,
+            b'{' | b'[' => {
+                container = self.child_at(object, value.start);
+                self.span(container?).end
+            }
+            _ => scan::value_end(text, at) as u32,
         };
-        Member { start: start as u32, value: Span::new(at, end), container }
+        Some(Member { start, value, container, is_repeated })
+    }
+
+    /// The value of the member `key`, if that is an object which ends `object` as `properties`
+    /// ends most records. It takes no search, but `None` proves nothing.
+    #[inline(always)]
+    pub fn last_object(&self, object: Container, key: &str) -> Option<Container> {
+        let child = self.children(object).next()?;
+        let value = self.span(child);
+        let ([before @ .., b'"', b':', b'{'] | [before @ .., b'"', b':', b' ', b'{']) =
+            &self.text.as_bytes()[..=value.start as usize]
+        else {
+            return None;
+        };
+        let start = before.len().checked_sub(key.len() + 1)?;
+        let is_last = value.end + 1 == self.span(object).end && !self.index.has_escaped_keys;
+        (is_last && self.index.key_starts.has(start) && self.is_key_at(start, key.as_bytes()))
+            .then_some(child)
+    }
+
+    /// Gives the start of the key, and whether an earlier member has it too.
+    #[inline(never)]
+    fn search(&self, object: Container, key: &[u8], limit: u32) -> Option<(u32, bool)> {
+        let span = self.span(object);
+        let starts = span.start as usize
+            ..(span.end as usize).checked_sub(key.len() + 2)?.min(limit as usize);
+        let (mut last, mut count) = (0, 0);
+        // Only keys of the right length are read, and of most only the last byte.
+        let (text, ending) = (self.text.as_bytes(), *key.last().unwrap_or(&b'"'));
+        self.index.key_starts.for_each_pair(&self.index.string_ends, key.len() + 1, starts, |at| {
+            if text[at + key.len()] == ending && self.is_own_key_at(object, at, key) {
+                (last, count) = (at as u32, count + 1);
+            }
+        });
+        (count > 0).then_some((last, count > 1))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn is_own_key_at(&self, object: Container, start: usize, key: &[u8]) -> bool {
+        self.is_key_at(start, key) && self.child_at(object, start as u32).is_none()
+    }
+
+    /// Whether the key that opens at `start` is `key`, spelt without escapes.
+    #[inline(always)]
+    fn is_key_at(&self, start: usize, key: &[u8]) -> bool {
+        same_bytes(&self.text.as_bytes()[start + 1..start + 1 + key.len()], key)
+            && self.index.string_ends.next(start) == start + key.len() + 1
+    }
+
+    /// The child of `parent` that has the byte at `offset`.
+    #[inline(always)]
+    fn child_at(&self, parent: Container, offset: u32) -> Option<Container> {
+        let child = self.children(parent).find(|&child| self.span(child).start <= offset)?;
+        (offset < self.span(child).end).then_some(child)
+    }
+
+    #[cold]
+    fn has_backslash(&self, object: Container) -> bool {
+        self.text[self.span(object).range()].contains('\\')
     }
 
     #[cold]
     fn find_escaped(&self, object: Container, key: &str, limit: u32) -> Option<Member> {
         let member = scan::find_before(&self.text, self.span(object).start, key, limit)?;
-        let container = self.children(object).find(|&child| self.span(child) == member.value);
-        Some(Member { container, ..member })
+        Some(Member { container: self.child_at(object, member.value.start), ..member })
     }
 }

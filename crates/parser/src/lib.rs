@@ -6,6 +6,7 @@
 //!
 //! [`scan`] and [`string`] read text that is already known to be valid.
 
+mod bytes;
 mod document;
 mod explain;
 mod index;
@@ -13,6 +14,7 @@ pub mod scan;
 mod span;
 pub mod string;
 
+pub use bytes::{find_either, same_bytes};
 pub use document::{Container, Document, Line, Member};
 pub use explain::{Flaw, explain};
 pub use span::Span;

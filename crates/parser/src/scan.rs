@@ -1,6 +1,6 @@
 //! Walks JSON text that is known to be valid, without an index. Other text may cause a panic.
 
-use crate::{Member, Span, is_space, string};
+use crate::{Member, Span, find_either, is_space, string};
 
 /// The members of the object that opens at `open`: the span of each key, with its quotes, and of
 /// its value.
@@ -29,8 +29,14 @@ pub fn elements(text: &str, open: u32) -> impl Iterator<Item = Span> {
 pub fn find_before(text: &str, open: u32, key: &str, limit: u32) -> Option<Member> {
     members(text, open)
         .filter(|(name, _)| name.start < limit && string::equals(&text[name.range()], key))
+        .enumerate()
         .last()
-        .map(|(name, value)| Member { start: name.start, value, container: None })
+        .map(|(earlier, (name, value))| Member {
+            start: name.start,
+            value,
+            container: None,
+            is_repeated: earlier > 0,
+        })
 }
 
 /// Appends `text` to `out` without the white space between its tokens.
@@ -81,7 +87,7 @@ pub(crate) fn value_end(text: &[u8], start: usize) -> usize {
 fn string_end(text: &[u8], start: usize) -> usize {
     let mut at = start + 1;
     loop {
-        at += memchr::memchr2(b'"', b'\\', &text[at..]).expect("a valid string ends");
+        at += find_either(&text[at..], b'"', b'\\').expect("a valid string ends");
         if text[at] == b'"' {
             return at + 1;
         }

@@ -2,14 +2,17 @@
 
 use std::borrow::Cow;
 
+use crate::bytes::{find_either, has_special};
+
 /// The content of `quoted`, if it has no escape.
 #[inline]
 pub fn plain(quoted: &str) -> Option<&str> {
     let content = &quoted[1..quoted.len() - 1];
-    (!content.as_bytes().contains(&b'\\')).then_some(content)
+    find_either(quoted.as_bytes(), b'\\', b'\\').is_none().then_some(content)
 }
 
 /// The text that `quoted` stands for. A lone surrogate, which no `str` can hold, becomes U+FFFD.
+#[inline]
 pub fn decode(quoted: &str) -> Cow<'_, str> {
     plain(quoted).map_or_else(|| chars(quoted).collect(), Cow::Borrowed)
 }
@@ -70,18 +73,17 @@ fn unicode_escape(text: &str) -> Option<(u32, &str)> {
 #[inline]
 pub fn encode(text: &str, out: &mut String) {
     out.push('"');
-    escape(text, out);
+    out.push_str(&escape(text));
     out.push('"');
 }
 
-/// Appends `text` to `out` as the content of a JSON string.
-#[inline]
-pub fn escape(text: &str, out: &mut String) {
-    let is_special = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\');
-    if text.bytes().fold(false, |found, byte| found | is_special(byte)) {
+/// `text` as the content of a JSON string.
+#[inline(always)]
+pub fn escape(text: &str) -> Cow<'_, str> {
+    #[cold]
+    fn escape_all(text: &str) -> String {
         let quoted = serde_json::to_string(text).expect("any string is JSON");
-        out.push_str(&quoted[1..quoted.len() - 1]);
-    } else {
-        out.push_str(text);
+        quoted[1..quoted.len() - 1].to_owned()
     }
+    if has_special(text.as_bytes()) { escape_all(text).into() } else { text.into() }
 }

@@ -6,7 +6,7 @@ use fearless_simd::{Level, prelude::*};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use regex::Regex;
-use sareplay_parser::{Container, Document, MAX_DEPTH, explain, scan, string};
+use sareplay_parser::{Container, Document, MAX_DEPTH, Member, explain, scan, string};
 use simd_json::prelude::*;
 
 fn levels() -> Vec<Level> {
@@ -94,9 +94,12 @@ fn check_lookups(document: &Document, container: Container) {
         let keys = scan::members(text, open).map(|(key, _)| string::decode(&text[key.range()]));
         for key in keys.chain(["a".into(), "absent".into(), r#"a":"b"#.into()]) {
             let (mut found, mut limit) = (document.find(container, &key), u32::MAX);
+            if let Some(child) = document.last_object(container, &key) {
+                assert_eq!(found.unwrap().container, Some(child));
+            }
             while let Some(expected) = scan::find_before(text, open, &key, limit) {
                 let member = found.expect(text);
-                assert_eq!((member.start, member.value), (expected.start, expected.value));
+                assert_eq!(Member { container: None, ..member }, expected);
                 let is_container = text[member.value.range()].starts_with(['{', '[']);
                 let span = member.container.map(|child| document.span(child));
                 assert_eq!(span, is_container.then_some(member.value));

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::time::{Duration, Instant};
 
-use memchr::{memchr, memchr_iter};
+use memchr::memchr;
 use sareplay_core::framing::{self, Block, Line};
 use sareplay_core::{Feed, MAX_RECORD_LEN};
 use sareplay_engine::Patience;
@@ -157,5 +157,5 @@ impl Cutter {
 }
 
 fn count_lines(text: &[u8]) -> u64 {
-    memchr_iter(b'\n', text).count() as u64
+    bytecount::count(text, b'\n') as u64
 }

@@ -32,8 +32,8 @@ impl Reader {
             inputs: inputs.into_iter(),
             current: None,
             encoding: UTF_8,
-            // With its index and its output, this much fits in a core's L2 cache.
-            chunk_size: 128 << 10,
+            // Less costs system calls, and more falls out of a core's L2 cache.
+            chunk_size: 256 << 10,
             progress: Progress::default(),
         }
     }

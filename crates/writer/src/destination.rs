@@ -6,6 +6,8 @@ use std::{ffi::OsString, fmt};
 use sareplay_engine::Error;
 use tempfile::TempPath;
 
+use crate::bulk::Bulk;
+
 /// Somewhere to write.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub enum Target {
@@ -51,8 +53,14 @@ impl fmt::Display for Target {
 pub struct Destination {
     target: Target,
     file: File,
-    /// The hidden name, and the name to take.
-    pending: Option<(TempPath, PathBuf)>,
+    pending: Option<Pending>,
+}
+
+/// A file that has not appeared yet.
+struct Pending {
+    hidden: TempPath,
+    path: PathBuf,
+    bulk: Bulk,
 }
 
 impl Destination {
@@ -84,27 +92,30 @@ impl Destination {
 
     /// Writes all of `bytes`.
     pub fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        self.write_with(|file| file.write_all(bytes))
+        self.write_with(|out| out.write_all(bytes))
     }
 
     /// Lets `write` write, and names the target in its error.
-    pub fn write_with(
+    pub(crate) fn write_with(
         &mut self,
-        write: impl FnOnce(&mut File) -> io::Result<()>,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<(), Error> {
-        write(&mut self.file).map_err(|cause| Error::write(&self.target, cause))
+        let written = match &mut self.pending {
+            Some(pending) => write(&mut pending.bulk.to(&self.file)),
+            None => write(&mut self.file),
+        };
+        written.map_err(|cause| Error::write(&self.target, cause))
     }
 
     /// Makes a file appear under its name now. What is written later is appended to it.
     pub fn finish(&mut self) -> Result<(), Error> {
-        let Some((hidden, path)) = self.pending.take() else { return Ok(()) };
-        hidden.persist(path).map_err(|failure| Error::write(&self.target, failure.error))
+        let Some(Pending { hidden, path, bulk }) = self.pending.take() else { return Ok(()) };
+        let finished = bulk.finish(&self.file).and_then(|()| Ok(hidden.persist(path)?));
+        finished.map_err(|cause| Error::write(&self.target, cause))
     }
 }
 
-type Opened = (File, Option<(TempPath, PathBuf)>);
-
-fn start_replacing(path: &Path, is_private: bool) -> io::Result<Opened> {
+fn start_replacing(path: &Path, is_private: bool) -> io::Result<(File, Option<Pending>)> {
     // A link stays a link: the file behind it is the one replaced.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
@@ -126,5 +137,5 @@ fn start_replacing(path: &Path, is_private: bool) -> io::Result<Opened> {
     if let Some(permissions) = kept {
         file.set_permissions(permissions)?;
     }
-    Ok((file, Some((hidden, path))))
+    Ok((file, Some(Pending { hidden, path, bulk: Bulk::default() })))
 }

@@ -1,5 +1,6 @@
 //! The sinks of a run: its records and its rejects. No result is left half-written.
 
+mod bulk;
 mod compression;
 mod destination;
 mod records;

@@ -14,14 +14,14 @@ pub struct Records {
 /// The output of one chunk.
 #[derive(Default)]
 pub struct Spliced {
-    text: String,
+    text: Vec<u8>,
     compressed: Vec<u8>,
     compressor: Compressor,
 }
 
 impl Spliced {
     fn compress(&mut self, how: Compression) -> Result<(), Error> {
-        (self.compressor.compress(how, self.text.as_bytes(), &mut self.compressed))
+        (self.compressor.compress(how, &self.text, &mut self.compressed))
             .map_err(|cause| Error::write("compressed output", cause))
     }
 }
@@ -62,7 +62,7 @@ impl Sink for Records {
         self.is_empty &= part.text.is_empty();
         self.destination.write(match self.compression {
             Some(_) => &part.compressed,
-            None => part.text.as_bytes(),
+            None => &part.text,
         })
     }
 }

@@ -111,10 +111,10 @@ impl Chunk {
         // A glance at the keys of the few nested objects spares most records a search.
         let may_be_payload = |child| {
             let before = &document.text().as_bytes()[..document.span(child).start as usize];
-            before
-                .trim_ascii_end()
-                .split_last()
-                .is_some_and(|(_colon, before)| before.trim_ascii_end().ends_with(b"\"payload\""))
+            match before {
+                [.., last, b'"', b':'] | [.., last, b'"', b':', b' '] => *last == b'd',
+                _ => true,
+            }
         };
         if !document.children(object).any(may_be_payload) {
             return None;

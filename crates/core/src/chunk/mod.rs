@@ -20,6 +20,7 @@ use self::pass::Outbox;
 pub use self::pass::{Pass, StageCounts};
 pub use self::trace::{Change, Trace};
 use crate::edits::{EditLog, Mark, Node, Tree, Version};
+use crate::path::Route;
 use crate::reject::{Raw, Reject};
 use crate::{Request, Value};
 
@@ -200,33 +201,37 @@ impl Chunk {
     }
 
     /// Appends the records to `out`, one a line, each in the envelope that it came in.
-    pub fn write(&self, out: &mut String) {
-        let (log, text) = (self.log.borrow(), self.document.text());
+    pub fn write(&self, out: &mut Vec<u8>) {
+        let (log, text) = (self.log.borrow(), self.document.text().as_bytes());
         let (tree, mut edits) = (Tree { document: &self.document, log: &log }, Vec::new());
-        // Untouched neighbours are copied as one run.
+        // The input that is yet to be copied, which grows over untouched neighbours.
         let mut run = Span::default();
+        let flush = |run: &mut Span, next: u32, out: &mut Vec<u8>| {
+            if !run.is_empty() {
+                out.extend_from_slice(&text[run.range()]);
+            }
+            run.start = next;
+        };
         for row in &self.rows {
-            let Input { mut outer, root, .. } = self.inputs[row.input as usize];
+            let Input { outer, root, .. } = self.inputs[row.input as usize];
             if outer.start != run.end {
-                out.push_str(&text[run.range()]);
-                run.start = outer.start;
+                flush(&mut run, outer.start, out);
             }
             if row.version.is_edited() {
-                out.push_str(&text[Span { end: root.span.start, ..run }.range()]);
+                run.end = root.span.start;
+                flush(&mut run, root.span.end, out);
                 tree.live_edits(row.version, &mut edits);
                 tree.splice(row.version.root.span, &edits, out);
-                run.start = root.span.end;
-            }
-            if text.as_bytes()[outer.end as usize] == b'\n' {
-                outer.end += 1;
-            } else {
-                out.push_str(&text[Span { end: outer.end, ..run }.range()]);
-                out.push('\n');
-                run.start = outer.end;
             }
             run.end = outer.end;
+            if run.is_empty() || text[run.end as usize] != b'\n' {
+                flush(&mut run, outer.end, out);
+                out.push(b'\n');
+            } else {
+                run.end += 1;
+            }
         }
-        out.push_str(&text[run.range()]);
+        flush(&mut run, 0, out);
     }
 
     /// The rejected records, in input order.
@@ -248,27 +253,29 @@ impl Chunk {
         &self.scratch
     }
 
-    #[inline]
-    pub(crate) fn value(&self, version: Version, path: &str) -> Option<Value<'_>> {
-        let node =
-            Tree { document: &self.document, log: &self.log.borrow() }.resolve(version, path)?;
-        Some(self.detach(version, node.span))
+    #[inline(always)]
+    pub(crate) fn value(&self, version: &Version, path: Route<'_>) -> Option<Value<'_>> {
+        self.value_at(version, path.text, path.dots)
+    }
+
+    /// Takes a [`Route`] in parts, which go in registers.
+    fn value_at(&self, version: &Version, text: &str, dots: u64) -> Option<Value<'_>> {
+        let tree = Tree { document: &self.document, log: &self.log.borrow() };
+        let node = tree.resolve(*version, Route { text, dots }, &self.scratch)?;
+        Some(self.detach(tree, *version, node.span))
     }
 
     pub(crate) fn whole(&self, version: Version) -> Value<'_> {
-        self.detach(version, version.root.span)
+        let tree = Tree { document: &self.document, log: &self.log.borrow() };
+        self.detach(tree, version, version.root.span)
     }
 
     /// The value at `span`, as text that later edits cannot move.
-    #[inline]
-    fn detach(&self, version: Version, span: Span) -> Value<'_> {
-        let log = self.log.borrow();
-        let tree = Tree { document: &self.document, log: &log };
-        Value::new(if tree.history(version).any(|edit| span.contains(edit.slot.at)) {
-            let (mut edits, mut text) = (Vec::new(), String::new());
-            tree.live_edits(version, &mut edits);
-            tree.splice(span, &edits, &mut text);
-            self.scratch.alloc_str(&text)
+    #[inline(always)]
+    fn detach(&self, tree: Tree<'_>, version: Version, span: Span) -> Value<'_> {
+        let has_edits = || tree.history(version).any(|edit| span.contains(edit.slot.at));
+        Value::new(if tree.is_object(span) && has_edits() {
+            self.scratch.alloc_str(&tree.spliced(version, span))
         } else if tree.is_input(span.start) {
             &self.document.text()[span.range()]
         } else {

@@ -5,7 +5,7 @@ use std::ops::{AddAssign, Range};
 
 use super::{Chunk, Fate, Rejection, Row, StageId};
 use crate::edits::{Editor, Version};
-use crate::{Batch, Clock, Origin};
+use crate::{AsPath, Batch, Clock, Origin};
 
 /// What a stage did to the records that it was given.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -35,25 +35,42 @@ impl AddAssign for StageCounts {
 /// What a stage has sent and rejected, by the position of the record that it was given.
 #[derive(Default)]
 pub(crate) struct Outbox {
-    first: Vec<Cell<Option<Version>>>,
+    sent: Vec<Cell<Sent>>,
+    /// What [`Sent`] has no room for.
     more: RefCell<Vec<(usize, Version)>>,
     rejected: RefCell<Vec<(usize, String)>>,
-    spare_rows: Vec<Row>,
+}
+
+/// The first thing that was sent for a record.
+#[derive(Clone, Copy, Eq, PartialEq)]
+enum Sent {
+    Nothing,
+    /// The record itself, with this as its newest edit.
+    Itself(u32),
+    Replacement,
 }
 
 impl Outbox {
     #[inline]
     pub fn has(&self, position: usize) -> bool {
-        self.first[position].get().is_some()
+        self.sent[position].get() != Sent::Nothing
     }
 
     #[inline]
     pub fn send(&self, position: usize, version: Version) {
         if self.has(position) {
-            self.more.borrow_mut().push((position, version));
+            self.send_replacement(position, version);
         } else {
-            self.first[position].set(Some(version));
+            self.sent[position].set(Sent::Itself(version.newest));
         }
+    }
+
+    #[cold]
+    pub fn send_replacement(&self, position: usize, version: Version) {
+        if !self.has(position) {
+            self.sent[position].set(Sent::Replacement);
+        }
+        self.more.borrow_mut().push((position, version));
     }
 
     pub fn reject(&self, position: usize, reason: String) {
@@ -80,9 +97,9 @@ impl<'a> Context<'a> {
     }
 
     #[inline]
-    pub fn editor(&self, version: Version) -> Editor<'a> {
-        let Chunk { document, log, .. } = self.chunk;
-        Editor { document, log: log.borrow_mut(), stage: self.stage, version }
+    pub fn editor<'e>(&'e self, version: &'e mut Version) -> Editor<'e> {
+        let Chunk { document, log, scratch, .. } = self.chunk;
+        Editor { document, log: log.borrow_mut(), scratch, stage: self.stage, version }
     }
 }
 
@@ -96,8 +113,8 @@ pub struct Pass<'a> {
 impl Chunk {
     /// Starts a stage. Its work takes effect at [`Pass::finish`].
     pub fn pass<'a>(&'a mut self, stage: StageId, clock: &'a Clock) -> Pass<'a> {
-        self.outbox.first.clear();
-        self.outbox.first.resize(self.rows.len(), Cell::new(None));
+        self.outbox.sent.clear();
+        self.outbox.sent.resize(self.rows.len(), Cell::new(Sent::Nothing));
         self.outbox.more.get_mut().clear();
         self.outbox.rejected.get_mut().clear();
         Pass { chunk: self, clock, stage }
@@ -106,7 +123,7 @@ impl Chunk {
     /// Of several records sent for `given`, the one that stands for it: the first of its own type
     /// and event, or else the first of all.
     fn successor(&self, given: Version, sent: &[Version]) -> usize {
-        let identity = |version| ["type", "event"].map(|path| self.value(version, path));
+        let identity = |version| ["type", "event"].map(|path| self.value(&version, path.route()));
         let wanted = identity(given);
         sent.iter().position(|&version| identity(version) == wanted).unwrap_or(0)
     }
@@ -137,7 +154,7 @@ impl Pass<'_> {
         let context = Context { chunk, clock: self.clock, stage: self.stage };
         process(Batch::new(&context, positions.clone())).inspect_err(|_| {
             chunk.log.get_mut().roll_back(mark);
-            chunk.outbox.first[positions].fill(Cell::new(None));
+            chunk.outbox.sent[positions].fill(Cell::new(Sent::Nothing));
             chunk.outbox.more.get_mut().truncate(more);
             chunk.outbox.rejected.get_mut().truncate(rejected);
         })
@@ -157,49 +174,56 @@ impl Pass<'_> {
     pub fn finish(mut self) -> StageCounts {
         let given = self.chunk.rows.len() as u64;
         let mut counts = StageCounts { given, rejected: self.file_rejects(), ..Default::default() };
-        let (chunk, stage) = (self.chunk, self.stage);
+        let Chunk { rows, outbox, .. } = &mut *self.chunk;
+        let is_one_for_one = counts.rejected == 0
+            && outbox.more.get_mut().is_empty()
+            && !outbox.sent.contains(&Cell::new(Sent::Nothing));
+        if !is_one_for_one {
+            self.regroup(&mut counts);
+            return counts;
+        }
+        for (row, sent) in rows.iter_mut().zip(&outbox.sent) {
+            if let Sent::Itself(newest) = sent.get() {
+                counts.edited += u64::from(newest != row.version.newest);
+                row.version.newest = newest;
+            }
+        }
+        counts
+    }
+
+    /// Lists the records anew, after drops, rejects or fan-outs.
+    fn regroup(&mut self, counts: &mut StageCounts) {
+        let (chunk, stage) = (&mut *self.chunk, self.stage);
         let mut more = chunk.outbox.more.take();
         more.sort_by_key(|&(position, _)| position);
         let mut more = more.into_iter().peekable();
-        let (mut rows, mut sent) = (std::mem::take(&mut chunk.outbox.spare_rows), Vec::new());
-        rows.clear();
-
-        for (position, (&row, first)) in chunk.rows.iter().zip(&chunk.outbox.first).enumerate() {
-            let is_fanned_out = more.peek().is_some_and(|&(of, _)| of == position);
-            if is_fanned_out {
-                sent.clear();
-                sent.extend(first.get());
-                while let Some((_, version)) = more.next_if(|&(of, _)| of == position) {
-                    sent.push(version);
-                }
+        let (mut rows, mut sent) = (Vec::with_capacity(chunk.rows.len()), Vec::new());
+        for (position, (&row, first)) in chunk.rows.iter().zip(&chunk.outbox.sent).enumerate() {
+            sent.clear();
+            if let Sent::Itself(newest) = first.get() {
+                sent.push(Version { newest, ..row.version });
             }
-            let input = row.input as usize;
-            match first.get() {
-                _ if counts.rejected > 0 && chunk.inputs[input].fate == Fate::Rejected => {}
-                Some(version) if !is_fanned_out => {
-                    counts.edited += u64::from(version != row.version);
-                    rows.push(Row { version, ..row });
-                }
-                Some(_) => {
-                    let successor = chunk.successor(row.version, &sent);
-                    counts.edited += u64::from(sent[successor] != row.version);
-                    counts.added += sent.len() as u64 - 1;
-                    rows.extend(sent.iter().enumerate().map(|(index, &version)| {
-                        let derived_by =
-                            if index == successor { row.derived_by } else { Some(stage) };
-                        Row { version, derived_by, ..row }
-                    }));
-                }
-                None => {
-                    counts.dropped += 1;
-                    if row.derived_by.is_none() {
-                        chunk.inputs[input].fate = Fate::Dropped(stage);
-                    }
-                }
+            while let Some((_, version)) = more.next_if(|&(of, _)| of == position) {
+                sent.push(version);
+            }
+            let fate = &mut chunk.inputs[row.input as usize].fate;
+            if *fate == Fate::Rejected {
+                continue;
+            }
+            if sent.is_empty() {
+                counts.dropped += 1;
+                *fate = row.derived_by.map_or(Fate::Dropped(stage), |_| *fate);
+                continue;
+            }
+            let successor = if sent.len() == 1 { 0 } else { chunk.successor(row.version, &sent) };
+            counts.edited += u64::from(sent[successor].newest != row.version.newest);
+            counts.added += sent.len() as u64 - 1;
+            for (index, &version) in sent.iter().enumerate() {
+                let derived_by = if index == successor { row.derived_by } else { Some(stage) };
+                rows.push(Row { version, derived_by, ..row });
             }
         }
-        chunk.outbox.spare_rows = std::mem::replace(&mut chunk.rows, rows);
-        counts
+        chunk.rows = rows;
     }
 
     /// Rejects each input once, for the first of its records that was rejected.

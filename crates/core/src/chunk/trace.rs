@@ -2,7 +2,7 @@
 
 use super::{Chunk, Fate, Origin, Row, StageId};
 use crate::edits::{Edit, Target, Tree, Version};
-use crate::{Difference, Kind, compare};
+use crate::{AsPath, Difference, Kind, compare};
 
 /// One net difference between a record as it was read and as it is written.
 #[derive(Clone, Copy, Debug)]
@@ -122,7 +122,7 @@ impl<'a> Trace<'_, 'a> {
                 version = self.tree.undo(version, self.as_read().root);
             }
             if !version.is_edited()
-                || self.chunk.value(version, difference.path) != difference.after
+                || self.chunk.value(&version, difference.path.route()) != difference.after
             {
                 return stage;
             }

@@ -2,17 +2,20 @@
 
 use std::cell::RefMut;
 
-use sareplay_parser::{Document, Member, Span};
+use bumpalo::Bump;
+use sareplay_parser::{Document, Span, same_bytes};
 
 use super::{Edit, EditLog, Entry, Node, Slot, Target, Tree, Version};
-use crate::{MAX_RECORD_LEN, StageId, ToJson, Value, ValueError, path};
+use crate::path::Route;
+use crate::{MAX_RECORD_LEN, StageId, ToJson, Value, ValueError};
 
 /// Makes the next version of one record.
 pub(crate) struct Editor<'a> {
     pub document: &'a Document,
     pub log: RefMut<'a, EditLog>,
+    pub scratch: &'a Bump,
     pub stage: StageId,
-    pub version: Version,
+    pub version: &'a mut Version,
 }
 
 /// A member of an object, and the path that leads to it.
@@ -24,66 +27,62 @@ struct Place<'p> {
 }
 
 impl Editor<'_> {
-    #[inline]
-    pub fn set(mut self, path: &str, value: &impl ToJson) -> Result<Version, ValueError> {
+    #[inline(always)]
+    pub fn set(&mut self, path: Route<'_>, value: &impl ToJson) -> Result<(), ValueError> {
         let value = self.encode(value)?;
-        self.set_encoded(path, value)
+        self.set_encoded(path.text, path.dots, value)
     }
 
-    fn set_encoded(mut self, path: &str, value: Span) -> Result<Version, ValueError> {
-        let (mut object, mut remaining) = (self.version.root, path);
+    /// Takes a [`Route`] in parts, which go in registers.
+    fn set_encoded(&mut self, path: &str, dots: u64, value: Span) -> Result<(), ValueError> {
+        let (mut object, mut rest) = (self.version.root, Route { text: path, dots });
         loop {
-            let (key, rest) = path::split_first(remaining);
-            let entry = self.tree().entry(self.version, object, &key);
-            let Some(rest) = rest else {
+            let (key, has_more) =
+                self.tree().descend(*self.version, &mut object, &mut rest, self.scratch);
+            let entry = self.tree().entry(*self.version, object, key);
+            if !has_more {
                 if !entry.node().is_some_and(|present| self.is_spelled_alike(present.span, value)) {
-                    self.put(Place { object, key: &key, path, entry }, value);
+                    self.put(Place { object, key, path, entry }, value);
                 }
-                return Ok(self.version);
-            };
-            object = match entry.node() {
-                Some(node) if self.tree().is_object(node.span) => node,
-                _ => {
-                    let path = &path[..path.len() - rest.len() - 1];
-                    self.make_object(Place { object, key: &key, path, entry })?
-                }
-            };
-            remaining = rest;
-        }
-    }
-
-    /// Gives `None` if there is nothing to remove.
-    pub fn remove(mut self, path: &str) -> Option<Version> {
-        let (mut object, mut remaining) = (self.version.root, path);
-        loop {
-            let (key, rest) = path::split_first(remaining);
-            let entry = self.tree().entry(self.version, object, &key);
-            let node = entry.node()?;
-            match rest {
-                Some(rest) if self.tree().is_object(node.span) => {
-                    (object, remaining) = (node, rest)
-                }
-                Some(_) => return None,
-                None => {
-                    self.put(Place { object, key: &key, path, entry }, Span::default());
-                    return Some(self.version);
-                }
+                return Ok(());
             }
+            let path = &path[..path.len() - rest.text.len() - 1];
+            object = self.make_object(Place { object, key, path, entry })?;
         }
     }
 
-    pub fn replace(mut self, record: Value<'_>) -> Result<Version, ValueError> {
+    /// Says whether there was anything to remove.
+    #[inline(always)]
+    pub fn remove(&mut self, path: Route<'_>) -> bool {
+        self.remove_at(path.text, path.dots)
+    }
+
+    fn remove_at(&mut self, path: &str, dots: u64) -> bool {
+        let (mut object, mut rest) = (self.version.root, Route { text: path, dots });
+        let (key, false) = self.tree().descend(*self.version, &mut object, &mut rest, self.scratch)
+        else {
+            return false;
+        };
+        let entry = self.tree().entry(*self.version, object, key);
+        let is_present = entry.node().is_some();
+        if is_present {
+            self.put(Place { object, key, path, entry }, Span::default());
+        }
+        is_present
+    }
+
+    pub fn replace(&mut self, record: Value<'_>) -> Result<(), ValueError> {
         let value = self.encode(&record)?;
         self.version.root = Node::unindexed(value);
         self.append(Target::Root, Slot::default(), value);
-        Ok(self.version)
+        Ok(())
     }
 
     /// An object may have edits inside it that its text does not show.
     #[inline]
     fn is_spelled_alike(&self, present: Span, value: Span) -> bool {
         let tree = self.tree();
-        tree.text(present) == tree.text(value) && !tree.is_object(value)
+        same_bytes(tree.bytes(present), tree.bytes(value)) && !tree.is_object(value)
     }
 
     #[cold]
@@ -99,7 +98,6 @@ impl Editor<'_> {
 
     #[inline(always)]
     fn put(&mut self, Place { object, key, path, entry }: Place<'_>, value: Span) {
-        let slot_of = |member: Member| Slot { at: member.start, rank: 0, written: member.value };
         let slot = match entry {
             Entry::Edited(slot, _) => slot,
             Entry::Vacant => {
@@ -107,16 +105,29 @@ impl Editor<'_> {
                 Slot { at: object.span.end - 1, rank, written: Span::default() }
             }
             Entry::Written(member) => {
-                let mut limit = member.start;
-                while let Some(hidden) = self.tree().find_before(object, key, limit) {
-                    self.append(Target::Hidden, slot_of(hidden), Span::default());
-                    limit = hidden.start;
+                if member.is_repeated {
+                    self.remove_hidden(object, key, member.start);
                 }
-                slot_of(member)
+                Slot::of(member)
             }
         };
-        let (path, key) = (self.store(path), self.store(key));
+        let stored = self.store(path);
+        // Unless it has escapes, the path ends with the key.
+        let is_tail =
+            std::ptr::eq(key.as_bytes().as_ptr_range().end, path.as_bytes().as_ptr_range().end);
+        let (path, key) = match is_tail {
+            true => (stored, Span { start: stored.end - key.len() as u32, ..stored }),
+            false => (stored, self.store(key)),
+        };
         self.append(Target::Member { object: object.span.end, key, path }, slot, value);
+    }
+
+    #[cold]
+    fn remove_hidden(&mut self, object: Node, key: &str, mut limit: u32) {
+        while let Some(hidden) = self.tree().find_before(object, key, limit) {
+            self.append(Target::Hidden, Slot::of(hidden), Span::default());
+            limit = hidden.start;
+        }
     }
 
     #[inline(always)]

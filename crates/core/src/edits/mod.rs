@@ -8,10 +8,12 @@
 mod editor;
 mod splice;
 
+use bumpalo::Bump;
 use sareplay_parser::{Container, Document, Member, Span, scan};
 
 pub(crate) use self::editor::Editor;
-use crate::{StageId, Value, path};
+use crate::path::Route;
+use crate::{StageId, Value};
 
 /// An index that is past the end of any list.
 const NO_EDIT: u32 = u32::MAX;
@@ -40,7 +42,7 @@ impl Node {
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) struct Version {
     pub root: Node,
-    newest: u32,
+    pub newest: u32,
 }
 
 impl Version {
@@ -64,6 +66,13 @@ pub(crate) struct Slot {
     rank: u32,
     /// The value that is written there, which is empty for a new member.
     pub written: Span,
+}
+
+impl Slot {
+    #[inline(always)]
+    fn of(member: Member) -> Slot {
+        Slot { at: member.start, rank: 0, written: member.value }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -128,7 +137,7 @@ enum Entry {
 }
 
 impl Entry {
-    #[inline]
+    #[inline(always)]
     fn node(self) -> Option<Node> {
         match self {
             Entry::Vacant => None,
@@ -157,6 +166,12 @@ impl<'a> Tree<'a> {
     pub fn text(self, span: Span) -> &'a str {
         let (text, base) = self.region(span.start);
         &text[(span.start - base) as usize..(span.end - base) as usize]
+    }
+
+    #[inline(always)]
+    fn bytes(self, span: Span) -> &'a [u8] {
+        let (text, base) = self.region(span.start);
+        &text.as_bytes()[(span.start - base) as usize..(span.end - base) as usize]
     }
 
     /// The value that is written at `span`, unless that is empty.
@@ -191,32 +206,71 @@ impl<'a> Tree<'a> {
     }
 
     /// The value at `path`. If it is an object, edits inside it may still apply.
-    #[inline]
-    pub fn resolve(self, version: Version, mut path: &str) -> Option<Node> {
-        let mut node = version.root;
+    #[inline(always)]
+    pub fn resolve(self, version: Version, path: Route<'_>, scratch: &Bump) -> Option<Node> {
+        let (mut object, mut path) = (version.root, path);
+        match self.descend(version, &mut object, &mut path, scratch) {
+            (key, false) => self.entry(version, object, key).node(),
+            (_, true) => None,
+        }
+    }
+
+    /// Moves `object` along `path` for as long as that leads through objects, up to its last key.
+    /// Gives the key that it stopped at, and whether more follow.
+    #[inline(always)]
+    fn descend<'p>(
+        self,
+        version: Version,
+        object: &mut Node,
+        path: &mut Route<'p>,
+        scratch: &'p Bump,
+    ) -> (&'p str, bool) {
         loop {
-            let (key, rest) = path::split_first(path);
-            node = self.entry(version, node, &key).node()?;
-            match rest {
-                None => return Some(node),
-                Some(rest) if self.is_object(node.span) => path = rest,
-                Some(_) => return None,
+            let (key, has_more) = path.take_key(scratch);
+            if has_more && let Some(inner) = self.inner_object(version, *object, key) {
+                *object = inner;
+            } else {
+                return (key, has_more);
             }
         }
     }
 
     #[inline(always)]
+    fn inner_object(self, version: Version, object: Node, key: &str) -> Option<Node> {
+        if let Some(container) = object.container
+            && self.edit_of(version, object, key).is_none()
+            && let Some(inner) = self.document.last_object(container, key)
+        {
+            return Some(Node::indexed(self.document, inner));
+        }
+        self.entry(version, object, key).node().filter(|node| self.is_object(node.span))
+    }
+
+    #[inline(always)]
     fn entry(self, version: Version, object: Node, key: &str) -> Entry {
-        for edit in self.history(version) {
+        if let Some(edit) = self.edit_of(version, object, key) {
+            return Entry::Edited(edit.slot, edit.value);
+        }
+        match self.find_before(object, key, object.span.end) {
+            Some(member) => Entry::Written(member),
+            None => Entry::Vacant,
+        }
+    }
+
+    #[inline(always)]
+    fn edit_of(self, version: Version, object: Node, key: &str) -> Option<&'a Edit> {
+        let mut next = version.newest;
+        loop {
+            let edit = self.log.edits.get(next as usize)?;
             if let Target::Member { object: end, key: name, .. } = edit.target
                 && end == object.span.end
-                && name.range().len() == key.len()
-                && self.text(name) == key
+                && (name.end - name.start) as usize == key.len()
+                && self.bytes(name) == key.as_bytes()
             {
-                return Entry::Edited(edit.slot, edit.value);
+                return Some(edit);
             }
+            next = edit.previous;
         }
-        self.find_before(object, key, object.span.end).map_or(Entry::Vacant, Entry::Written)
     }
 
     #[inline(always)]
@@ -227,10 +281,11 @@ impl<'a> Tree<'a> {
         }
     }
 
+    #[cold]
     fn find_unindexed(self, open: u32, key: &str, limit: u32) -> Option<Member> {
         let (text, base) = self.region(open);
-        let Member { start, value, .. } = scan::find_before(text, open - base, key, limit - base)?;
-        let value = Span { start: value.start + base, end: value.end + base };
-        Some(Member { start: start + base, value, container: None })
+        let member = scan::find_before(text, open - base, key, limit - base)?;
+        let value = Span { start: member.value.start + base, end: member.value.end + base };
+        Some(Member { start: member.start + base, value, ..member })
     }
 }

@@ -16,8 +16,17 @@ impl<'a> Tree<'a> {
         }
     }
 
+    /// The text at `span`, with the edits of `version` that fall inside it.
+    #[cold]
+    pub fn spliced(self, version: Version, span: Span) -> String {
+        let (mut edits, mut text) = (Vec::new(), Vec::with_capacity(span.range().len() + 64));
+        self.live_edits(version, &mut edits);
+        self.splice(span, &edits, &mut text);
+        String::from_utf8(text).expect("text is cut only between tokens")
+    }
+
     /// Appends the text at `span` to `out`, with those of the live `edits` that fall inside it.
-    pub fn splice(self, span: Span, edits: &[&Edit], out: &mut String) {
+    pub fn splice(self, span: Span, edits: &[&Edit], out: &mut Vec<u8>) {
         let mut copied = span.start;
         for edit in edits {
             let slot = edit.slot;
@@ -27,7 +36,7 @@ impl<'a> Tree<'a> {
             }
             let is_new = slot.written.is_empty();
             let kept = if is_new || edit.value.is_empty() { slot.at } else { slot.written.start };
-            out.push_str(self.text(Span { start: copied, end: kept }));
+            out.extend_from_slice(self.bytes(Span { start: copied, end: kept }));
             copied = match (is_new, edit.value.is_empty(), edit.target) {
                 (true, false, Target::Member { key, .. }) => {
                     open_member(self.text(key), out);
@@ -42,36 +51,37 @@ impl<'a> Tree<'a> {
                 (false, true, _) => self.close_gap(slot.written.end, out),
             };
         }
-        out.push_str(self.text(Span { start: copied, ..span }));
+        out.extend_from_slice(self.bytes(Span { start: copied, ..span }));
     }
 
-    #[inline]
-    fn write_value(self, value: Span, edits: &[&Edit], out: &mut String) {
+    #[inline(always)]
+    fn write_value(self, value: Span, edits: &[&Edit], out: &mut Vec<u8>) {
         if self.is_object(value) {
             self.splice(value, edits, out);
         } else {
-            out.push_str(self.text(value));
+            out.extend_from_slice(self.bytes(value));
         }
     }
 
     /// Takes out one comma beside the member that ended at `end`, and says where to go on copying.
     #[inline]
-    fn close_gap(self, end: u32, out: &mut String) -> u32 {
+    fn close_gap(self, end: u32, out: &mut Vec<u8>) -> u32 {
         let (text, base) = self.region(end);
         if let Some(next) = scan::next_item(text.as_bytes(), (end - base) as usize) {
             return next as u32 + base;
         }
         let kept = out.trim_ascii_end();
-        out.truncate(kept.strip_suffix(',').unwrap_or(kept).len());
+        out.truncate(kept.strip_suffix(b",").unwrap_or(kept).len());
         end
     }
 }
 
 #[inline]
-fn open_member(key: &str, out: &mut String) {
-    if out.bytes().rfind(|&byte| !is_space(byte)) != Some(b'{') {
-        out.push(',');
+fn open_member(key: &str, out: &mut Vec<u8>) {
+    if out.iter().rfind(|&&byte| !is_space(byte)) != Some(&b'{') {
+        out.push(b',');
     }
-    string::encode(key, out);
-    out.push(':');
+    out.push(b'"');
+    out.extend_from_slice(string::escape(key).as_bytes());
+    out.extend_from_slice(b"\":");
 }

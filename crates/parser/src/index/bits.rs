@@ -43,12 +43,6 @@ impl<S: Simd> Bits<S> {
         Bits((self.0 << 1) | (lower >> 63))
     }
 
-    /// Marks the first byte after each mark that is not in `run`. The marks must be in `run`.
-    #[inline(always)]
-    pub fn past(self, run: Self, carry: &mut u64) -> Self {
-        self.add(run, carry) & !run
-    }
-
     /// Adds two 256-bit integers, of which `self` has only bits that `superset` has too.
     #[inline(always)]
     pub fn add(self, superset: Self, carry: &mut u64) -> Self {
@@ -121,37 +115,44 @@ impl<S: Simd> Not for Bits<S> {
     }
 }
 
-/// The offsets of the marks in a stripe of at most `CAPACITY - 64` bytes.
-pub struct Offsets<const CAPACITY: usize> {
-    offsets: [u16; CAPACITY],
+/// The marks of a stripe, to be visited in order.
+///
+/// Neither adding nor visiting them branches on how many a word has: a loop for each word would be
+/// mispredicted at nearly every one.
+pub struct Marks {
+    /// The words that have a mark. It has room to spare, so that an index needs no check.
+    words: [u64; 256],
+    starts: [u32; 256],
 }
 
-impl<const CAPACITY: usize> Default for Offsets<CAPACITY> {
-    fn default() -> Self {
-        Offsets { offsets: [0; CAPACITY] }
+impl Default for Marks {
+    fn default() -> Marks {
+        Marks { words: [0; 256], starts: [0; 256] }
     }
 }
 
-impl<const CAPACITY: usize> Offsets<CAPACITY> {
-    /// Lists the marks of `words`. `USUAL` marks a word are listed without a branch, since a loop
-    /// over a varying number of them is mispredicted at nearly every word.
+impl Marks {
+    /// The offset of each mark in `stripe`, which starts at `base` and has under 255 words.
     #[inline(always)]
-    pub fn of<const USUAL: usize>(&mut self, words: &[Words]) -> &[u16] {
-        let mut len = 0;
-        for (index, &word) in words.as_flattened().iter().enumerate() {
-            let (mut word, base) = (word, index as u16 * 64);
-            let slots = &mut self.offsets[len..len + 64];
-            len += word.count_ones() as usize;
-            for slots in slots.as_chunks_mut::<USUAL>().0 {
-                for slot in slots {
-                    *slot = base + word.trailing_zeros() as u16;
-                    word &= word.wrapping_sub(1);
-                }
-                if word == 0 {
-                    break;
-                }
+    pub fn of(&mut self, base: usize, stripe: &[Words]) -> impl Iterator<Item = usize> {
+        let mut len = 0_u8;
+        for (group, words) in stripe.iter().enumerate() {
+            for (index, &word) in words.iter().enumerate() {
+                self.words[usize::from(len)] = word;
+                self.starts[usize::from(len)] = (base + group * GROUP + index * 64) as u32;
+                len += u8::from(word != 0);
             }
         }
-        &self.offsets[..len]
+        let (mut index, mut word) = (0_u8, self.words[0]);
+        std::iter::from_fn(move || {
+            if index == len {
+                return None;
+            }
+            let offset = (self.starts[usize::from(index)] + word.trailing_zeros()) as usize;
+            let (rest, next) = (word & (word - 1), self.words[usize::from(index + 1)]);
+            word = std::hint::select_unpredictable(rest == 0, next, rest);
+            index += u8::from(rest == 0);
+            Some(offset)
+        })
     }
 }

@@ -1,24 +1,56 @@
 //! Turns bytes into eight streams of bits, on which any class of bytes is a few logic operations.
 
-use fearless_simd::{Simd, i8x32, prelude::*, u8x32, u32x8, u64x4};
+use fearless_simd::{Simd, mask64x4, prelude::*, u8x16, u64x4};
 
-use super::bits::{Bits, GROUP};
+use super::bits::{Bits, GROUP, Words};
 
 /// For each bit of a byte, that bit of every byte of a group.
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))]
-pub struct Transposed([[u32; 8]; 8]);
+pub struct Transposed([Words; 8]);
 
 impl Transposed {
+    /// Within each 64 bytes, a bit is found by its word, byte and bit, three bits of address each.
+    /// Trading the word for the byte, and then for the bit, leaves one word for each bit.
     #[inline(always)]
     pub fn fill<S: Simd>(&mut self, simd: S, group: &[u8; GROUP]) {
-        for (part, bytes) in group.as_chunks::<32>().0.iter().enumerate() {
-            let mut bytes = u8x32::load_array_ref(simd, bytes);
-            for plane in self.0.iter_mut().rev() {
-                plane[part] = bytes.bitcast::<i8x32<S>>().simd_lt(0).to_bitmask() as u32;
-                bytes = bytes + bytes;
-            }
+        const { assert!(cfg!(target_endian = "little"), "bytes are read as words") };
+        let (mut words, parts) = ([u64x4::splat(simd, 0); 8], group.as_chunks().0);
+        for (pair, words) in words.as_chunks_mut::<2>().0.iter_mut().enumerate() {
+            let (even, odd) = (halves(simd, &parts[pair..]), halves(simd, &parts[pair + 4..]));
+            let is_first = mask64x4::from_bitmask(simd, 0b0101);
+            words[0] = is_first.select(even, odd.slide_within_blocks::<1>(odd));
+            words[1] = is_first.select(even.slide_within_blocks::<1>(even), odd);
         }
+        trade::<S, 4, 32>(&mut words);
+        trade::<S, 2, 16>(&mut words);
+        trade::<S, 1, 8>(&mut words);
+        trade::<S, 4, 4>(&mut words);
+        trade::<S, 2, 2>(&mut words);
+        trade::<S, 1, 1>(&mut words);
+        for (plane, word) in self.0.iter_mut().zip(words) {
+            word.store_array(plane);
+        }
+    }
+}
+
+/// The first of `parts`, and the one 128 bytes on.
+#[inline(always)]
+fn halves<S: Simd>(simd: S, parts: &[[u8; 16]]) -> u64x4<S> {
+    u8x16::load_array_ref(simd, &parts[0]).combine(u8x16::load_array_ref(simd, &parts[8])).bitcast()
+}
+
+/// Between words that are `APART`, swaps the upper `WIDTH` bits of each field in the first for the
+/// lower ones in the second.
+#[inline(always)]
+fn trade<S: Simd, const APART: usize, const WIDTH: u32>(words: &mut [u64x4<S>; 8]) {
+    let lower = u64::MAX / ((1 << WIDTH) + 1);
+    for pair in 0..4 {
+        let index = pair / APART * 2 * APART + pair % APART;
+        let (first, second) = (words[index], words[index + APART]);
+        let difference = ((first >> WIDTH) ^ second) & lower;
+        words[index] = first ^ (difference << WIDTH);
+        words[index + APART] = second ^ difference;
     }
 }
 
@@ -33,9 +65,7 @@ impl<S: Simd> Planes<'_, S> {
     /// The bytes in which bit `index` is set.
     #[inline(always)]
     pub fn bit(self, index: usize) -> Bits<S> {
-        const { assert!(cfg!(target_endian = "little"), "two halves of a word are read as one") };
-        let words: u64x4<S> = u32x8::load_array_ref(self.simd, &self.transposed.0[index]).bitcast();
-        Bits::load(self.simd, words.as_array())
+        Bits::load(self.simd, &self.transposed.0[index])
     }
 
     #[inline(always)]

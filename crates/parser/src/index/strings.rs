@@ -11,7 +11,7 @@ const EVEN: u64 = 0x5555_5555_5555_5555;
 #[derive(Default)]
 pub struct StringLexer {
     inside: u64,
-    had_backslash: bool,
+    is_escape_open: bool,
     backslashes: Words,
     even_runs: u64,
     escapers: Words,
@@ -31,9 +31,9 @@ impl StringLexer {
     pub fn lex<S: Simd>(&mut self, bytes: Planes<'_, S>) -> Strings<S> {
         let mut quotes = bytes.is(b'"');
         let mut faults = Bits::splat(bytes.simd, 0);
-        let has_backslash = bytes.is(b'\\').any();
-        if has_backslash | self.had_backslash {
-            self.had_backslash = has_backslash;
+        if bytes.is(b'\\').any() | self.is_escape_open {
+            // The longest escape has six bytes.
+            self.is_escape_open = bytes.is(b'\\').words()[3] >> 58 != 0;
             let escaped = self.escaped(bytes);
             quotes = quotes & !escaped;
             faults = self.bad_escapes(bytes, escaped);

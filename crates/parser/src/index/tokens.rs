@@ -21,6 +21,7 @@ pub struct Tokens {
     openers: Words,
     value_starts: Words,
     faults: Words,
+    backslashes: Words,
 }
 
 #[derive(Default)]
@@ -30,14 +31,9 @@ pub struct Lexer {
 }
 
 impl Lexer {
-    /// Also marks the brackets and newlines, and the ends of the scalars that are in doubt.
+    /// Also marks the `stops` of the walk: brackets, newlines and doubtful scalars.
     #[inline(always)]
-    pub fn lex<S: Simd>(
-        &mut self,
-        bytes: Planes<'_, S>,
-        nesting: &mut Words,
-        doubtful_ends: &mut Words,
-    ) -> Tokens {
+    pub fn lex<S: Simd>(&mut self, bytes: Planes<'_, S>, stops: &mut Words) -> Tokens {
         let Strings { quotes, inside, faults } = self.strings.lex(bytes);
         let outside = !(inside | quotes);
         let spaces = (bytes.is(b' ') | bytes.is(b'\t') | bytes.is(b'\r')) & outside;
@@ -48,8 +44,7 @@ impl Lexer {
         let openers = opening | bytes.is(b'\n');
         let scalar_bytes = outside & !(spaces | commas | colons | openers | closers);
         let scalars = self.scalars.lex(bytes, scalar_bytes);
-        *nesting = (openers | closers).words();
-        *doubtful_ends = scalars.doubtful_ends.words();
+        *stops = (openers | closers | scalars.doubts).words();
         Tokens {
             quotes: quotes.words(),
             in_string: inside.words(),
@@ -59,12 +54,14 @@ impl Lexer {
             closers: closers.words(),
             openers: openers.words(),
             value_starts: ((quotes & inside) | opening | scalars.starts).words(),
-            faults: faults.words(),
+            faults: (faults | scalars.faults).words(),
+            backslashes: bytes.is(b'\\').words(),
         }
     }
 }
 
 /// What one group leaves to the next.
+#[derive(Clone, Copy)]
 pub struct Grammar {
     in_object: u64,
     item: u64,
@@ -75,17 +72,19 @@ pub struct Grammar {
 pub struct Checked<S: Simd> {
     pub key_starts: Bits<S>,
     pub string_ends: Bits<S>,
-    /// Every byte from the start of a key up to its colon.
-    pub keys: Bits<S>,
+    /// The backslashes in keys.
+    pub key_escapes: Bits<S>,
     pub faults: Bits<S>,
 }
 
-impl Grammar {
+impl Default for Grammar {
     /// The text starts as if after a newline.
-    pub fn new() -> Grammar {
+    fn default() -> Grammar {
         Grammar { in_object: 0, item: 1, separator: 0, key: 0 }
     }
+}
 
+impl Grammar {
     /// `switches` marks where the innermost container starts or stops being an object.
     #[inline(always)]
     pub fn check<S: Simd>(&mut self, simd: S, tokens: &Tokens, switches: &Words) -> Checked<S> {
@@ -111,7 +110,8 @@ impl Grammar {
         faults |= items & commas;
         faults |= due_keys ^ key_starts;
         faults |= (key_sum & !key_run) ^ colons;
-        Checked { key_starts, string_ends: quotes & !in_string, keys: key_run & !key_sum, faults }
+        let key_escapes = Bits::load(simd, &tokens.backslashes) & in_string & !key_sum;
+        Checked { key_starts, string_ends: quotes & !in_string, key_escapes, faults }
     }
 }
 

@@ -1,0 +1,63 @@
+//! Searches and comparisons for keys and short values, where a call to `memchr` or `memcmp` costs
+//! more than the work.
+
+/// `left == right`.
+#[inline(always)]
+pub fn same_bytes(left: &[u8], right: &[u8]) -> bool {
+    #[inline(always)]
+    fn same_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+        (left.first_chunk::<N>() == right.first_chunk())
+            & (left.last_chunk::<N>() == right.last_chunk())
+    }
+    left.len() == right.len()
+        && match left.len() {
+            8..=16 => same_ends::<8>(left, right),
+            4..8 => same_ends::<4>(left, right),
+            17..=32 => same_ends::<16>(left, right),
+            2..4 => same_ends::<2>(left, right),
+            _ => left == right,
+        }
+}
+
+const ONES: u64 = u64::MAX / 255;
+
+/// The position of the first byte that is `a` or `b`.
+#[inline(always)]
+pub fn find_either(text: &[u8], a: u8, b: u8) -> Option<usize> {
+    find(text, |word| equal(word, a) | equal(word, b))
+}
+
+/// Whether `text` has a byte that a JSON string must escape.
+#[inline(always)]
+pub fn has_special(text: &[u8]) -> bool {
+    find(text, |word| equal(word, b'"') | equal(word, b'\\') | below(word, b' ')).is_some()
+}
+
+/// Sets the top bit of the first byte that is under `bound`, and of none before it.
+#[inline(always)]
+fn below(word: u64, bound: u8) -> u64 {
+    word.wrapping_sub(ONES * u64::from(bound)) & !word
+}
+
+#[inline(always)]
+fn equal(word: u64, byte: u8) -> u64 {
+    below(word ^ (ONES * u64::from(byte)), 1)
+}
+
+/// Searches eight bytes at a time. `test` must not match the byte 0xFF.
+#[inline(always)]
+fn find(text: &[u8], test: impl Fn(u64) -> u64) -> Option<usize> {
+    let search = |start: usize, word: u64| {
+        let found = test(word) & (ONES << 7);
+        (found != 0).then(|| start + found.trailing_zeros() as usize / 8)
+    };
+    let Some(&last) = text.last_chunk() else {
+        return search(0, text.iter().rfold(u64::MAX, |word, &byte| word << 8 | u64::from(byte)));
+    };
+    for (index, &word) in text[..text.len() - 1].as_chunks().0.iter().enumerate() {
+        if let Some(found) = search(index * 8, u64::from_le_bytes(word)) {
+            return Some(found);
+        }
+    }
+    search(text.len() - 8, u64::from_le_bytes(last))
+}

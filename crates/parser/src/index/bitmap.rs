@@ -1,0 +1,71 @@
+use std::ops::Range;
+
+use super::bits::{GROUP, Words};
+
+/// One bit for each byte of a whole text.
+#[derive(Default)]
+pub struct Bitmap(Vec<u64>);
+
+impl Bitmap {
+    pub(super) fn resize(&mut self, bits: usize) {
+        // A shifted read may look one word beyond the last.
+        self.0.resize(bits.next_multiple_of(GROUP) / 64 + 1, 0);
+    }
+
+    #[inline(always)]
+    pub(super) fn groups_from(&mut self, start: usize) -> impl Iterator<Item = &mut Words> {
+        self.0[start / 64..].as_chunks_mut().0.iter_mut()
+    }
+
+    #[inline(always)]
+    pub fn has(&self, offset: usize) -> bool {
+        self.0[offset / 64] >> (offset % 64) & 1 == 1
+    }
+
+    /// The first set bit from `start` on, of which there must be one.
+    #[inline(always)]
+    pub fn next(&self, mut start: usize) -> usize {
+        loop {
+            // Two words at once, so that no branch depends on where in a word `start` is.
+            let &[low, high] = self.0[start / 64..].first_chunk().expect("a spare word follows");
+            match shifted(low, high, start % 64) {
+                0 => start += 64,
+                bits => return start + bits.trailing_zeros() as usize,
+            }
+        }
+    }
+
+    /// Visits each set bit in `range` for which `other` has the bit `distance` further on.
+    #[inline(always)]
+    pub fn for_each_pair(
+        &self,
+        other: &Bitmap,
+        distance: usize,
+        range: Range<usize>,
+        mut visit: impl FnMut(usize),
+    ) {
+        if range.is_empty() {
+            return;
+        }
+        let words = &self.0[range.start / 64..range.end.div_ceil(64)];
+        let others = &other.0[range.start / 64 + distance / 64..];
+        let (mut base, mut wanted) = (range.start / 64 * 64, u64::MAX << (range.start % 64));
+        for (&word, pair) in words.iter().zip(others.windows(2)) {
+            let mut pairs = word & wanted & shifted(pair[0], pair[1], distance % 64);
+            while pairs != 0 {
+                let offset = base + pairs.trailing_zeros() as usize;
+                if offset >= range.end {
+                    return;
+                }
+                visit(offset);
+                pairs &= pairs - 1;
+            }
+            (base, wanted) = (base + 64, u64::MAX);
+        }
+    }
+}
+
+#[inline(always)]
+fn shifted(low: u64, high: u64, by: usize) -> u64 {
+    ((u128::from(high) << 64 | u128::from(low)) >> by) as u64
+}

@@ -1,0 +1,78 @@
+//! Writes a large file in the way that costs the kernel least.
+
+use std::fs::File;
+use std::io::{self, IoSlice, Write};
+
+/// A write that starts and ends on such a boundary fills one large page of the cache, where any
+/// other fills a dozen small ones.
+const BLOCK: usize = 128 << 10;
+const MAX_RESERVATION: u64 = 32 << 20;
+
+/// Holds back the tail of each write, so it is only for files that nobody reads meanwhile.
+#[derive(Default)]
+pub struct Bulk {
+    tail: Vec<u8>,
+    written: u64,
+    reserved: u64,
+}
+
+struct Writer<'a>(&'a mut Bulk, &'a File);
+
+impl Write for Writer<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(self.1, bytes).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Bulk {
+    pub fn to<'a>(&'a mut self, file: &'a File) -> impl Write {
+        Writer(self, file)
+    }
+
+    fn write(&mut self, mut file: &File, bytes: &[u8]) -> io::Result<()> {
+        let aligned = (self.tail.len() + bytes.len()) / BLOCK * BLOCK;
+        let (now, later) = bytes.split_at(aligned.saturating_sub(self.tail.len()));
+        if aligned > 0 {
+            self.written += aligned as u64;
+            if self.written > self.reserved {
+                let end = self.written + self.written.min(MAX_RESERVATION);
+                reserve(file, self.reserved, end);
+                self.reserved = end;
+            }
+            let mut slices = &mut [IoSlice::new(&self.tail), IoSlice::new(now)][..];
+            while !slices.is_empty() {
+                match file.write_vectored(slices)? {
+                    0 => return Err(io::ErrorKind::WriteZero.into()),
+                    len => IoSlice::advance_slices(&mut slices, len),
+                }
+            }
+            self.tail.clear();
+        }
+        self.tail.extend_from_slice(later);
+        Ok(())
+    }
+
+    /// Writes the tail, and gives back the space that was not needed.
+    pub fn finish(self, mut file: &File) -> io::Result<()> {
+        file.write_all(&self.tail)?;
+        file.set_len(self.written + self.tail.len() as u64)
+    }
+}
+
+/// Saves ext4 from booking each block as it is written. Elsewhere it can cost, as on btrfs, where
+/// it turns compression off. If there is no room, the write that needs it will say so.
+#[cfg(target_os = "linux")]
+fn reserve(file: &File, start: u64, end: u64) {
+    use rustix::fs::{FallocateFlags, fallocate, fstatfs};
+    const EXT4: rustix::fs::FsWord = 0xEF53;
+    if fstatfs(file).is_ok_and(|system| system.f_type == EXT4) {
+        let _ = fallocate(file, FallocateFlags::KEEP_SIZE, start, end - start);
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn reserve(_: &File, _: u64, _: u64) {}
