@@ -42,15 +42,22 @@ def process(*command: str | Path, status: int = 0) -> Callable[[], object]:
 
 
 def medians(contestants: Contestants, rounds: int) -> dict[str, float]:
-    """The contestants take turns, so that noise hits them alike. The first round is a warm-up."""
+    """The contestants take turns, so that noise hits them alike.
+
+    A turn is a warm-up and three timings, because ClickHouse is a third slower after a pause.
+    """
     seconds: dict[str, list[float]] = {name: [] for name in contestants}
-    for _ in range(rounds + 1):
+    for _ in range(rounds):
         for name, run in contestants.items():
-            OUT.unlink(missing_ok=True)
-            start = time.perf_counter()
-            run()
-            seconds[name].append(time.perf_counter() - start)
-    return {name: statistics.median(times[1:]) for name, times in seconds.items()}
+            seconds[name] += [timed(run) for _ in range(4)][1:]
+    return {name: statistics.median(times) for name, times in seconds.items()}
+
+
+def timed(run: Callable[[], object]) -> float:
+    OUT.unlink(missing_ok=True)
+    start = time.perf_counter()
+    run()
+    return time.perf_counter() - start
 
 
 def check_agreement(ours: Callable[[], object], theirs: Callable[[], object]) -> None:
@@ -84,7 +91,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="+", choices=list(JOBS), default=list(JOBS))
     parser.add_argument("--shapes", nargs="+", choices=list(workloads.SHAPES), default=list(workloads.SHAPES))
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
 

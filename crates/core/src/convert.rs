@@ -105,8 +105,10 @@ macro_rules! from_json {
     )+};
 }
 
-from_json!(Value<'a>, Json => "a value", |value| Some(Self::from(value)));
-from_json!(Cow<'a, str>, String => "a string", |value| value.as_str().map(Self::from));
+from_json!(Value<'a> => "a value", |value| Some(value));
+from_json!(Json => "a value", |value| Some(value.into()));
+from_json!(Cow<'a, str> => "a string", |value| value.as_str());
+from_json!(String => "a string", |value| value.as_str().map(Cow::into_owned));
 from_json!(bool => "a boolean", |value| value.json().parse().ok());
 from_json!(f64 => "a number that fits f64", |value| {
     value.json().parse().ok().filter(|number: &f64| number.is_finite())

@@ -21,7 +21,7 @@ pub use chunk::{Change, Chunk, Counts, Fate, Feed, Origin, Pass, StageCounts, St
 pub use clock::Clock;
 pub use compare::{ChangeKind, Difference, compare};
 pub use convert::{FromJson, ToJson, ValueError};
-pub use path::{AsPath, Path};
+pub use path::Path;
 pub use processor::{Batch, Error, Processor, Result};
 pub use record::{Record, Request};
 pub use value::{Json, Kind, Value};

@@ -2,18 +2,15 @@
 //!
 //! A backslash makes the next character part of the key, so `a\.b` is the one key `a.b`.
 
+use std::borrow::Cow;
 use std::ops::Deref;
 
-use bumpalo::Bump;
 use serde::Deserialize;
 
-/// A path from a setting, checked for slips and split once.
+/// A path from a setting, checked for slips. It dereferences to the `&str` that records take.
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq)]
 #[serde(try_from = "String")]
-pub struct Path {
-    text: String,
-    dots: u64,
-}
+pub struct Path(String);
 
 impl TryFrom<String> for Path {
     type Error = String;
@@ -28,7 +25,7 @@ impl TryFrom<String> for Path {
                  join keys with dots, as in `properties.price`"
             ));
         }
-        Ok(Path { dots: path.route().dots, text: path })
+        Ok(Path(path))
     }
 }
 
@@ -45,7 +42,7 @@ impl Deref for Path {
 
     #[inline]
     fn deref(&self) -> &str {
-        &self.text
+        &self.0
     }
 }
 
@@ -64,84 +61,18 @@ pub fn push(path: &mut String, key: &str) {
     if !path.is_empty() {
         path.push('.');
     }
-    if key.contains(['.', '\\']) {
-        path.push_str(&key.replace('\\', r"\\").replace('.', r"\."));
-    } else {
-        path.push_str(key);
-    }
+    path.push_str(&escape(key));
 }
 
-/// What can name a field: a `&str`, a `String` or a [`Path`]. A literal is split as it is compiled.
-pub trait AsPath {
-    #[doc(hidden)]
-    fn route(&self) -> Route<'_>;
-}
-
-impl AsPath for str {
-    #[inline(always)]
-    fn route(&self) -> Route<'_> {
-        let mut dots = if self.len() < 64 { 0 } else { IRREGULAR };
-        for (index, byte) in self.bytes().enumerate() {
-            dots |= if byte == b'\\' { IRREGULAR } else { u64::from(byte == b'.') << (index % 64) };
-        }
-        Route { text: self, dots }
-    }
-}
-
-impl AsPath for String {
-    fn route(&self) -> Route<'_> {
-        self.as_str().route()
-    }
-}
-
-impl AsPath for Path {
-    #[inline(always)]
-    fn route(&self) -> Route<'_> {
-        Route { text: &self.text, dots: self.dots }
-    }
-}
-
-impl<P: AsPath + ?Sized> AsPath for &P {
-    #[inline(always)]
-    fn route(&self) -> Route<'_> {
-        P::route(self)
-    }
-}
-
-/// The `dots` of a path that is too long for them, or that has an escape.
-const IRREGULAR: u64 = u64::MAX;
-
-/// A path, with a bit for each of its dots.
-#[doc(hidden)]
-#[derive(Clone, Copy)]
-pub struct Route<'p> {
-    pub(crate) text: &'p str,
-    pub(crate) dots: u64,
-}
-
-impl<'p> Route<'p> {
-    /// Takes off the first key, and says whether more follow. One with escapes goes in `scratch`.
-    #[inline(always)]
-    pub(crate) fn take_key(&mut self, scratch: &'p Bump) -> (&'p str, bool) {
-        let Route { text, dots } = *self;
-        if dots == 0 {
-            return (text, false);
-        }
-        let (key, dot) = if dots == IRREGULAR {
-            let dot = first_dot(text);
-            (unescape_in(&text[..dot], scratch), dot)
-        } else {
-            let dot = dots.trailing_zeros() as usize;
-            self.dots = dots >> dot >> 1;
-            (&text[..dot], dot)
-        };
-        self.text = text.get(dot + 1..).unwrap_or_default();
-        (key, dot < text.len())
+/// `key` as one of the [`segments`] of a path.
+pub fn escape(key: &str) -> Cow<'_, str> {
+    match key.contains(['.', '\\']) {
+        true => key.replace('\\', r"\\").replace('.', r"\.").into(),
+        false => key.into(),
     }
 }
 
 /// The first dot that is not escaped, or the end.
-#[cold]
 fn first_dot(path: &str) -> usize {
     let mut is_escaped = false;
     let is_dot = |byte| {
@@ -150,11 +81,6 @@ fn first_dot(path: &str) -> usize {
         is_dot
     };
     path.bytes().position(is_dot).unwrap_or(path.len())
-}
-
-#[cold]
-fn unescape_in<'a>(key: &str, scratch: &'a Bump) -> &'a str {
-    scratch.alloc_str(&unescape(key))
 }
 
 /// The key that one of the [`segments`] of a path stands for.

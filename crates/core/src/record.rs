@@ -5,7 +5,7 @@ use sareplay_parser::string;
 
 use crate::chunk::Context;
 use crate::edits::Version;
-use crate::{AsPath, Clock, FromJson, Json, Kind, Origin, ToJson, Value, ValueError};
+use crate::{Clock, FromJson, Json, Kind, Origin, ToJson, Value, ValueError};
 
 /// The HTTP request that brought a record. For a file, all of it is unknown.
 #[derive(Clone, Debug, Default)]
@@ -43,14 +43,14 @@ impl<'a> Record<'a> {
     }
 
     /// The value at `path`, of whatever type.
-    #[inline(always)]
-    pub fn value(&self, path: impl AsPath) -> Option<Value<'a>> {
-        self.context.chunk.value(&self.version, path.route())
+    #[inline]
+    pub fn value(&self, path: &str) -> Option<Value<'a>> {
+        self.context.chunk.value(&self.version, path)
     }
 
     /// The text at `path`, or `None` if there is no string there.
-    #[inline(always)]
-    pub fn str(&self, path: impl AsPath) -> Option<&'a str> {
+    #[inline]
+    pub fn str(&self, path: &str) -> Option<&'a str> {
         let quoted = self.value(path).filter(|value| value.kind() == Kind::String)?.json();
         Some(string::plain(quoted).unwrap_or_else(|| self.unescape(quoted)))
     }
@@ -63,26 +63,23 @@ impl<'a> Record<'a> {
 
     /// The value at `path` as a `T`, or `None` if it is absent or `null`. A value of another
     /// type, or a number that does not fit, is an error.
-    #[inline(always)]
-    pub fn get<T: FromJson<'a>>(&self, path: impl AsPath) -> Result<Option<T>, ValueError> {
-        let value = self.value(&path).filter(|value| value.kind() != Kind::Null);
-        value.map(T::from_json).transpose().map_err(|error| error.at(path.route().text))
+    #[inline]
+    pub fn get<T: FromJson<'a>>(&self, path: &str) -> Result<Option<T>, ValueError> {
+        let value = self.value(path).filter(|value| value.kind() != Kind::Null);
+        value.map(T::from_json).transpose().map_err(|error| error.at(path))
     }
 
     /// Sets the field at `path`. A new field goes last in its object, and objects on the way that
     /// are absent or `null` are made. Any other value on the way is an error.
-    #[inline(always)]
-    pub fn set(&mut self, path: impl AsPath, value: impl ToJson) -> Result<(), ValueError> {
-        self.context
-            .editor(&mut self.version)
-            .set(path.route(), &value)
-            .map_err(|error| error.at(path.route().text))
+    #[inline]
+    pub fn set(&mut self, path: &str, value: impl ToJson) -> Result<(), ValueError> {
+        self.context.editor(&mut self.version).set(path, &value).map_err(|error| error.at(path))
     }
 
     /// Removes the field at `path`, and says whether it was there.
-    #[inline(always)]
-    pub fn remove(&mut self, path: impl AsPath) -> bool {
-        self.context.editor(&mut self.version).remove(path.route())
+    #[inline]
+    pub fn remove(&mut self, path: &str) -> bool {
+        self.context.editor(&mut self.version).remove(path)
     }
 
     /// The whole record, with the changes made to it so far.
@@ -96,7 +93,7 @@ impl<'a> Record<'a> {
     }
 
     /// Passes the record on as it is now. It may be changed and sent again.
-    #[inline(always)]
+    #[inline]
     pub fn send(&self) {
         self.context.outbox().send(self.position, self.version);
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use sareplay_parser::{scan, string};
 
 use crate::number::Decimal;
-use crate::{FromJson, ToJson, ValueError, compare};
+use crate::{FromJson, ToJson, ValueError, compare, path};
 
 /// The type of a JSON value.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -88,6 +88,14 @@ impl<'a> Value<'a> {
         let json = if self.kind() == Kind::Object { self.0 } else { "{}" };
         scan::members(json, 0)
             .map(|(key, value)| (string::decode(&json[key.range()]), Value(&json[value.range()])))
+    }
+
+    /// The field at `path` inside this value.
+    pub fn get(self, path: &str) -> Option<Value<'a>> {
+        path::segments(path).try_fold(self, |object, segment| {
+            let key = path::unescape(segment);
+            object.members().filter(|(name, _)| *name == key).last().map(|(_, value)| value)
+        })
     }
 
     /// Orders two numbers exactly, or two strings by code point. Nothing else has an order.

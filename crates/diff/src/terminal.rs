@@ -27,6 +27,14 @@ pub fn thousands(number: u64) -> String {
     }
 }
 
+/// A number of `bytes`, in the largest unit of which there are ten or more.
+pub fn size(bytes: u64) -> String {
+    let units = [("TB", 12), ("GB", 9), ("MB", 6), ("kB", 3)];
+    let (unit, power) =
+        units.into_iter().find(|(_, power)| bytes >= 10_u64.pow(power + 1)).unwrap_or(("B", 0));
+    format!("{} {unit}", thousands((bytes as f64 / 10_f64.powi(power as i32)).round() as u64))
+}
+
 /// `value` as JSON in which Chinese is written out and not escaped.
 pub fn readable(value: Value<'_>) -> String {
     let text = |text: &str| Json::new(text).expect("any text is JSON").value().to_string();

@@ -11,8 +11,11 @@ use sareplay_scheduler::{Flow, Pipeline, Supply};
 use crate::stage::Instance;
 use crate::{Chain, Concurrency, Error, Sink, Source};
 
-/// The input that may be under way at once, apart from one chunk that is larger than its share.
-const INPUT_BUDGET: usize = 10 << 20;
+/// The weight of the chunks that may be under way at once, apart from one that is over its share.
+const BUDGET: usize = 24 << 20;
+const MAX_SHARE: usize = 3 << 19;
+/// A chunk weighs its bytes, and this much for each line.
+const LINE_WEIGHT: usize = 64;
 
 /// How to run.
 #[derive(Clone, Debug)]
@@ -87,7 +90,7 @@ pub fn replay<S: Sink>(
     let stages = vec![StageSummary::default(); chain.stages.len()];
     let mut summary = Summary { stages, ..Summary::default() };
     let (patience, prepare) = (chain.patience(), sink.preparer());
-    let share = INPUT_BUDGET / sareplay_scheduler::window(options.threads);
+    let share = MAX_SHARE.min(BUDGET / sareplay_scheduler::window(options.threads));
 
     let mut pipeline = Pipeline::new(|work: &mut Work<S::Part>| {
         options.check_stop()?;
@@ -97,7 +100,8 @@ pub fn replay<S: Sink>(
             return Ok(Supply::End);
         }
         work.bytes = feed.bytes.len();
-        Ok(if feed.bytes.capacity() > share { Supply::HeavyItem } else { Supply::Item })
+        let weight = feed.bytes.capacity() + feed.lines as usize * LINE_WEIGHT;
+        Ok(if weight > share { Supply::HeavyItem } else { Supply::Item })
     })
     .parallel(|| {
         |work: &mut Work<_>| {

@@ -23,6 +23,14 @@ pub struct Line {
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Container(pub(crate) u32);
 
+impl Container {
+    /// A number below [`Document::containers`] that no other container has.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 /// A key and its value.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Member {
@@ -82,6 +90,11 @@ impl Document {
         &self.index.nesting.lines
     }
 
+    /// How many objects and arrays there are.
+    pub fn containers(&self) -> usize {
+        self.index.nesting.nodes.len()
+    }
+
     /// The text of `container`, with its brackets.
     #[inline]
     pub fn span(&self, container: Container) -> Span {
@@ -133,10 +146,16 @@ impl Document {
         Some(Member { start, value, container, is_repeated })
     }
 
-    /// The value of the member `key`, if that is an object which ends `object` as `properties`
-    /// ends most records. It takes no search, but `None` proves nothing.
+    /// The value of the member `key` of `object`, if that is an object too.
+    #[inline(never)]
+    pub fn find_object(&self, object: Container, key: &str) -> Option<Container> {
+        let search = || self.find(object, key)?.container.filter(|&value| self.is_object(value));
+        self.last_object(object, key).or_else(search)
+    }
+
+    /// An object that ends its parent, as `properties` ends most records, takes no search.
     #[inline(always)]
-    pub fn last_object(&self, object: Container, key: &str) -> Option<Container> {
+    fn last_object(&self, object: Container, key: &str) -> Option<Container> {
         let child = self.children(object).next()?;
         let value = self.span(child);
         let ([before @ .., b'"', b':', b'{'] | [before @ .., b'"', b':', b' ', b'{']) =

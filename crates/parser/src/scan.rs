@@ -1,6 +1,7 @@
 //! Walks JSON text that is known to be valid, without an index. Other text may cause a panic.
 
-use crate::{Member, Span, find_either, is_space, string};
+use crate::bytes::find_either;
+use crate::{Member, Span, is_space, string};
 
 /// The members of the object that opens at `open`: the span of each key, with its quotes, and of
 /// its value.

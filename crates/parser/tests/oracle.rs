@@ -94,9 +94,11 @@ fn check_lookups(document: &Document, container: Container) {
         let keys = scan::members(text, open).map(|(key, _)| string::decode(&text[key.range()]));
         for key in keys.chain(["a".into(), "absent".into(), r#"a":"b"#.into()]) {
             let (mut found, mut limit) = (document.find(container, &key), u32::MAX);
-            if let Some(child) = document.last_object(container, &key) {
-                assert_eq!(found.unwrap().container, Some(child));
-            }
+            let object = found.and_then(|member| member.container);
+            assert_eq!(
+                document.find_object(container, &key),
+                object.filter(|&value| document.is_object(value))
+            );
             while let Some(expected) = scan::find_before(text, open, &key, limit) {
                 let member = found.expect(text);
                 assert_eq!(Member { container: None, ..member }, expected);
@@ -132,10 +134,15 @@ proptest! {
     }
 
     #[test]
-    fn lookups_agree_with_a_walk(lines in prop::collection::vec(line(), 1..4)) {
+    fn lookups_agree_with_a_walk(lines in prop::collection::vec(line(), 1..4), are_keys_plain: bool) {
+        // One escaped key sends the whole document down another path.
+        let text = lines.join("\n");
+        let text = if are_keys_plain { text.replace("\\\"", "q").replace('\\', "") } else { text };
         let mut document = Document::default();
-        document.load(lines.join("\n").into()).unwrap();
-        document.lines().iter().for_each(|line| check_lookups(&document, line.root.unwrap()));
+        document.load(text.into()).unwrap();
+        for root in document.lines().iter().filter_map(|line| line.root) {
+            check_lookups(&document, root);
+        }
     }
 
     #[test]

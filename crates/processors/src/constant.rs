@@ -4,6 +4,8 @@ use sareplay_core::{Json, Path, path};
 use serde::Deserialize;
 use toml::{Table, Value};
 
+const UNQUOTED_DATE: &str = "a date in a record is text; put it in quotes";
+
 /// A TOML value as JSON.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "Value")]
@@ -19,7 +21,7 @@ impl TryFrom<Value> for Constant {
             Value::Integer(integer) => Json::new(integer)?,
             Value::Float(float) => Json::new(float)?,
             Value::Boolean(flag) => Json::new(flag)?,
-            Value::Datetime(_) => return Err("a date in a record is text; put it in quotes".into()),
+            Value::Datetime(_) => return Err(UNQUOTED_DATE.into()),
             Value::Array(items) => {
                 Json::new(items.into_iter().map(json).collect::<Result<Vec<_>, _>>()?)?
             }
@@ -62,6 +64,7 @@ impl<'de, T: Deserialize<'de>> Fields<T> {
                     self.add(path, value)
                 })
             }
+            Value::Datetime(_) => Err(format!("{path}: {UNQUOTED_DATE}")),
             value => {
                 let value =
                     T::deserialize(value).map_err(|e| format!("{path}: {}", e.message()))?;

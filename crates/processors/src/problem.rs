@@ -18,9 +18,11 @@ impl Problem {
 
     /// `name` is not a `what`; suggests the nearest of those that are `known`.
     pub fn unknown(span: Range<usize>, what: &str, name: &str, known: &[&str]) -> Problem {
-        let likeness = |other: &str| strsim::jaro(&name.to_lowercase(), &other.to_lowercase());
+        let likeness = |other: &str| {
+            strsim::normalized_damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase())
+        };
         let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-        let cure = match nearest.filter(|nearest| likeness(nearest) > 0.7) {
+        let cure = match nearest.filter(|nearest| likeness(nearest) > 0.5) {
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None => format!("expected one of {}", known.join(", ")),
         };

@@ -75,7 +75,8 @@ impl Cutter {
         self.held.clear();
         self.held.extend_from_slice(&buffer[cut..len]);
         buffer.truncate(cut);
-        self.next_line += count_lines(buffer);
+        feed.lines = count_lines(buffer);
+        self.next_line += feed.lines;
         self.held_since = self.held_since.filter(|_| cut == 0);
         feed.encoding = self.stream.encoding();
         Ok(())

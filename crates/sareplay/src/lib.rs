@@ -29,10 +29,14 @@
 mod cli;
 
 pub use sareplay_core::{
-    AsPath, Batch, Clock, Error, FromJson, Json, Kind, Origin, Path, Processor, Record, Request,
-    Result, ToJson, Value, ValueError,
+    Batch, Clock, Error, FromJson, Json, Kind, Origin, Path, Processor, Record, Request, Result,
+    ToJson, Value, ValueError,
 };
 pub use sareplay_processors::{Registry, Settings};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/chains.md")]
+struct ChainsPage;
 
 /// Runs the `sareplay` command line with the processors in `registry`.
 pub fn main(registry: Registry) -> std::process::ExitCode {

@@ -41,7 +41,8 @@ struct Shared<'a, T, E> {
     admission: Gate<(), Source<'a, T, E>>,
     stations: Vec<Station<'a, T, E>>,
     spare_items: ArrayQueue<Box<T>>,
-    tasks: (Sender<Task<'a, T, E>>, Receiver<Task<'a, T, E>>),
+    to_do: Sender<Task<'a, T, E>>,
+    tasks: Receiver<Task<'a, T, E>>,
     window: usize,
 }
 
@@ -58,11 +59,13 @@ pub fn run<T: Default + Send, E: Send>(
             Station::Ordered(gate)
         }
     });
+    let (to_do, tasks) = crossbeam_channel::unbounded();
     let shared = Shared {
         admission: Gate::new(window),
         stations: stations.collect(),
         spare_items: ArrayQueue::new(window),
-        tasks: crossbeam_channel::unbounded(),
+        to_do,
+        tasks,
         window,
     };
     (0..window).for_each(|turn| shared.admit(turn));
@@ -79,7 +82,7 @@ pub fn run<T: Default + Send, E: Send>(
 
 impl<'a, T, E> Shared<'a, T, E> {
     fn push(&self, task: Task<'a, T, E>) {
-        self.tasks.0.send(task).expect("the receiver lives as long as the sender");
+        self.to_do.send(task).expect("the receiver lives as long as the sender");
     }
 
     fn admit(&self, turn: usize) {
@@ -119,7 +122,7 @@ impl<'s, 'a, T: Default, E> Worker<'s, 'a, T, E> {
 
     fn work(mut self) -> Option<Result<(), E>> {
         while self.ending.is_none() {
-            let job = match self.shared.tasks.1.recv() {
+            let job = match self.shared.tasks.recv() {
                 Ok(Task::Read(turn, source)) => self.read(turn, source),
                 Ok(Task::Advance(job)) => job,
                 Ok(Task::Stop) | Err(_) => break,

@@ -39,6 +39,7 @@ impl Chunk {
     }
 
     fn take_in(&mut self, mut tidied: Option<Tidied>) -> Result<(), Untidy> {
+        self.log.get_mut().fields.reset(&self.document);
         for index in 0..self.document.lines().len() {
             let line = self.document.lines()[index];
             let (number, unreadable) = match &mut tidied {
@@ -70,7 +71,7 @@ impl Chunk {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn admit(&mut self, line: u32, object: Container) {
         let root = Node::indexed(&self.document, self.payload(object).unwrap_or(object));
         let input = self.inputs.len() as u32;

@@ -19,8 +19,7 @@ pub(crate) use self::pass::Context;
 use self::pass::Outbox;
 pub use self::pass::{Pass, StageCounts};
 pub use self::trace::{Change, Trace};
-use crate::edits::{EditLog, Mark, Node, Tree, Version};
-use crate::path::Route;
+use crate::edits::{EditLog, Node, Tree, Version};
 use crate::reject::{Raw, Reject};
 use crate::{Request, Value};
 
@@ -64,6 +63,8 @@ pub struct Feed {
     pub file: Arc<str>,
     /// The number of the first line.
     pub first_line: u64,
+    /// How many lines there are, which says how much memory the records will take.
+    pub lines: u64,
     /// How many NUL bytes were left out before records: the hole that copytruncate leaves.
     pub skipped_nuls: u64,
     /// The request that brought the records.
@@ -78,6 +79,7 @@ impl Default for Feed {
             oversized: None,
             file: Arc::default(),
             first_line: 1,
+            lines: 0,
             skipped_nuls: 0,
             request: Request::default(),
         }
@@ -175,7 +177,7 @@ impl Chunk {
         self.inputs.clear();
         self.rows.clear();
         self.rejections.clear();
-        self.log.get_mut().roll_back(Mark::default());
+        self.log.get_mut().clear();
         self.scratch.reset();
         &mut self.feed
     }
@@ -253,16 +255,11 @@ impl Chunk {
         &self.scratch
     }
 
-    #[inline(always)]
-    pub(crate) fn value(&self, version: &Version, path: Route<'_>) -> Option<Value<'_>> {
-        self.value_at(version, path.text, path.dots)
-    }
-
-    /// Takes a [`Route`] in parts, which go in registers.
-    fn value_at(&self, version: &Version, text: &str, dots: u64) -> Option<Value<'_>> {
-        let tree = Tree { document: &self.document, log: &self.log.borrow() };
-        let node = tree.resolve(*version, Route { text, dots }, &self.scratch)?;
-        Some(self.detach(tree, *version, node.span))
+    pub(crate) fn value(&self, version: &Version, path: &str) -> Option<Value<'_>> {
+        let mut log = self.log.borrow_mut();
+        let field = log.fields.ask(path);
+        let tree = Tree { document: &self.document, log: &log };
+        Some(self.detach(tree, *version, tree.resolve(*version, field)?.span))
     }
 
     pub(crate) fn whole(&self, version: Version) -> Value<'_> {

@@ -5,7 +5,7 @@ use std::ops::{AddAssign, Range};
 
 use super::{Chunk, Fate, Rejection, Row, StageId};
 use crate::edits::{Editor, Version};
-use crate::{AsPath, Batch, Clock, Origin};
+use crate::{Batch, Clock, Origin};
 
 /// What a stage did to the records that it was given.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -98,8 +98,8 @@ impl<'a> Context<'a> {
 
     #[inline]
     pub fn editor<'e>(&'e self, version: &'e mut Version) -> Editor<'e> {
-        let Chunk { document, log, scratch, .. } = self.chunk;
-        Editor { document, log: log.borrow_mut(), scratch, stage: self.stage, version }
+        let Chunk { document, log, .. } = self.chunk;
+        Editor { document, log: log.borrow_mut(), stage: self.stage, version }
     }
 }
 
@@ -123,7 +123,7 @@ impl Chunk {
     /// Of several records sent for `given`, the one that stands for it: the first of its own type
     /// and event, or else the first of all.
     fn successor(&self, given: Version, sent: &[Version]) -> usize {
-        let identity = |version| ["type", "event"].map(|path| self.value(&version, path.route()));
+        let identity = |version| ["type", "event"].map(|path| self.value(&version, path));
         let wanted = identity(given);
         sent.iter().position(|&version| identity(version) == wanted).unwrap_or(0)
     }

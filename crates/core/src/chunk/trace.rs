@@ -2,7 +2,7 @@
 
 use super::{Chunk, Fate, Origin, Row, StageId};
 use crate::edits::{Edit, Target, Tree, Version};
-use crate::{AsPath, Difference, Kind, compare};
+use crate::{Difference, Kind, compare};
 
 /// One net difference between a record as it was read and as it is written.
 #[derive(Clone, Copy, Debug)]
@@ -66,7 +66,7 @@ impl<'a> Trace<'_, 'a> {
             } else if row.version.is_edited() {
                 self.tree.live_edits(row.version, &mut self.edits);
                 if row.version.root == self.as_read().root && self.are_independent() {
-                    self.changes_by_edit(&mut report);
+                    self.changes_by_edit(row.version, &mut report);
                 } else {
                     self.changes_by_value(row.version, &mut report);
                 }
@@ -93,16 +93,31 @@ impl<'a> Trace<'_, 'a> {
     }
 
     #[inline]
-    fn changes_by_edit(&self, report: &mut impl FnMut(Change<'_>)) {
-        for &&Edit { target, slot, value, stage, .. } in &self.edits {
-            let (before, after) = (self.tree.value(slot.written), self.tree.value(value));
-            if let Target::Member { path, .. } = target
+    fn changes_by_edit(&self, version: Version, report: &mut impl FnMut(Change<'_>)) {
+        let has_overwritten = self.tree.history(version).nth(self.edits.len()).is_some();
+        for &edit in &self.edits {
+            let (before, after) = (self.tree.value(edit.slot.written), self.tree.value(edit.value));
+            if let Target::Member { field, .. } = edit.target
                 && before != after
             {
-                let difference = Difference { path: self.tree.text(path), before, after };
+                let stage =
+                    if has_overwritten { self.first_to_agree(version, edit) } else { edit.stage };
+                let difference = Difference { path: self.tree.path(field), before, after };
                 report(Change { difference, stage });
             }
         }
+    }
+
+    /// The stage since which the slot of `last` has had that value at the end of every stage.
+    fn first_to_agree(&self, version: Version, last: &Edit) -> StageId {
+        let mut stage = last.stage;
+        for edit in self.tree.history(version).filter(|edit| edit.slot == last.slot) {
+            if edit.stage != stage && self.tree.value(edit.value) != self.tree.value(last.value) {
+                break;
+            }
+            stage = edit.stage;
+        }
+        stage
     }
 
     fn changes_by_value(&self, last: Version, report: &mut dyn FnMut(Change<'_>)) {
@@ -122,7 +137,7 @@ impl<'a> Trace<'_, 'a> {
                 version = self.tree.undo(version, self.as_read().root);
             }
             if !version.is_edited()
-                || self.chunk.value(&version, difference.path.route()) != difference.after
+                || self.chunk.whole(version).get(difference.path) != difference.after
             {
                 return stage;
             }

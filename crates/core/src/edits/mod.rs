@@ -6,13 +6,13 @@
 //! Offsets go on past the end of the input into the log's arena, so one [`Span`] type serves both.
 
 mod editor;
+mod fields;
 mod splice;
 
-use bumpalo::Bump;
 use sareplay_parser::{Container, Document, Member, Span, scan};
 
 pub(crate) use self::editor::Editor;
-use crate::path::Route;
+use self::fields::{FieldId, Fields};
 use crate::{StageId, Value};
 
 /// An index that is past the end of any list.
@@ -77,8 +77,8 @@ impl Slot {
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) enum Target {
-    /// The member `key` of the object that ends at `object`.
-    Member { object: u32, key: Span, path: Span },
+    /// A field of the object that ends at `object`.
+    Member { object: u32, field: FieldId },
     /// A member that a later one of the same key hides.
     Hidden,
     /// The whole record.
@@ -99,16 +99,21 @@ pub(crate) struct Edit {
 pub(crate) struct EditLog {
     edits: Vec<Edit>,
     arena: String,
+    pub fields: Fields,
 }
 
 /// A point to which an [`EditLog`] can be rolled back.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Mark {
     edits: usize,
     arena: usize,
 }
 
 impl EditLog {
+    pub fn clear(&mut self) {
+        self.roll_back(Mark { edits: 0, arena: 0 });
+    }
+
     pub fn mark(&self) -> Mark {
         Mark { edits: self.edits.len(), arena: self.arena.len() }
     }
@@ -205,76 +210,73 @@ impl<'a> Tree<'a> {
         Version { root: replaced.map_or(input, |edit| Node::unindexed(edit.value)), newest }
     }
 
-    /// The value at `path`. If it is an object, edits inside it may still apply.
-    #[inline(always)]
-    pub fn resolve(self, version: Version, path: Route<'_>, scratch: &Bump) -> Option<Node> {
-        let (mut object, mut path) = (version.root, path);
-        match self.descend(version, &mut object, &mut path, scratch) {
-            (key, false) => self.entry(version, object, key).node(),
-            (_, true) => None,
-        }
+    pub fn path(self, field: FieldId) -> &'a str {
+        &self.log.fields[field].path
     }
 
-    /// Moves `object` along `path` for as long as that leads through objects, up to its last key.
-    /// Gives the key that it stopped at, and whether more follow.
+    /// The value of `field`. If it is an object, edits inside it may still apply.
     #[inline(always)]
-    fn descend<'p>(
-        self,
-        version: Version,
-        object: &mut Node,
-        path: &mut Route<'p>,
-        scratch: &'p Bump,
-    ) -> (&'p str, bool) {
-        loop {
-            let (key, has_more) = path.take_key(scratch);
-            if has_more && let Some(inner) = self.inner_object(version, *object, key) {
-                *object = inner;
-            } else {
-                return (key, has_more);
-            }
+    pub fn resolve(self, version: Version, field: FieldId) -> Option<Node> {
+        self.entry(version, self.parent(version, field).ok()?, field).node()
+    }
+
+    /// The object that `field` belongs in. If there is none, the error has the first field on the
+    /// way that is no object, and the object which that belongs in.
+    #[inline(always)]
+    fn parent(self, version: Version, field: FieldId) -> Result<Node, (Node, FieldId)> {
+        let mut object = version.root;
+        for &parent in &self.log.fields[field].parents {
+            object = self.inner_object(version, object, parent).ok_or((object, parent))?;
         }
+        Ok(object)
     }
 
     #[inline(always)]
-    fn inner_object(self, version: Version, object: Node, key: &str) -> Option<Node> {
+    fn inner_object(self, version: Version, object: Node, field: FieldId) -> Option<Node> {
         if let Some(container) = object.container
-            && self.edit_of(version, object, key).is_none()
-            && let Some(inner) = self.document.last_object(container, key)
+            && self.edit_of(version, object, field).is_none()
         {
+            let inner = self.log.fields[field].object_in(self.document, container)?;
             return Some(Node::indexed(self.document, inner));
         }
-        self.entry(version, object, key).node().filter(|node| self.is_object(node.span))
+        self.edited_object(version.newest, object.span, object.container, field)
+            .map(Node::unindexed)
+    }
+
+    /// Takes its arguments in parts, which stay in the caller's registers.
+    #[cold]
+    fn edited_object(
+        self,
+        newest: u32,
+        span: Span,
+        container: Option<Container>,
+        field: FieldId,
+    ) -> Option<Span> {
+        let object = Node { span, container };
+        let inner = self.entry(Version { root: object, newest }, object, field).node()?;
+        self.is_object(inner.span).then_some(inner.span)
     }
 
     #[inline(always)]
-    fn entry(self, version: Version, object: Node, key: &str) -> Entry {
-        if let Some(edit) = self.edit_of(version, object, key) {
+    fn edit_of(self, version: Version, object: Node, field: FieldId) -> Option<&'a Edit> {
+        let target = Target::Member { object: object.span.end, field };
+        self.history(version).find(|edit| edit.target == target)
+    }
+
+    #[inline(always)]
+    fn entry(self, version: Version, object: Node, field: FieldId) -> Entry {
+        if let Some(edit) = self.edit_of(version, object, field) {
             return Entry::Edited(edit.slot, edit.value);
         }
-        match self.find_before(object, key, object.span.end) {
+        match self.find_before(object, field, object.span.end) {
             Some(member) => Entry::Written(member),
             None => Entry::Vacant,
         }
     }
 
     #[inline(always)]
-    fn edit_of(self, version: Version, object: Node, key: &str) -> Option<&'a Edit> {
-        let mut next = version.newest;
-        loop {
-            let edit = self.log.edits.get(next as usize)?;
-            if let Target::Member { object: end, key: name, .. } = edit.target
-                && end == object.span.end
-                && (name.end - name.start) as usize == key.len()
-                && self.bytes(name) == key.as_bytes()
-            {
-                return Some(edit);
-            }
-            next = edit.previous;
-        }
-    }
-
-    #[inline(always)]
-    fn find_before(self, object: Node, key: &str, limit: u32) -> Option<Member> {
+    fn find_before(self, object: Node, field: FieldId, limit: u32) -> Option<Member> {
+        let key = &self.log.fields[field].key;
         match object.container {
             Some(container) => self.document.find_before(container, key, limit),
             None => self.find_unindexed(object.span.start, key, limit),

@@ -1,6 +1,6 @@
 //! Writes edited text: the untouched bytes as they are, with the edits between them.
 
-use sareplay_parser::{Span, is_space, scan, string};
+use sareplay_parser::{Span, scan};
 
 use super::{Edit, Target, Tree, Version};
 
@@ -38,8 +38,8 @@ impl<'a> Tree<'a> {
             let kept = if is_new || edit.value.is_empty() { slot.at } else { slot.written.start };
             out.extend_from_slice(self.bytes(Span { start: copied, end: kept }));
             copied = match (is_new, edit.value.is_empty(), edit.target) {
-                (true, false, Target::Member { key, .. }) => {
-                    open_member(self.text(key), out);
+                (true, false, Target::Member { field, .. }) => {
+                    open_member(&self.log.fields[field].label, out);
                     self.write_value(edit.value, edits, out);
                     slot.at
                 }
@@ -76,12 +76,9 @@ impl<'a> Tree<'a> {
     }
 }
 
-#[inline]
-fn open_member(key: &str, out: &mut Vec<u8>) {
-    if out.iter().rfind(|&&byte| !is_space(byte)) != Some(&b'{') {
-        out.push(b',');
-    }
-    out.push(b'"');
-    out.extend_from_slice(string::escape(key).as_bytes());
-    out.extend_from_slice(b"\":");
+/// `label` starts with a comma, which the first member of an object does not need.
+#[inline(always)]
+fn open_member(label: &str, out: &mut Vec<u8>) {
+    let is_first = out.trim_ascii_end().ends_with(b"{");
+    out.extend_from_slice(&label.as_bytes()[usize::from(is_first)..]);
 }

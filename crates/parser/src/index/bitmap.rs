@@ -8,8 +8,8 @@ pub struct Bitmap(Vec<u64>);
 
 impl Bitmap {
     pub(super) fn resize(&mut self, bits: usize) {
-        // A shifted read may look one word beyond the last.
-        self.0.resize(bits.next_multiple_of(GROUP) / 64 + 1, 0);
+        // A shifted read may look beyond the last word.
+        self.0.resize(bits.next_multiple_of(GROUP) / 64 + 2, 0);
     }
 
     #[inline(always)]
@@ -47,22 +47,29 @@ impl Bitmap {
         if range.is_empty() {
             return;
         }
-        let words = &self.0[range.start / 64..range.end.div_ceil(64)];
-        let others = &other.0[range.start / 64 + distance / 64..];
-        let (mut base, mut wanted) = (range.start / 64 * 64, u64::MAX << (range.start % 64));
-        for (&word, pair) in words.iter().zip(others.windows(2)) {
-            let mut pairs = word & wanted & shifted(pair[0], pair[1], distance % 64);
+        let (first, end) = (range.start / 64, range.end.div_ceil(64));
+        let (words, others) = (&self.0[..end], &other.0[distance / 64..][..=end]);
+        let mut index = first;
+        while let Some((found, mut pairs)) = next_pairs(words, others, distance % 64, index) {
             while pairs != 0 {
-                let offset = base + pairs.trailing_zeros() as usize;
-                if offset >= range.end {
-                    return;
+                let offset = found * 64 + pairs.trailing_zeros() as usize;
+                if range.contains(&offset) {
+                    visit(offset);
                 }
-                visit(offset);
                 pairs &= pairs - 1;
             }
-            (base, wanted) = (base + 64, u64::MAX);
+            index = found + 1;
         }
     }
+}
+
+/// The first word from `index` on that has a pair. As a loop of its own, it stays in registers.
+#[inline(always)]
+fn next_pairs(words: &[u64], others: &[u64], shift: usize, index: usize) -> Option<(usize, u64)> {
+    let others = &others[..=words.len()];
+    (index..words.len())
+        .map(|index| (index, words[index] & shifted(others[index], others[index + 1], shift)))
+        .find(|&(_, pairs)| pairs != 0)
 }
 
 #[inline(always)]

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use indicatif::DecimalBytes;
 use sareplay_core::Counts;
-use sareplay_diff::terminal::thousands;
+use sareplay_diff::terminal::{size, thousands};
 use sareplay_engine::Summary;
 use sareplay_writer::{Rejects, Target};
 use serde::Serialize;
@@ -60,7 +59,7 @@ impl Account<'_> {
         };
         let seconds = self.elapsed.as_secs_f64();
         let decimals = if seconds < 0.1 { 3 } else { 1 };
-        say(&format!("{line}{:.0} in {seconds:.decimals$} s", DecimalBytes(self.summary.bytes)));
+        say(&format!("{line}{} in {seconds:.decimals$} s", size(self.summary.bytes)));
         self.print_notes();
     }
 

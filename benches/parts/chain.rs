@@ -1,0 +1,50 @@
+//! Whole chains on one core, from memory to the null device.
+
+use std::num::NonZero;
+use std::path::Path;
+
+use criterion::{Criterion, Throughput};
+use sareplay_core::Feed;
+use sareplay_diff::Ledger;
+use sareplay_engine::{Chain, Error, Options, Patience, Source, replay};
+use sareplay_processors::Registry;
+use sareplay_writer::{Records, Target};
+
+const CHUNKS: usize = 50;
+
+struct Repeat<'a>(std::iter::RepeatN<&'a [u8]>);
+
+impl Source for Repeat<'_> {
+    fn fill(&mut self, feed: &mut Feed, _: Patience) -> Result<bool, Error> {
+        Ok(self.0.next().map(|events| events.clone_into(&mut feed.bytes)).is_some())
+    }
+}
+
+pub fn bench(criterion: &mut Criterion, events: &[u8]) {
+    let mut group = criterion.benchmark_group("chain");
+    group.throughput(Throughput::BytesDecimal((events.len() * CHUNKS) as u64));
+    let options = Options { threads: NonZero::<usize>::MIN, ..Options::default() };
+    let load = |name| {
+        let file = format!("{}/chains/{name}.toml", env!("CARGO_MANIFEST_DIR"));
+        (name, Registry::new().load_chain(Path::new(&file)).unwrap())
+    };
+    for (name, chain) in
+        [("empty", Chain::default()), load("classify"), load("samples"), load("rewrite")]
+    {
+        for (suffix, has_ledger) in [("", false), (" with diff", true)] {
+            group.bench_function(format!("{name}{suffix}"), |bencher| {
+                bencher.iter(|| {
+                    let records = Records::open(Target::new(Path::new("/dev/null"))).unwrap();
+                    let sinks = (records, has_ledger.then(Ledger::default));
+                    replay(
+                        &mut Repeat(std::iter::repeat_n(events, CHUNKS)),
+                        &chain,
+                        sinks,
+                        &options,
+                    )
+                    .unwrap()
+                });
+            });
+        }
+    }
+}

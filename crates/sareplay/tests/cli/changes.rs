@@ -1,0 +1,55 @@
+//! `run --diff` and `--report`.
+
+use serde_json::json;
+
+use crate::workdir::{Workdir, repository};
+
+#[test]
+fn the_readme_shows_what_its_command_prints() {
+    let readme = std::fs::read_to_string(repository().join("README.md")).unwrap();
+    let command =
+        readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
+    let ran = Workdir::new().with_fixture("shop").run(command);
+    let (counts, _time) = ran.stderr.split_once(" in ").unwrap();
+    assert!(readme.contains(counts) && ran.stdout.lines().count() > 5, "{ran:?}");
+    assert!(readme.contains(&ran.stdout), "{}", ran.stdout);
+}
+
+#[test]
+fn the_report_has_net_changes_by_field_kind_and_stage() {
+    let chain = "stage = [
+        { use = 'set', fields = { id = 9007199254740992, d = '2.5', same = 1, gone = 1, late = 1 } },
+        { use = 'set', fields = { late = 2 } },
+        { use = 'remove', fields = ['gone'] },
+        { use = 'drop', when = { n = 1 } },
+    ]";
+    let log = "{\"n\":1}\nbad\n{\"id\":9007199254740993,\"d\":2.5,\"same\":1.0}\n";
+    let dir = Workdir::new().with("log", log).with("c", chain);
+    dir.run("run log --chain c -o out --report r.json").exits(1);
+    let change = |path, kind, stage, example| json!({"path": path, "kind": kind, "count": 1, "stage": stage, "examples": [example]});
+    assert_eq!(
+        dir.json("r.json"),
+        json!({
+            "version": 1,
+            "records": {"same": 0, "changed": 1, "added": 0, "removed": 1, "rejected": 1},
+            "changes": [
+                change("d", "retyped", "set", json!({"file": "log", "line": 3, "before": 2.5, "after": "2.5"})),
+                change("id", "changed", "set", json!({"file": "log", "line": 3, "before": 9007199254740993_u64, "after": 9007199254740992_u64})),
+                change("late", "added", "set#2", json!({"file": "log", "line": 3, "after": 2})),
+                change("", "removed", "drop", json!({"file": "log", "line": 1, "before": {"n": 1}})),
+            ],
+        })
+    );
+}
+
+#[test]
+fn columns_line_up_with_chinese_and_long_values_show_where_they_differ() {
+    let url = "https://shop.example/products/fruit?id=";
+    let chain = format!(
+        "[[stage]]\nname = '改名'\nuse = 'set'\nfields = {{ '城市' = '上海', url = '{url}2', x = \"\\u009b\" }}"
+    );
+    let dir = Workdir::new()
+        .with("log", format!(r#"{{"城市":"\u5317\u4eac","url":"{url}1"}}"#))
+        .with("c", chain);
+    insta::assert_snapshot!(dir.run("run log --chain c --diff").exits(0));
+}

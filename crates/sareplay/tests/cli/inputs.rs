@@ -1,0 +1,152 @@
+//! Input as users have it.
+
+use crate::workdir::{Workdir, gzip, numbered};
+
+const CLEAN: &str = "{\"n\":1,\"city\":\"北京 市\"}\n{\"n\":2,\"p\":{\"l\":[{},1]}}\n";
+
+#[test]
+fn the_logs_of_every_sdk_pass_an_empty_chain_byte_for_byte() {
+    let dir = Workdir::new().with_fixture("sdk");
+    let logs = Vec::from_iter(std::fs::read_dir(dir.path("fixtures/sdk")).unwrap());
+    assert_eq!(logs.len(), 5);
+    for log in logs {
+        let name = format!("fixtures/sdk/{}", log.unwrap().file_name().display());
+        assert_eq!(dir.run(&format!("run {name}")).exits(0), dir.read(&name));
+    }
+}
+
+#[test]
+fn every_way_of_saving_a_file_reads_as_the_clean_one() {
+    let (first, second) = CLEAN.trim_end().split_once('\n').unwrap();
+    let indented = "{\n  \"n\": 1,\n\n  \"city\": \"北京 市\"\n}\n{\n\t\"n\": 2, \"p\": {\"l\": [\n\t{},\n\t1]}\n}";
+    let utf16: Vec<u8> =
+        format!("\u{FEFF}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let variants: [(&str, Vec<u8>); 16] = [
+        ("a BOM", format!("\u{FEFF}{CLEAN}").into()),
+        ("two files with BOMs, joined", format!("\u{FEFF}{first}\n\u{FEFF}{second}\n").into()),
+        ("CRLF", CLEAN.replace('\n', "\r\n").into()),
+        ("blank lines", format!("\n \t\r\n{first}\n\n[]\n{second}\n\n").into()),
+        ("spaces around lines", format!("  {first} \n\t{second}\t\n").into()),
+        ("no last newline", CLEAN.trim_end().into()),
+        ("an array", format!("[{first}, {second}]\n").into()),
+        ("an array over lines", format!("[\n{first},\n{second}\n]\n").into()),
+        ("an indented array", format!("[\n  {first},\n  {second}\n]").into()),
+        ("indented records", indented.into()),
+        ("indented, CRLF and a BOM", format!("\u{FEFF}{indented}").replace('\n', "\r\n").into()),
+        ("UTF-16", utf16),
+        ("gzip", gzip(CLEAN)),
+        ("gzip members cut in mid-line", [gzip(&CLEAN[..5]), gzip(&CLEAN[5..])].concat()),
+        ("zstd", zstd::encode_all(CLEAN.as_bytes(), 0).unwrap()),
+        (
+            "zstd frames",
+            [&CLEAN[..5], &CLEAN[5..]]
+                .map(|part| zstd::encode_all(part.as_bytes(), 0).unwrap())
+                .concat(),
+        ),
+    ];
+    for (name, bytes) in variants {
+        let dir = Workdir::new().with("log", &bytes);
+        assert_eq!(dir.run("run log").exits(0), CLEAN, "{name}");
+        assert_eq!(dir.feed("run -", &bytes).exits(0), CLEAN, "{name} in a pipe");
+    }
+}
+
+#[test]
+fn values_keep_their_spelling_beside_an_edit() {
+    let members = r#""distinct_id":9007199254740993,"a":18446744073709551615,"b":123456789012345678901234567890,"lat":39.904200000000003, "price" : 19.90,"n":1e3,"s":"\ud83c\/","d":2.5,"d":"2.5""#;
+    let dir = Workdir::new()
+        .with("log", format!("{{{members}}}\n"))
+        .with("chain.toml", "[[stage]]\nuse = 'set'\nfields = { x = 1 }");
+    assert_eq!(dir.run("run log --chain chain.toml").exits(0), format!("{{{members},\"x\":1}}\n"));
+}
+
+#[test]
+fn processors_see_the_record_inside_an_envelope() {
+    let log = "{\"id\":1,\"payload\": {\"type\":\"track\"} }\n{\"type\":\"track\",\"payload\":{}}\n{\"payload\":[]}\n";
+    let dir = Workdir::new()
+        .with("log", log)
+        .with("chain.toml", "[[stage]]\nuse = 'set'\nfields = { x = 1 }");
+    let expected = "{\"id\":1,\"payload\": {\"type\":\"track\",\"x\":1} }\n{\"type\":\"track\",\"payload\":{},\"x\":1}\n{\"payload\":[],\"x\":1}\n";
+    assert_eq!(dir.run("run log --chain chain.toml").exits(0), expected);
+}
+
+#[test]
+fn directories_and_globs_are_read_in_plain_name_order() {
+    let dir = Workdir::new()
+        .with("logs/log.2", "{\"n\":2}")
+        .with("logs/log.10", "{\"n\":10}")
+        .with("logs/more/log.gz", gzip("{\"n\":3}\n"))
+        .with("logs/empty", "")
+        .with("logs/.DS_Store", "junk")
+        .with("[odd].log", "{}\n");
+    assert_eq!(dir.run("run logs").exits(0), "{\"n\":10}\n{\"n\":2}\n{\"n\":3}\n");
+    assert_eq!(dir.run("run logs/log.* [odd].log").exits(0), "{\"n\":10}\n{\"n\":2}\n{}\n");
+}
+
+#[test]
+fn files_that_start_alike_keep_their_own_origins() {
+    let dir = Workdir::new().with("a", "{}\nbad\n").with("b", "{}\n\nbad\n");
+    assert_eq!(dir.run("run a b --rejects r").exits(1), "{}\n{}\n");
+    let origins = dir.json_lines("r").into_iter().map(|r| format!("{}:{}", r["file"], r["line"]));
+    assert_eq!(Vec::from_iter(origins), [r#""a":2"#, r#""b":3"#]);
+}
+
+#[test]
+fn a_declared_encoding_is_read_and_a_bom_overrides_it() {
+    let dir = Workdir::new()
+        .with("gbk", b"{\"city\":\"\xB1\xB1\xBE\xA9\x81\x5C\"}\n")
+        .with("bom", "\u{FEFF}{\"city\":\"北京\"}");
+    assert_eq!(
+        dir.run("run gbk bom --encoding GBK").exits(0),
+        "{\"city\":\"北京乗\"}\n{\"city\":\"北京\"}\n"
+    );
+    dir.run("run gbk --encoding klingon").says("try utf-8, gbk").exits(2);
+}
+
+#[test]
+fn the_hole_that_copytruncate_leaves_is_skipped_and_reported() {
+    let log = [&vec![0; 20 << 20][..], b"{\"n\":1}\n\0\0\0{\"n\":2}\n\0"].concat();
+    let dir = Workdir::new().with("log", log);
+    assert_eq!(
+        dir.run("run log").says("skipped 20,971,524 NUL bytes").exits(0),
+        "{\"n\":1}\n{\"n\":2}\n"
+    );
+}
+
+#[test]
+fn limit_counts_records_across_files_and_reads_no_further() {
+    let dir = Workdir::new()
+        .with("a", numbered(10_000))
+        .with("b", "[{},{},{}]\n")
+        .with("c", &gzip("{}")[..12]);
+    assert_eq!(dir.run("run a b c --limit 10002").exits(0), numbered(10_000) + "{}\n{}\n");
+    assert_eq!(dir.run("run a --limit 0").exits(0), "");
+}
+
+#[test]
+fn an_input_that_cannot_be_read_stops_the_run_and_is_named() {
+    let (packed, mut flipped) = (gzip(numbered(10_000)), gzip(numbered(10)));
+    *flipped.iter_mut().nth_back(6).unwrap() ^= 1;
+    let dir = Workdir::new()
+        .with("good", CLEAN)
+        .with("cut.gz", &packed[..packed.len() / 2])
+        .with("flipped.gz", flipped)
+        .with("cut.zst", &zstd::encode_all(numbered(100).as_bytes(), 0).unwrap()[..100])
+        .with("logs.zip", "PK\x03\x04")
+        .with("hollow/.keep", "");
+    let before = dir.names();
+    for (input, cause) in [
+        ("missing", "No such file"),
+        ("none*", "no file is found there"),
+        ("hollow", "no file is found there"),
+        ("cut.gz", "its gzip data is damaged or cut off"),
+        ("flipped.gz", "its gzip data is damaged or cut off"),
+        ("cut.zst", "its zstd data is damaged or cut off"),
+        ("logs.zip", "it is a zip archive"),
+    ] {
+        dir.run(&format!("run good {input} -o out"))
+            .says(&format!("cannot read {input}: {cause}"))
+            .exits(2);
+        assert_eq!(dir.names(), before);
+    }
+}
