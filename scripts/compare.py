@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import time
@@ -83,7 +84,15 @@ def replay_job(job: str, log: Path) -> Contestants:
     return contestants
 
 
-JOBS: dict[str, Callable[[str, Path], Contestants]] = {"classify": replay_job, "rewrite": replay_job}
+def diff_job(job: str, log: Path) -> Contestants:
+    classified = WORK / "classified.jsonl"
+    process(BINARY, "run", log, "--chain", CHAINS / "classify.toml", "-o", classified)()
+    os.sync()
+    ours = process(BINARY, "diff", log, classified, "--key", "distinct_id", status=1)
+    return {"sareplay": ours} | peers.queries(job, OUT, log, classified)
+
+
+JOBS: dict[str, Callable[[str, Path], Contestants]] = {"classify": replay_job, "rewrite": replay_job, "diff": diff_job}
 COLUMNS = ["sareplay", "with --diff", "copy", "ClickHouse", "DuckDB"]
 
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use criterion::{Criterion, Throughput};
 use sareplay_core::Feed;
-use sareplay_diff::Ledger;
+use sareplay_diff::{Ledger, Lens};
 use sareplay_engine::{Chain, Error, Options, Patience, Source, replay};
 use sareplay_processors::Registry;
 use sareplay_writer::{Records, Target};
@@ -35,7 +35,15 @@ pub fn bench(criterion: &mut Criterion, events: &[u8]) {
             group.bench_function(format!("{name}{suffix}"), |bencher| {
                 bencher.iter(|| {
                     let records = Records::open(Target::new(Path::new("/dev/null"))).unwrap();
-                    let sinks = (records, has_ledger.then(Ledger::default));
+                    let sinks = (
+                        records,
+                        has_ledger.then(|| {
+                            Ledger::new(
+                                Lens { stages: chain.names(), ..Lens::default() },
+                                std::io::sink(),
+                            )
+                        }),
+                    );
                     replay(
                         &mut Repeat(std::iter::repeat_n(events, CHUNKS)),
                         &chain,

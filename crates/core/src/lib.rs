@@ -11,13 +11,17 @@ mod convert;
 mod edits;
 pub mod framing;
 mod number;
+mod object;
 pub mod path;
 mod processor;
 mod record;
 pub mod reject;
+pub mod rules;
 mod value;
 
-pub use chunk::{Change, Chunk, Counts, Fate, Feed, Origin, Pass, StageCounts, StageId, Trace};
+pub use chunk::{
+    Change, Chunk, Counts, Fate, Feed, Origin, Pairing, Pass, StageCounts, StageId, Trace, View,
+};
 pub use clock::Clock;
 pub use compare::{ChangeKind, Difference, compare};
 pub use convert::{FromJson, ToJson, ValueError};

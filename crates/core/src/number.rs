@@ -27,6 +27,11 @@ impl Decimal {
         }
     }
 
+    /// How many digits follow the point.
+    pub fn decimals(&self) -> i128 {
+        (self.digits.len() as i128).saturating_sub(self.power).max(0)
+    }
+
     /// The value, if it is a whole number that fits.
     pub fn to_integer(&self) -> Option<i128> {
         let zeros = u32::try_from(self.power.checked_sub(self.digits.len() as i128)?).ok()?;

@@ -17,6 +17,8 @@ pub const SIGNATURE: &str = r#"{"version":1,"file":"#;
 pub struct Reject<'a> {
     /// Where it was read.
     pub origin: Origin<'a>,
+    /// A number that is larger for a record that was read later in the run.
+    pub rank: u64,
     /// The stage that rejected it, or `None` if it could not be read.
     pub stage: Option<StageId>,
     /// Why.
@@ -30,7 +32,15 @@ pub(crate) enum Raw<'a> {
     Spooled(&'a File),
 }
 
-impl Reject<'_> {
+impl<'a> Reject<'a> {
+    /// The record as the source had it, unless that is over the limit of a record.
+    pub fn raw(&self) -> Option<&'a [u8]> {
+        match self.raw {
+            Raw::Bytes(bytes) => Some(bytes),
+            Raw::Spooled(_) => None,
+        }
+    }
+
     /// Writes the line for this reject. `stages` has the name of each stage.
     pub fn write(&self, stages: &[String], out: &mut impl Write) -> io::Result<()> {
         let mut head = String::from(SIGNATURE);

@@ -1,6 +1,7 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use sareplay_parser::{scan, string};
 
@@ -133,6 +134,19 @@ impl<'b> PartialEq<Value<'b>> for Value<'_> {
 }
 
 impl Eq for Value<'_> {}
+
+impl Hash for Value<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.kind().hash(state);
+        match self.kind() {
+            Kind::Null | Kind::Bool => self.0.hash(state),
+            Kind::Number => Decimal::new(self.0).hash(state),
+            Kind::String => self.as_str().hash(state),
+            Kind::Array => Vec::from_iter(self.elements()).hash(state),
+            Kind::Object => self.members_by_key().hash(state),
+        }
+    }
+}
 
 /// Whether two values of one kind, whose texts differ, mean the same.
 fn is_respelled(left: Value<'_>, right: Value<'_>) -> bool {

@@ -4,7 +4,7 @@ use sareplay_core::{ChangeKind, Json};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::{Example, Group, Records, Report};
+use crate::{Example, Group, Place, Records, Report};
 
 #[derive(Serialize)]
 struct StoredReport<'a> {
@@ -19,13 +19,17 @@ struct StoredGroup<'a> {
     kind: ChangeKind,
     count: u64,
     stage: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    chain: Option<&'static str>,
     examples: Vec<StoredExample<'a>>,
 }
 
 #[derive(Serialize)]
 struct StoredExample<'a> {
-    file: &'a str,
-    line: u64,
+    #[serde(flatten)]
+    place: &'a Place,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    new: Option<&'a Place>,
     #[serde(skip_serializing_if = "Option::is_none")]
     before: Option<&'a RawValue>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -41,15 +45,27 @@ impl Report {
     }
 }
 
-fn group(Group { path, kind, stage, count, examples }: &Group) -> StoredGroup<'_> {
-    let examples = examples.iter().map(example).collect();
-    StoredGroup { path, kind: *kind, count: *count, stage: stage.as_deref(), examples }
+fn group(group: &Group) -> StoredGroup<'_> {
+    StoredGroup {
+        path: &group.path,
+        kind: group.kind,
+        count: group.count,
+        stage: group.stage.as_deref(),
+        chain: group.is_old_stage.then_some("old"),
+        examples: group.examples.iter().map(example).collect(),
+    }
 }
 
-fn example(Example { file, line, before, after }: &Example) -> StoredExample<'_> {
-    fn raw(json: &Option<Json>) -> Option<&RawValue> {
-        json.as_ref()
-            .map(|json| serde_json::from_str(json.value().json()).expect("a value is JSON"))
+fn example(example: &Example) -> StoredExample<'_> {
+    StoredExample {
+        place: &example.place,
+        new: example.new_place.as_ref(),
+        before: example.before.as_ref().map(raw_json),
+        after: example.after.as_ref().map(raw_json),
     }
-    StoredExample { file, line: *line, before: raw(before), after: raw(after) }
+}
+
+/// `json` for serde_json to write with the spelling that it has.
+pub fn raw_json(json: &Json) -> &RawValue {
+    serde_json::from_str(json.value().json()).expect("a value is JSON")
 }

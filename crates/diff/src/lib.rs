@@ -1,11 +1,21 @@
-//! Groups the differences between records, and reports them.
+//! Pairs records, groups their differences, and reports them.
+//!
+//! A [`Ledger`] compares what a chain was given with what it made, or what two chains made.
+//! [`Logs`] compares two logs. Both look through a [`Lens`], and give a [`Report`].
 
+pub mod html;
 mod json;
 mod ledger;
+mod lens;
+mod logs;
 mod report;
 mod tally;
 pub mod terminal;
 mod text;
 
+pub use json::raw_json;
 pub use ledger::Ledger;
-pub use report::{Example, Group, Records, Report};
+pub use lens::{Lens, Patterns};
+pub use logs::{Logs, Outlets};
+pub use report::{Example, Group, Place, Records, Refusal, Report, Share};
+pub use tally::{Earliest, bounded};

@@ -1,6 +1,7 @@
+use std::fmt;
 use std::ops::AddAssign;
 
-use sareplay_core::{ChangeKind, Json};
+use sareplay_core::{ChangeKind, Json, Origin};
 use serde::Serialize;
 
 /// What differs between two sets of records.
@@ -11,6 +12,8 @@ pub struct Report {
     pub records: Records,
     /// How they differ, by stage and then from the most common.
     pub groups: Vec<Group>,
+    /// The first hundred rejects.
+    pub refusals: Vec<Refusal>,
 }
 
 /// Records by what became of them.
@@ -27,6 +30,22 @@ pub struct Records {
     pub removed: u64,
     /// Not compared, because they were rejected.
     pub rejected: u64,
+}
+
+impl Records {
+    /// Whether anything differs.
+    pub fn differ(&self) -> bool {
+        self.changed + self.added + self.removed > 0
+    }
+
+    pub(crate) fn count(&mut self, sides: [bool; 2], is_changed: bool) {
+        *match sides {
+            [true, true] if is_changed => &mut self.changed,
+            [true, true] => &mut self.same,
+            [true, false] => &mut self.removed,
+            [false, _] => &mut self.added,
+        } += 1;
+    }
 }
 
 impl AddAssign for Records {
@@ -49,22 +68,75 @@ pub struct Group {
     pub kind: ChangeKind,
     /// The stage that is behind it, if that is known.
     pub stage: Option<String>,
+    /// Whether that stage is of the old one of two chains.
+    pub is_old_stage: bool,
+    /// In how many records.
+    pub count: u64,
+    /// The first few.
+    pub examples: Vec<Example>,
+    /// The same by event. Unless the lens was detailed, there is one share with no name.
+    pub events: Vec<Share>,
+}
+
+/// The part of a [`Group`] that is in the records of one event.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Share {
+    /// The event, or the type of records that have none.
+    pub event: String,
     /// In how many records.
     pub count: u64,
     /// The first few.
     pub examples: Vec<Example>,
 }
 
+/// Where a record was read.
+#[derive(Clone, Debug, Serialize)]
+pub struct Place {
+    /// The input's name.
+    pub file: String,
+    /// The line.
+    pub line: u64,
+}
+
+impl From<Origin<'_>> for Place {
+    fn from(origin: Origin<'_>) -> Place {
+        Place { file: origin.file.to_owned(), line: origin.line }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Origin { file: &self.file, line: self.line }.fmt(out)
+    }
+}
+
+/// A reject, as a report shows it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Refusal {
+    /// Where it was read.
+    pub place: Place,
+    /// The stage that rejected it, unless it could not be read.
+    pub stage: Option<String>,
+    /// Why.
+    pub reason: String,
+    /// The start of its text.
+    pub start: String,
+}
+
 /// One difference, and where to find it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Example {
-    /// The input that has the record.
-    pub file: String,
-    /// The record's line.
-    pub line: u64,
+    /// Where the record is. Of two logs it is the old one's, unless only the new one has it.
+    pub place: Place,
+    /// Where the record is in the new one of two logs, if both have it.
+    pub new_place: Option<Place>,
     /// The old value, if there was one.
     pub before: Option<Json>,
     /// The new value, if there is one.
     pub after: Option<Json>,
+    /// The old and the new record, if the lens was detailed and they are not very large.
+    pub records: [Option<Json>; 2],
 }

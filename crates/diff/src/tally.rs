@@ -1,24 +1,85 @@
 //! Counts differences in groups, in bounded memory.
 
+use std::cmp::Reverse;
 use std::hash::{BuildHasher, Hasher};
+use std::io::Write;
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
+use sareplay_core::reject::Reject;
 use sareplay_core::{ChangeKind, Difference, Json, Origin, StageId, Value};
+use sareplay_engine::Error;
 use sareplay_parser::same_bytes;
 
-use crate::{Example, Group, Records, Report};
+use crate::{Example, Group, Lens, Records, Refusal, Report, Share, text};
 
-const EXAMPLES: usize = 3;
+const REFUSALS: usize = 100;
 /// Keys that hold data, such as IDs, would make a group for every record.
 const MAX_GROUPS: usize = 5_000;
 const OTHER_FIELDS: &str = "(other fields)";
+const OTHER_EVENTS: &str = "(other events)";
 /// A longer value is shown by its start.
 const MAX_EXAMPLE_LEN: usize = 4 << 10;
+
+/// The record, or pair of records, that a difference is in. Most of this is seldom asked for.
+pub trait Subject {
+    /// Orders subjects as their inputs are ordered.
+    fn rank(&self) -> u64;
+    /// Where it is and, if that is elsewhere, where its new side is.
+    fn origins(&self) -> (Origin<'_>, Option<Origin<'_>>);
+    /// A top-level field, of the old side if there is one.
+    fn field(&self, key: &str) -> Option<Value<'_>>;
+    fn records(&self) -> [Option<Value<'_>>; 2];
+}
+
+/// The three things of lowest rank among those offered, in whatever order they come.
+#[derive(Clone, Debug)]
+pub struct Earliest<T> {
+    ranks: [u64; 3],
+    kept: Vec<(u64, T)>,
+}
+
+impl<T> Default for Earliest<T> {
+    fn default() -> Self {
+        Earliest { ranks: [u64::MAX; 3], kept: Vec::new() }
+    }
+}
+
+impl<T> Earliest<T> {
+    /// Calls `make` only if its result is to be kept.
+    #[inline]
+    pub fn offer(&mut self, rank: u64, make: impl FnOnce() -> T) {
+        if rank < self.ranks[2] {
+            self.ranks[2] = rank;
+            self.ranks.sort_unstable();
+            self.kept.insert(self.kept.partition_point(|&(kept, _)| kept <= rank), (rank, make()));
+            self.kept.truncate(3);
+        }
+    }
+
+    /// Moves here what `other` has kept. It remembers the ranks, and so keeps nothing later.
+    pub fn absorb(&mut self, other: &mut Earliest<T>) {
+        other.kept.drain(..).for_each(|(rank, item)| self.offer(rank, || item));
+    }
+
+    /// The lowest rank.
+    pub fn first_rank(&self) -> u64 {
+        self.ranks[0]
+    }
+
+    /// What is kept, from the lowest rank.
+    pub fn into_vec(self) -> Vec<T> {
+        self.kept.into_iter().map(|(_, item)| item).collect()
+    }
+}
 
 #[derive(Default)]
 pub struct Tally {
     pub records: Records,
+    /// The record-by-record view, until it is taken.
+    listing: String,
+    last_listed: Option<u64>,
+    refusals: Vec<Refusal>,
     entries: Vec<Entry>,
     positions: HashTable<usize>,
     /// The entries with a count, in the order in which they got it.
@@ -29,86 +90,161 @@ struct Entry {
     path: String,
     kind: ChangeKind,
     stage: Option<StageId>,
+    event: String,
     count: u64,
-    examples: Vec<Example>,
-    /// With those that have been moved to another tally.
-    examples_taken: usize,
+    examples: Earliest<Example>,
 }
 
-type Key<'a> = (&'a str, ChangeKind, Option<StageId>);
+#[derive(Clone, Copy)]
+struct Key<'a> {
+    path: &'a str,
+    kind: ChangeKind,
+    stage: Option<StageId>,
+    event: &'a str,
+}
+
+impl Key<'_> {
+    #[inline]
+    fn hash(self) -> u64 {
+        let mut hasher = FixedState::default().build_hasher();
+        hasher.write(self.path.as_bytes());
+        if !self.event.is_empty() {
+            hasher.write(self.event.as_bytes());
+        }
+        hasher.finish()
+    }
+}
 
 impl Entry {
     #[inline]
     fn key(&self) -> Key<'_> {
-        (&self.path, self.kind, self.stage)
+        Key { path: &self.path, kind: self.kind, stage: self.stage, event: &self.event }
     }
-}
 
-#[inline]
-fn hash((path, ..): Key<'_>) -> u64 {
-    let mut hasher = FixedState::default().build_hasher();
-    hasher.write(path.as_bytes());
-    hasher.finish()
+    #[inline]
+    fn is(&self, key: Key<'_>) -> bool {
+        (self.kind, self.stage) == (key.kind, key.stage)
+            && same_bytes(self.path.as_bytes(), key.path.as_bytes())
+            && (self.event.len() + key.event.len() == 0 || self.event == key.event)
+    }
 }
 
 impl Tally {
-    /// Counts one difference. `origin` is asked only if it is to be an example.
+    /// Counts one difference, and says so, unless `lens` hides it.
     #[inline]
-    pub fn count<'a>(
+    pub fn count(
         &mut self,
+        lens: &Lens,
+        subject: &impl Subject,
         difference: Difference<'_>,
         stage: Option<StageId>,
-        origin: impl FnOnce() -> Origin<'a>,
-    ) {
-        let entry = self.entry((difference.path, difference.kind(), stage));
-        entry.count += 1;
-        if entry.examples_taken < EXAMPLES {
-            entry.examples_taken += 1;
-            entry.examples.push(example(difference, origin()));
+    ) -> bool {
+        if lens.hides(difference) {
+            return false;
         }
+        let named = || subject.field("event").or_else(|| subject.field("type"))?.as_str();
+        let event = lens.is_detailed.then(named).flatten().unwrap_or_default();
+        let entry = self.entry(Key {
+            path: difference.path,
+            kind: difference.kind(),
+            stage,
+            event: &event,
+        });
+        entry.count += 1;
+        entry.examples.offer(subject.rank(), || example(lens, subject, difference));
+        if lens.listed.as_ref().is_some_and(|only| only.is_empty() || only.matches(difference.path))
+        {
+            let is_first = self.last_listed.replace(subject.rank()) != Some(subject.rank());
+            let stage = text::stage_label(lens.name(stage), lens.is_old(stage));
+            text::list(is_first.then(|| subject.origins()), difference, &stage, &mut self.listing);
+        }
+        true
     }
 
-    /// Moves here what `later` has counted, which must come after all that is here. It keeps its
-    /// groups, so counting on in it allocates nothing.
-    pub fn absorb(&mut self, later: &mut Tally) {
-        self.records += std::mem::take(&mut later.records);
-        for position in later.counted.drain(..) {
-            let from = &mut later.entries[position];
+    pub fn flush_listing(&mut self, out: &mut dyn Write) -> Result<(), Error> {
+        let written = out.write_all(self.listing.as_bytes());
+        self.listing.clear();
+        written.map_err(|cause| Error::write("the list of records", cause))
+    }
+
+    /// Keeps the first few rejects, which must come in order.
+    pub fn note<'a>(&mut self, lens: &Lens, rejects: impl Iterator<Item = Reject<'a>>) {
+        let room = REFUSALS - self.refusals.len();
+        self.refusals.extend(rejects.take(room).map(|reject| {
+            let raw = reject.raw().unwrap_or_default();
+            Refusal {
+                place: reject.origin.into(),
+                stage: lens.name(reject.stage),
+                reason: reject.reason.to_owned(),
+                start: String::from_utf8_lossy(&raw[..raw.len().min(MAX_EXAMPLE_LEN)]).into_owned(),
+            }
+        }));
+    }
+
+    /// Moves here what `part` has counted. It keeps its groups, so counting on allocates nothing.
+    pub fn absorb(&mut self, part: &mut Tally) {
+        self.records += std::mem::take(&mut part.records);
+        for position in part.counted.drain(..) {
+            let from = &mut part.entries[position];
             let mut key = from.key();
-            if self.entries.len() >= MAX_GROUPS && !key.0.is_empty() && self.position(key).is_none()
-            {
-                key.0 = OTHER_FIELDS;
+            if self.entries.len() >= MAX_GROUPS && self.position(key).is_none() {
+                key.event = if key.event.is_empty() { "" } else { OTHER_EVENTS };
+                let is_full = key.event.is_empty() || self.entries.len() >= 2 * MAX_GROUPS;
+                if is_full && !key.path.is_empty() && self.position(key).is_none() {
+                    key.path = OTHER_FIELDS;
+                }
             }
             let into = self.entry(key);
             into.count += std::mem::take(&mut from.count);
-            let room = EXAMPLES - into.examples.len();
-            into.examples.extend(from.examples.drain(..).take(room));
+            into.examples.absorb(&mut from.examples);
         }
-        if later.entries.len() > MAX_GROUPS {
-            *later = Tally::default();
+        if part.entries.len() > MAX_GROUPS {
+            *part = Tally::default();
         }
     }
 
-    pub fn into_report(mut self, stages: &[String]) -> Report {
-        let order = |entry: &Entry| (entry.stage, std::cmp::Reverse(entry.count));
-        self.entries.sort_by(|a, b| order(a).cmp(&order(b)).then_with(|| a.key().cmp(&b.key())));
-        let groups = self.entries.into_iter().map(|entry| Group {
-            stage: entry.stage.map(|stage| stages[stage.index()].clone()),
-            path: entry.path,
-            kind: entry.kind,
-            count: entry.count,
-            examples: entry.examples,
-        });
-        Report { records: self.records, groups: groups.collect() }
+    pub fn into_report(mut self, lens: &Lens) -> Report {
+        fn group_of(entry: &Entry) -> (Option<StageId>, &str, ChangeKind) {
+            (entry.stage, &entry.path, entry.kind)
+        }
+        self.entries.sort_by(|a, b| group_of(a).cmp(&group_of(b)).then(a.event.cmp(&b.event)));
+        let mut groups = Vec::from_iter(
+            self.entries.chunk_by_mut(|a, b| group_of(a) == group_of(b)).map(|entries| {
+                let (mut examples, mut events) = (Earliest::default(), Vec::new());
+                for Entry { event, count, examples: own, .. } in &mut *entries {
+                    events.push(Share {
+                        event: event.clone(),
+                        count: *count,
+                        examples: own.clone().into_vec(),
+                    });
+                    examples.absorb(own);
+                }
+                let Entry { ref path, kind, stage, .. } = entries[0];
+                let (count, examples) =
+                    (events.iter().map(|share| share.count).sum(), examples.into_vec());
+                let (name, is_old_stage) = (lens.name(stage), lens.is_old(stage));
+                (
+                    stage,
+                    Group {
+                        path: path.clone(),
+                        kind,
+                        stage: name,
+                        is_old_stage,
+                        count,
+                        examples,
+                        events,
+                    },
+                )
+            }),
+        );
+        groups.sort_by_key(|(stage, group)| (*stage, Reverse(group.count)));
+        let groups = groups.into_iter().map(|(_, group)| group).collect();
+        Report { records: self.records, groups, refusals: self.refusals }
     }
 
     #[inline]
     fn position(&self, key: Key<'_>) -> Option<usize> {
-        let is_match = |&position: &usize| {
-            let Entry { path, kind, stage, .. } = &self.entries[position];
-            (*kind, *stage) == (key.1, key.2) && same_bytes(path.as_bytes(), key.0.as_bytes())
-        };
-        self.positions.find(hash(key), is_match).copied()
+        self.positions.find(key.hash(), |&position| self.entries[position].is(key)).copied()
     }
 
     #[inline]
@@ -121,26 +257,33 @@ impl Tally {
     }
 
     #[cold]
-    fn insert(&mut self, key @ (path, kind, stage): Key<'_>) -> usize {
+    fn insert(&mut self, key @ Key { path, kind, stage, event }: Key<'_>) -> usize {
         let Tally { entries, positions, .. } = self;
-        let (path, examples) = (path.to_owned(), Vec::new());
-        entries.push(Entry { path, kind, stage, count: 0, examples, examples_taken: 0 });
-        let rehash = |&position: &usize| hash(entries[position].key());
-        *positions.insert_unique(hash(key), entries.len() - 1, rehash).get()
+        let (path, event) = (path.to_owned(), event.to_owned());
+        entries.push(Entry { path, kind, stage, event, count: 0, examples: Earliest::default() });
+        let rehash = |&position: &usize| entries[position].key().hash();
+        *positions.insert_unique(key.hash(), entries.len() - 1, rehash).get()
     }
 }
 
 #[cold]
-fn example(difference: Difference<'_>, origin: Origin<'_>) -> Example {
+fn example(lens: &Lens, subject: &dyn Subject, difference: Difference<'_>) -> Example {
+    let (place, new_place) = subject.origins();
+    let records =
+        if lens.is_detailed && !difference.path.is_empty() { subject.records() } else { [None; 2] };
     Example {
-        file: origin.file.to_owned(),
-        line: origin.line,
+        place: place.into(),
+        new_place: new_place.map(Into::into),
         before: difference.before.map(bounded),
         after: difference.after.map(bounded),
+        records: records.map(|record| {
+            record.filter(|it| it.json().len() <= 4 * MAX_EXAMPLE_LEN).map(Json::from)
+        }),
     }
 }
 
-fn bounded(value: Value<'_>) -> Json {
+/// `value` for an example: itself or, if it is over 4 KiB, a string that has its start.
+pub fn bounded(value: Value<'_>) -> Json {
     if value.json().len() <= MAX_EXAMPLE_LEN {
         return value.into();
     }

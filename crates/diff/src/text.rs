@@ -1,10 +1,10 @@
-//! The report as a table.
+//! The report as a table, and differences as a list.
 
 use std::path::Path;
 
-use sareplay_core::{ChangeKind, Json};
+use sareplay_core::{ChangeKind, Difference, Json, Origin};
 
-use crate::terminal::{clipped, readable, table, thousands};
+use crate::terminal::{clipped, printable, readable, table, thousands};
 use crate::{Example, Group, Report};
 
 const VALUE_WIDTH: usize = 28;
@@ -29,10 +29,10 @@ impl Report {
             sign(group.kind).to_owned(),
             thousands(group.count),
             if is_whole { "(whole record)".to_owned() } else { clipped(&group.path, 60) },
-            group.stage.clone().unwrap_or_default(),
+            stage_label(group.stage.clone(), group.is_old_stage),
             example.filter(|_| !is_whole).map(values).unwrap_or_default(),
             example
-                .map(|at| format!("{}:{}", self.short_name(&at.file), at.line))
+                .map(|at| format!("{}:{}", self.short_name(&at.place.file), at.place.line))
                 .unwrap_or_default(),
         ]
     }
@@ -42,11 +42,41 @@ impl Report {
         fn name(file: &str) -> &str {
             Path::new(file).file_name().and_then(|name| name.to_str()).unwrap_or(file)
         }
-        let mut others = self.groups.iter().flat_map(|group| &group.examples);
+        let mut others = self
+            .groups
+            .iter()
+            .flat_map(|group| &group.examples)
+            .flat_map(|it| [Some(&it.place), it.new_place.as_ref()])
+            .flatten();
         let is_ambiguous =
             others.any(|other| other.file != file && other.file.ends_with(name(file)));
         if is_ambiguous { file } else { name(file) }
     }
+}
+
+pub fn stage_label(name: Option<String>, is_old: bool) -> String {
+    name.unwrap_or_default() + if is_old { " (old)" } else { "" }
+}
+
+/// Adds one difference to the record-by-record view, under a heading if it has `origins`.
+pub fn list(
+    origins: Option<(Origin<'_>, Option<Origin<'_>>)>,
+    difference: Difference<'_>,
+    stage: &str,
+    out: &mut String,
+) {
+    let mut line = |text: String| *out += &(printable(&text) + "\n");
+    match origins {
+        Some((old, Some(new))) => line(format!("{old} -> {new}")),
+        Some((only, None)) => line(only.to_string()),
+        None => {}
+    }
+    let values =
+        Vec::from_iter([difference.before, difference.after].into_iter().flatten().map(readable));
+    let parts = [sign(difference.kind()), difference.path, &values.join(" -> "), stage];
+    line(String::from_iter(
+        parts.iter().filter(|part| !part.is_empty()).flat_map(|part| ["  ", part]),
+    ));
 }
 
 fn sign(kind: ChangeKind) -> &'static str {

@@ -67,13 +67,21 @@ impl Stage {
 /// Stages in the order in which records pass them. It holds no state, and can be run many times.
 #[derive(Clone, Default)]
 pub struct Chain {
-    /// The stages, of which there may be up to [`Chain::MAX_LEN`].
+    /// The stages, of which there may be up to [`Chain::MAX_LEN`] on each side of a fork.
     pub stages: Vec<Stage>,
+    /// If set, the stages before this index are an old chain and the rest a new one. Each is given
+    /// the input, and the sink can compare what they make of it.
+    pub fork: Option<usize>,
 }
 
 impl Chain {
     /// The most stages that a chain may have.
     pub const MAX_LEN: usize = 10_000;
+
+    /// Both chains, for one reading of the input.
+    pub fn forked(old: Chain, new: Chain) -> Chain {
+        Chain { fork: Some(old.stages.len()), stages: [old.stages, new.stages].concat() }
+    }
 
     /// The name of each stage.
     pub fn names(&self) -> Vec<String> {

@@ -34,6 +34,9 @@ pub enum Error {
         /// Why the record was not just rejected.
         why_final: &'static str,
     },
+    /// The input is past a limit, or cannot be used as asked.
+    #[error("{0}")]
+    Refused(String),
     /// The run was asked to stop.
     #[error("interrupted")]
     Interrupted,

@@ -11,4 +11,4 @@ mod stage;
 pub use chain::{Chain, Concurrency, MakeProcessor, OnError, Stage};
 pub use ends::{Patience, Preparer, Sink, Source};
 pub use error::Error;
-pub use replay::{Options, StageSummary, Summary, replay};
+pub use replay::{Options, Overhead, StageSummary, Summary, replay};

@@ -3,7 +3,7 @@
 use std::num::NonZero;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sareplay_core::{Chunk, Clock, Counts, StageCounts, StageId};
 use sareplay_scheduler::{Flow, Pipeline, Supply};
@@ -57,6 +57,22 @@ pub struct Summary {
     pub skipped_nuls: u64,
     /// One for each stage.
     pub stages: Vec<StageSummary>,
+    /// The time that went on everything but the stages.
+    pub overhead: Overhead,
+}
+
+/// Times, each added up over all workers.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Overhead {
+    /// In the source.
+    pub reading: Duration,
+    /// In checking and indexing the text.
+    pub indexing: Duration,
+    /// In the sink's preparer.
+    pub preparing: Duration,
+    /// In the sink's commit.
+    pub committing: Duration,
 }
 
 /// What one stage did.
@@ -76,6 +92,7 @@ struct Work<Part> {
     chunk: Chunk,
     part: Part,
     bytes: usize,
+    overhead: Overhead,
     stages: Vec<StageSummary>,
 }
 
@@ -86,26 +103,29 @@ pub fn replay<S: Sink>(
     mut sink: S,
     options: &Options,
 ) -> Result<Summary, Error> {
-    assert!(chain.stages.len() <= Chain::MAX_LEN, "too many stages");
+    assert!(chain.stages.len() <= 2 * Chain::MAX_LEN, "too many stages");
     let stages = vec![StageSummary::default(); chain.stages.len()];
     let mut summary = Summary { stages, ..Summary::default() };
     let (patience, prepare) = (chain.patience(), sink.preparer());
     let share = MAX_SHARE.min(BUDGET / sareplay_scheduler::window(options.threads));
 
+    let mut sequence = 0..;
     let mut pipeline = Pipeline::new(|work: &mut Work<S::Part>| {
         options.check_stop()?;
+        let started = Instant::now();
         work.stages.clear();
         let feed = work.chunk.refill();
         if !source.fill(feed, patience)? {
             return Ok(Supply::End);
         }
-        work.bytes = feed.bytes.len();
+        feed.sequence = sequence.next().map_or(0, |number: u64| number as u32);
+        (work.bytes, work.overhead.reading) = (feed.bytes.len(), started.elapsed());
         let weight = feed.bytes.capacity() + feed.lines as usize * LINE_WEIGHT;
         Ok(if weight > share { Supply::HeavyItem } else { Supply::Item })
     })
     .parallel(|| {
         |work: &mut Work<_>| {
-            work.chunk.parse();
+            timed(&mut work.overhead.indexing, || work.chunk.parse());
             Ok(())
         }
     });
@@ -118,6 +138,15 @@ pub fn replay<S: Sink>(
         });
     }
 
+    let fork = || {
+        |work: &mut Work<_>| {
+            work.chunk.fork();
+            Ok(())
+        }
+    };
+    if chain.fork == Some(0) {
+        pipeline = pipeline.parallel(fork);
+    }
     for (id, stage) in (0..).map(StageId).zip(&chain.stages) {
         let step = move || {
             let mut instance = Instance::new(id, stage, options);
@@ -132,12 +161,19 @@ pub fn replay<S: Sink>(
                 pipeline.ordered(move |work| step(work).map(|()| Flow::Continue))
             }
         };
+        if chain.fork == Some(id.index() + 1) {
+            pipeline = pipeline.parallel(fork);
+        }
     }
 
     pipeline
-        .parallel(|| |work: &mut Work<_>| prepare(&work.chunk, &mut work.part))
+        .parallel(|| {
+            |work: &mut Work<_>| {
+                timed(&mut work.overhead.preparing, || prepare(&work.chunk, &mut work.part))
+            }
+        })
         .ordered(|work| {
-            sink.commit(&work.chunk, &mut work.part)?;
+            timed(&mut work.overhead.committing, || sink.commit(&work.chunk, &mut work.part))?;
             summary.add(work);
             Ok(Flow::Continue)
         })
@@ -147,9 +183,20 @@ pub fn replay<S: Sink>(
     Ok(summary)
 }
 
+fn timed<T>(elapsed: &mut Duration, work: impl FnOnce() -> T) -> T {
+    let started = Instant::now();
+    let result = work();
+    *elapsed = started.elapsed();
+    result
+}
+
 impl Summary {
     fn add<Part>(&mut self, work: &Work<Part>) {
         self.counts += work.chunk.counts();
+        self.overhead.reading += work.overhead.reading;
+        self.overhead.indexing += work.overhead.indexing;
+        self.overhead.preparing += work.overhead.preparing;
+        self.overhead.committing += work.overhead.committing;
         self.bytes += work.bytes as u64;
         self.skipped_nuls += work.chunk.feed().skipped_nuls;
         for (total, stage) in self.stages.iter_mut().zip(&work.stages) {

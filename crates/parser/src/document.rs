@@ -132,18 +132,47 @@ impl Document {
             return self.find_escaped(object, key, limit);
         }
         let (start, is_repeated) = self.search(object, key.as_bytes(), limit)?;
+        Some(Member { is_repeated, ..self.member(object, start, start as usize + key.len() + 2) })
+    }
+
+    /// Whether any key in the text has an escape.
+    #[inline]
+    pub fn has_escaped_keys(&self) -> bool {
+        self.index.has_escaped_keys
+    }
+
+    /// The members of `object` in order, each with its key as it is written between the quotes.
+    /// None is marked as repeated.
+    #[inline(always)]
+    pub fn members(&self, object: Container) -> impl Iterator<Item = (&str, Member)> {
+        let mut at = self.span(object).start as usize + 1;
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let start = scan::next_item(self.text.as_bytes(), at)?;
+                let end = self.index.string_ends.next(start);
+                let member = self.member(object, start as u32, end + 1);
+                at = member.value.end as usize;
+                Some((&self.text[start + 1..end], member))
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn member(&self, object: Container, start: u32, key_end: usize) -> Member {
         let text = self.text.as_bytes();
-        let at = scan::value_start(text, start as usize + key.len() + 2);
+        let at = scan::value_start(text, key_end);
         let (mut value, mut container) = (Span::new(at, at), None);
         value.end = match text[at] {
             b'"' => self.index.string_ends.next(at) as u32 + 1,
             b'{' | b'[' => {
-                container = self.child_at(object, value.start);
-                self.span(container?).end
+                let child = self.opening_at(object, value.start);
+                container = Some(child);
+                self.span(child).end
             }
             _ => scan::value_end(text, at) as u32,
         };
-        Some(Member { start, value, container, is_repeated })
+        Member { start, value, container, is_repeated: false }
     }
 
     /// The value of the member `key` of `object`, if that is an object too.
@@ -197,6 +226,17 @@ impl Document {
     fn is_key_at(&self, start: usize, key: &[u8]) -> bool {
         same_bytes(&self.text.as_bytes()[start + 1..start + 1 + key.len()], key)
             && self.index.string_ends.next(start) == start + key.len() + 1
+    }
+
+    /// The child of `parent` that opens at `start`.
+    #[inline(always)]
+    fn opening_at(&self, parent: Container, start: u32) -> Container {
+        let nodes = &self.index.nesting.nodes[..=parent.index()];
+        let first = nodes[parent.index()].first_nested as usize;
+        // Nodes are in the order of their ends, so only its own descendants come between.
+        let from = first + nodes[first..].partition_point(|node| node.span.end <= start);
+        let index = (from..).find(|&index| nodes[index].span.start == start);
+        Container(index.expect("indexes do not run out") as u32)
     }
 
     /// The child of `parent` that has the byte at `offset`.

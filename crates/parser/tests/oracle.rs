@@ -91,6 +91,11 @@ fn damaged_line() -> impl Strategy<Value = String> {
 fn check_lookups(document: &Document, container: Container) {
     let (text, open) = (document.text(), document.span(container).start);
     if document.is_object(container) {
+        let indexed =
+            document.members(container).map(|(key, member)| (key.len() + 2, member.value));
+        assert!(
+            indexed.eq(scan::members(text, open).map(|(key, value)| (key.range().len(), value)))
+        );
         let keys = scan::members(text, open).map(|(key, _)| string::decode(&text[key.range()]));
         for key in keys.chain(["a".into(), "absent".into(), r#"a":"b"#.into()]) {
             let (mut found, mut limit) = (document.find(container, &key), u32::MAX);

@@ -8,27 +8,21 @@ use sareplay_engine::{Chain, OnError, Stage};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::problem::{ChainError, Problem};
+use crate::problem::{Problem, SettingsError};
+use crate::settings::read_text;
 use crate::when::{Condition, Conditional, read};
 use crate::{Registry, Settings};
 
 impl Registry {
     /// Reads the chain file at `path`, and configures its stages.
-    pub fn load_chain(&self, path: &Path) -> Result<Chain, ChainError> {
-        let text = std::fs::read_to_string(path).map_err(|error| {
-            let message = match error.kind() {
-                std::io::ErrorKind::InvalidData => "the chain is not UTF-8; save it as that".into(),
-                _ => format!("cannot read the chain: {error}"),
-            };
-            ChainError::new(path, "", Problem { span: None, message })
-        })?;
-        self.parse_chain(&text, path)
+    pub fn load_chain(&self, path: &Path) -> Result<Chain, SettingsError> {
+        self.parse_chain(&read_text(path)?, path)
     }
 
     /// Configures the stages in `text`, as if it were the file at `path`.
-    pub fn parse_chain(&self, text: &str, path: &Path) -> Result<Chain, ChainError> {
+    pub fn parse_chain(&self, text: &str, path: &Path) -> Result<Chain, SettingsError> {
         let folder = path.parent().unwrap_or(path);
-        self.chain(text, folder).map_err(|problem| ChainError::new(path, text, problem))
+        self.chain(text, folder).map_err(|problem| SettingsError::new(path, text, problem))
     }
 
     fn chain(&self, text: &str, folder: &Path) -> Result<Chain, Problem> {

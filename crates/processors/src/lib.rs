@@ -8,6 +8,6 @@ mod settings;
 mod stages;
 mod when;
 
-pub use problem::ChainError;
+pub use problem::SettingsError;
 pub use registry::Registry;
-pub use settings::Settings;
+pub use settings::{Settings, read_toml};

@@ -1,9 +1,9 @@
-//! What is wrong with a chain file, and where.
+//! What is wrong with a file of settings, and where.
 
 use std::fmt;
 use std::ops::Range;
 
-/// A fault at a place in the chain file's text.
+/// A fault at a place in the file's text.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Problem {
@@ -36,28 +36,28 @@ impl From<toml::de::Error> for Problem {
     }
 }
 
-/// A chain file that cannot be used. It displays with the line at fault.
+/// A chain file, or other settings, that cannot be used. It displays with the line at fault.
 #[derive(Debug)]
-pub struct ChainError {
+pub struct SettingsError {
     file: String,
     message: String,
     /// The line's number and text.
     line: Option<(usize, String)>,
 }
 
-impl ChainError {
-    pub(crate) fn new(file: &std::path::Path, text: &str, problem: Problem) -> ChainError {
+impl SettingsError {
+    pub(crate) fn new(file: &std::path::Path, text: &str, problem: Problem) -> SettingsError {
         let line = problem.span.map(|span| {
             let before = text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
             (before + 1, text.lines().nth(before).unwrap_or_default().chars().take(160).collect())
         });
-        ChainError { file: file.display().to_string(), message: problem.message, line }
+        SettingsError { file: file.display().to_string(), message: problem.message, line }
     }
 }
 
-impl fmt::Display for ChainError {
+impl fmt::Display for SettingsError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ChainError { file, message, line } = self;
+        let SettingsError { file, message, line } = self;
         match line {
             Some((number, text)) => write!(out, "{file}:{number}: {message}\n{number:>5} | {text}"),
             None => write!(out, "{file}: {message}"),
@@ -65,4 +65,4 @@ impl fmt::Display for ChainError {
     }
 }
 
-impl std::error::Error for ChainError {}
+impl std::error::Error for SettingsError {}

@@ -6,7 +6,7 @@ use serde::de::{self, DeserializeOwned, IntoDeserializer};
 use toml::Spanned;
 use toml::de::DeTable;
 
-use crate::problem::Problem;
+use crate::problem::{Problem, SettingsError};
 
 /// The keys that every stage takes.
 const COMMON: [&str; 6] = ["use", "name", "when", "batch_size", "timeout", "on_error"];
@@ -27,10 +27,7 @@ impl<'a> Settings<'a> {
     /// error, as is any key at all if this is never called.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         self.is_parsed.set(true);
-        let mut fields = None;
-        let _ = T::deserialize(FieldNames(&mut fields));
-        fields.map_or(Ok(()), |fields| self.allow_only(fields))?;
-        Ok(T::deserialize(self.table.clone().into_deserializer()).map_err(Problem::from)?)
+        Ok(parse(&self.table, &COMMON)?)
     }
 
     /// Where a file named in the settings is: relative paths start at the chain file's folder.
@@ -39,17 +36,38 @@ impl<'a> Settings<'a> {
     }
 
     pub(crate) fn finish(self) -> Result<(), Problem> {
-        if self.is_parsed.get() { Ok(()) } else { self.allow_only(&[]) }
+        if self.is_parsed.get() { Ok(()) } else { allow_only(&self.table, &COMMON) }
     }
+}
 
-    fn allow_only(&self, fields: &[&str]) -> Result<(), Problem> {
-        match self.table.get_ref().keys().find(|key| !fields.contains(&&**key.get_ref())) {
-            Some(key) => {
-                Err(Problem::unknown(key.span(), "key", key.get_ref(), &[fields, &COMMON].concat()))
-            }
-            None => Ok(()),
-        }
-    }
+/// Reads a file of settings, with the errors that a chain file has.
+pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, SettingsError> {
+    let text = read_text(path)?;
+    let parsed = DeTable::parse(&text).map_err(Problem::from).and_then(|table| parse(&table, &[]));
+    parsed.map_err(|problem| SettingsError::new(path, &text, problem))
+}
+
+pub(crate) fn read_text(path: &Path) -> Result<String, SettingsError> {
+    std::fs::read_to_string(path).map_err(|error| {
+        let message = match error.kind() {
+            std::io::ErrorKind::InvalidData => "the file is not UTF-8; save it as that".into(),
+            _ => format!("cannot read it: {error}"),
+        };
+        SettingsError::new(path, "", Problem { span: None, message })
+    })
+}
+
+/// `taken` are keys that have been taken out of the table, but may still be suggested.
+fn parse<T: DeserializeOwned>(table: &Spanned<DeTable<'_>>, taken: &[&str]) -> Result<T, Problem> {
+    let mut fields = None;
+    let _ = T::deserialize(FieldNames(&mut fields));
+    fields.map_or(Ok(()), |fields| allow_only(table, &[fields, taken].concat()))?;
+    Ok(T::deserialize(table.clone().into_deserializer())?)
+}
+
+fn allow_only(table: &Spanned<DeTable<'_>>, known: &[&str]) -> Result<(), Problem> {
+    let unknown = table.get_ref().keys().find(|key| !known.contains(&&**key.get_ref()));
+    unknown.map_or(Ok(()), |key| Err(Problem::unknown(key.span(), "key", key.get_ref(), known)))
 }
 
 /// Asks a type for the names of its fields, by pretending to deserialize it.

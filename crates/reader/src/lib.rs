@@ -48,6 +48,11 @@ impl Reader {
         Reader { chunk_size: bytes.max(1), ..self }
     }
 
+    /// Counts in `progress`, which other readers may count in too.
+    pub fn with_progress(self, progress: Progress) -> Reader {
+        Reader { progress, ..self }
+    }
+
     /// A view of how far this reader has come.
     pub fn progress(&self) -> Progress {
         self.progress.clone()
@@ -81,6 +86,11 @@ impl Progress {
     /// The bytes read so far, before decompression.
     pub fn bytes(&self) -> u64 {
         self.0.load(Ordering::Relaxed)
+    }
+
+    /// Starts again from nothing.
+    pub fn reset(&self) {
+        self.0.store(0, Ordering::Relaxed);
     }
 
     fn add(&self, bytes: usize) {

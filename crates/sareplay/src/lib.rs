@@ -34,6 +34,25 @@ pub use sareplay_core::{
 };
 pub use sareplay_processors::{Registry, Settings};
 
+/// Runs the golden cases under `folder`, as `sareplay test` does, from a `#[test]`.
+///
+/// ```no_run
+/// sareplay::test_cases("golden", &sareplay::Registry::new());
+/// ```
+///
+/// # Panics
+///
+/// If a case fails, or if there is none.
+#[track_caller]
+pub fn test_cases(folder: impl AsRef<std::path::Path>, registry: &Registry) {
+    let (mode, options) = (sareplay_golden::Mode::Verify, sareplay_engine::Options::default());
+    match sareplay_golden::run(folder.as_ref(), registry, mode, &options) {
+        Ok(results) if results.failed() == 0 => print!("{}", results.to_text()),
+        Ok(results) => panic!("golden cases failed:\n{}", results.to_text()),
+        Err(error) => panic!("{error}"),
+    }
+}
+
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/chains.md")]
 struct ChainsPage;

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use sareplay::{Batch, Processor, Record, Registry, Result};
 use sareplay_core::Counts;
-use sareplay_diff::Ledger;
+use sareplay_diff::{Ledger, Lens};
 use sareplay_engine::{Options, replay};
 use sareplay_reader::{Input, Reader};
 use sareplay_writer::{Records, Rejects, Target};
@@ -99,7 +99,8 @@ fn run_with(registry: &Registry, stages: &str, input: &[u8], way: Way) -> Result
     let mut reader = Reader::new(vec![Input::File(log)]).chunk_size(way.chunk_size);
     let mut records = Records::open(Target::new(&output)).unwrap();
     let mut refused = Rejects::new(Target::new(&rejects), chain.names());
-    let mut ledger = Ledger::default();
+    let mut ledger =
+        Ledger::new(Lens { stages: chain.names(), ..Lens::default() }, std::io::sink());
     let threads = NonZero::new(way.threads).unwrap();
     let options = Options { threads, limit: way.limit, ..Options::default() };
     let local = |text: String| text.replace(&format!("{}/", folder.path().display()), "");
@@ -110,7 +111,7 @@ fn run_with(registry: &Registry, stages: &str, input: &[u8], way: Way) -> Result
     refused.finish().unwrap();
     let [output, rejects] =
         [output, rejects].map(|path| local(std::fs::read_to_string(path).unwrap_or_default()));
-    let report = local(ledger.finish(&chain.names()).to_json());
+    let report = local(ledger.finish().to_json());
     Ok(Outcome { output, rejects, report, counts: summary.counts })
 }
 

@@ -49,7 +49,7 @@ impl fmt::Display for Target {
 }
 
 /// An open [`Target`]. A file is written under a hidden name beside it and appears at
-/// [`finish`](Destination::finish); if that is never called, the old file stays as it was.
+/// the end; if that is never reached, the old file stays as it was.
 pub struct Destination {
     target: Target,
     file: File,
@@ -70,7 +70,7 @@ impl Destination {
     }
 
     /// Opens `target` for its owner's eyes only.
-    pub fn open_private(target: Target) -> Result<Destination, Error> {
+    pub(crate) fn open_private(target: Target) -> Result<Destination, Error> {
         Destination::open_with(target, true)
     }
 
@@ -90,8 +90,13 @@ impl Destination {
         }
     }
 
-    /// Writes all of `bytes`.
-    pub fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+    /// Writes `bytes` as all that there is.
+    pub fn write_whole(mut self, bytes: &[u8]) -> Result<(), Error> {
+        self.write(bytes)?;
+        self.finish()
+    }
+
+    pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
         self.write_with(|out| out.write_all(bytes))
     }
 
@@ -108,7 +113,7 @@ impl Destination {
     }
 
     /// Makes a file appear under its name now. What is written later is appended to it.
-    pub fn finish(&mut self) -> Result<(), Error> {
+    pub(crate) fn finish(&mut self) -> Result<(), Error> {
         let Some(Pending { hidden, path, bulk }) = self.pending.take() else { return Ok(()) };
         let finished = bulk.finish(&self.file).and_then(|()| Ok(hidden.persist(path)?));
         finished.map_err(|cause| Error::write(&self.target, cause))

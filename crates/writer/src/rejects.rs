@@ -1,7 +1,8 @@
 use std::fs::{self, File};
 use std::io::{BufWriter, Read, Write};
 
-use sareplay_core::{Chunk, reject};
+use sareplay_core::Chunk;
+use sareplay_core::reject::{self, Reject};
 use sareplay_engine::{Error, Sink};
 
 use crate::{Destination, Target};
@@ -28,6 +29,32 @@ impl Rejects {
         Rejects { is_immediate, ..self }
     }
 
+    /// Writes `rejects`, if there are any.
+    pub fn write(&mut self, rejects: &mut dyn Iterator<Item = Reject<'_>>) -> Result<(), Error> {
+        let Some(first) = rejects.next() else { return Ok(()) };
+        let destination = match &mut self.destination {
+            Some(destination) => destination,
+            none => {
+                self.first = Some(format!("{}: {}", first.origin, first.reason));
+                none.insert(Destination::open_private(self.target.clone())?)
+            }
+        };
+        destination.write_with(|file| {
+            let mut out = BufWriter::with_capacity(64 << 10, file);
+            [first]
+                .into_iter()
+                .chain(rejects)
+                .try_for_each(|reject| reject.write(&self.stages, &mut out))?;
+            out.flush()
+        })?;
+        if self.is_immediate { destination.finish() } else { Ok(()) }
+    }
+
+    /// Where the rejects go.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
     /// The place and reason of the first reject.
     pub fn first(&self) -> Option<&str> {
         self.first.as_deref()
@@ -52,19 +79,6 @@ impl Sink for Rejects {
     type Part = ();
 
     fn commit(&mut self, chunk: &Chunk, (): &mut ()) -> Result<(), Error> {
-        let Some(first) = chunk.rejects().next() else { return Ok(()) };
-        let destination = match &mut self.destination {
-            Some(destination) => destination,
-            none => {
-                self.first = Some(format!("{}: {}", first.origin, first.reason));
-                none.insert(Destination::open_private(self.target.clone())?)
-            }
-        };
-        destination.write_with(|file| {
-            let mut out = BufWriter::with_capacity(64 << 10, file);
-            chunk.rejects().try_for_each(|reject| reject.write(&self.stages, &mut out))?;
-            out.flush()
-        })?;
-        if self.is_immediate { destination.finish() } else { Ok(()) }
+        self.write(&mut chunk.rejects())
     }
 }

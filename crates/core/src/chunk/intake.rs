@@ -102,7 +102,7 @@ impl Chunk {
     fn refuse(&mut self, line: u32, outer: Span, reason: String, raw: Option<Vec<u8>>) {
         let input = self.inputs.len() as u32;
         self.rejections.push(Rejection { input, stage: None, reason, raw });
-        self.inputs.push(Input { line, outer, root: Node::default(), fate: Fate::Rejected });
+        self.inputs.push(Input { line, outer, root: Node::default(), fate: Fate::Rejected(None) });
     }
 
     /// The record inside the vendor's envelope: an object with an object `payload` and no `type`.

@@ -1,9 +1,11 @@
 //! The unit of work: a run of input, and all that becomes of it.
 
+mod fork;
 mod intake;
 mod pass;
 mod tidy;
 mod trace;
+mod view;
 
 use std::cell::RefCell;
 use std::fmt;
@@ -15,10 +17,13 @@ use bumpalo::Bump;
 use encoding_rs::{Encoding, UTF_8};
 use sareplay_parser::{Document, Span};
 
+use self::fork::Baseline;
+pub use self::fork::Pairing;
 pub(crate) use self::pass::Context;
 use self::pass::Outbox;
 pub use self::pass::{Pass, StageCounts};
 pub use self::trace::{Change, Trace};
+pub use self::view::View;
 use crate::edits::{EditLog, Node, Tree, Version};
 use crate::reject::{Raw, Reject};
 use crate::{Request, Value};
@@ -37,7 +42,6 @@ impl StageId {
 
 /// Where a record was read.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
-#[non_exhaustive]
 pub struct Origin<'a> {
     /// The input's name.
     pub file: &'a str,
@@ -61,6 +65,8 @@ pub struct Feed {
     pub oversized: Option<File>,
     /// The input's name.
     pub file: Arc<str>,
+    /// How many chunks of the run come before this one.
+    pub sequence: u32,
     /// The number of the first line.
     pub first_line: u64,
     /// How many lines there are, which says how much memory the records will take.
@@ -78,6 +84,7 @@ impl Default for Feed {
             encoding: UTF_8,
             oversized: None,
             file: Arc::default(),
+            sequence: 0,
             first_line: 1,
             lines: 0,
             skipped_nuls: 0,
@@ -87,14 +94,14 @@ impl Default for Feed {
 }
 
 /// What has become of a record that was read.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub enum Fate {
     /// It goes on, changed or not.
     Passed,
     /// This stage did not send it.
     Dropped(StageId),
-    /// It is among the chunk's rejects.
-    Rejected,
+    /// This stage rejected it, or it could not be read.
+    Rejected(Option<StageId>),
 }
 
 /// The balance of records: `read + added = written + dropped + rejected`.
@@ -164,6 +171,7 @@ pub struct Chunk {
     rejections: Vec<Rejection>,
     log: RefCell<EditLog>,
     outbox: Outbox,
+    baseline: Baseline,
     /// Holds what a processor has read, where the input does not have it as it is.
     scratch: Bump,
 }
@@ -177,6 +185,7 @@ impl Chunk {
         self.inputs.clear();
         self.rows.clear();
         self.rejections.clear();
+        self.baseline.rows.clear();
         self.log.get_mut().clear();
         self.scratch.reset();
         &mut self.feed
@@ -185,6 +194,11 @@ impl Chunk {
     /// What the source put in. Its bytes move elsewhere when they are parsed.
     pub fn feed(&self) -> &Feed {
         &self.feed
+    }
+
+    /// The same, for a source that fills it in steps.
+    pub fn feed_mut(&mut self) -> &mut Feed {
+        &mut self.feed
     }
 
     /// Keeps only the first `len` records read.
@@ -242,13 +256,24 @@ impl Chunk {
             let text = &self.document.text()[self.inputs[*input as usize].outer.range()];
             let bytes = Raw::Bytes(raw.as_deref().unwrap_or(text.as_bytes()));
             let raw = self.feed.oversized.as_ref().map_or(bytes, Raw::Spooled);
-            Reject { origin: self.origin(*input), stage: *stage, reason, raw }
+            Reject {
+                origin: self.origin(*input),
+                rank: self.rank(*input),
+                stage: *stage,
+                reason,
+                raw,
+            }
         })
     }
 
     pub(crate) fn origin(&self, input: u32) -> Origin<'_> {
         let line = self.feed.first_line + u64::from(self.inputs[input as usize].line);
         Origin { file: &self.feed.file, line }
+    }
+
+    #[inline]
+    fn rank(&self, input: u32) -> u64 {
+        u64::from(self.feed.sequence) << 32 | u64::from(input)
     }
 
     pub(crate) fn scratch(&self) -> &Bump {

@@ -207,7 +207,7 @@ impl Pass<'_> {
                 sent.push(version);
             }
             let fate = &mut chunk.inputs[row.input as usize].fate;
-            if *fate == Fate::Rejected {
+            if matches!(fate, Fate::Rejected(_)) {
                 continue;
             }
             if sent.is_empty() {
@@ -233,8 +233,9 @@ impl Pass<'_> {
         outbox.rejected.get_mut().sort_by_key(|&(position, _)| position);
         for (position, reason) in outbox.rejected.get_mut().drain(..) {
             let input = rows[position].input;
-            if std::mem::replace(&mut inputs[input as usize].fate, Fate::Rejected) != Fate::Rejected
-            {
+            let fate = &mut inputs[input as usize].fate;
+            if !matches!(fate, Fate::Rejected(_)) {
+                *fate = Fate::Rejected(Some(self.stage));
                 rejections.push(Rejection { input, stage: Some(self.stage), reason, raw: None });
             }
         }

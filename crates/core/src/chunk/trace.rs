@@ -1,8 +1,10 @@
 //! Reads from the edit log what a chain did to each record.
 
+use std::cell::RefCell;
+
 use super::{Chunk, Fate, Origin, Row, StageId};
 use crate::edits::{Edit, Target, Tree, Version};
-use crate::{Difference, Kind, compare};
+use crate::{Difference, Kind, Value, compare};
 
 /// One net difference between a record as it was read and as it is written.
 #[derive(Clone, Copy, Debug)]
@@ -15,26 +17,30 @@ pub struct Change<'a> {
 
 /// One record that was read, and what became of it.
 pub struct Trace<'t, 'a> {
-    chunk: &'a Chunk,
+    pub(super) chunk: &'a Chunk,
     tree: Tree<'t>,
-    input: u32,
-    rows: &'a [Row],
-    edits: Vec<&'t Edit>,
+    pub(super) input: u32,
+    pub(super) rows: &'a [Row],
+    pub(super) baseline: &'a [Row],
+    edits: RefCell<Vec<&'t Edit>>,
 }
 
 impl Chunk {
     /// Visits each record that was read, in order.
     #[inline]
-    pub fn trace<'a>(&'a self, mut visit: impl FnMut(&mut Trace<'_, 'a>)) {
+    pub fn trace<'a>(&'a self, mut visit: impl FnMut(&Trace<'_, 'a>)) {
         let log = self.log.borrow();
-        let tree = Tree { document: &self.document, log: &log };
-        let mut trace = Trace { chunk: self, tree, input: 0, rows: &[], edits: Vec::new() };
-        let mut rest = &self.rows[..];
+        let (tree, edits) = (Tree { document: &self.document, log: &log }, RefCell::default());
+        let mut trace = Trace { chunk: self, tree, input: 0, rows: &[], baseline: &[], edits };
+        let (mut rows, mut baseline) = (&self.rows[..], &self.baseline.rows[..]);
         for input in 0..self.inputs.len() as u32 {
-            let len = rest.iter().take_while(|row| row.input == input).count();
-            (trace.rows, rest) = rest.split_at(len);
+            let split = |rows: &'a [Row]| {
+                rows.split_at(rows.iter().take_while(|row| row.input == input).count())
+            };
+            (trace.rows, rows) = split(rows);
+            (trace.baseline, baseline) = split(baseline);
             trace.input = input;
-            visit(&mut trace);
+            visit(&trace);
         }
     }
 }
@@ -43,6 +49,36 @@ impl<'a> Trace<'_, 'a> {
     /// Where the record was read.
     pub fn origin(&self) -> Origin<'a> {
         self.chunk.origin(self.input)
+    }
+
+    /// A number that is larger for a record that was read later in the run.
+    pub fn rank(&self) -> u64 {
+        self.chunk.rank(self.input)
+    }
+
+    /// The record as it was read, which is `{}` if it could not be.
+    pub fn as_read(&self) -> Value<'a> {
+        let span = self.unedited().root.span;
+        Value::new(if span.is_empty() { "{}" } else { &self.chunk.document.text()[span.range()] })
+    }
+
+    /// The same with its envelope.
+    pub fn with_envelope(&self) -> &'a str {
+        &self.chunk.document.text()[self.chunk.inputs[self.input as usize].outer.range()]
+    }
+
+    /// The top-level field `key` of the record as it was read.
+    pub fn field_as_read(&self, key: &str) -> Option<Value<'a>> {
+        let member = self.chunk.document.find(self.unedited().root.container?, key)?;
+        Some(Value::new(&self.chunk.document.text()[member.value.range()]))
+    }
+
+    /// The record that stands for it in the output.
+    pub fn successor(&self) -> Option<Value<'a>> {
+        self.rows
+            .iter()
+            .find(|row| row.derived_by.is_none())
+            .map(|row| self.chunk.whole(row.version))
     }
 
     /// What became of it.
@@ -54,9 +90,9 @@ impl<'a> Trace<'_, 'a> {
     /// Reports how the output differs from the record: each field of its successor, the record as
     /// a whole if it was dropped, and each record derived from it. A reject has no changes.
     #[inline]
-    pub fn changes(&mut self, mut report: impl FnMut(Change<'_>)) {
+    pub fn changes(&self, mut report: impl FnMut(Change<'_>)) {
         if let Fate::Dropped(stage) = self.fate() {
-            let before = Some(self.chunk.whole(self.as_read()));
+            let before = Some(self.as_read());
             report(Change { difference: Difference { path: "", before, after: None }, stage });
         }
         for row in self.rows {
@@ -64,9 +100,10 @@ impl<'a> Trace<'_, 'a> {
                 let after = Some(self.chunk.whole(row.version));
                 report(Change { difference: Difference { path: "", before: None, after }, stage });
             } else if row.version.is_edited() {
-                self.tree.live_edits(row.version, &mut self.edits);
-                if row.version.root == self.as_read().root && self.are_independent() {
-                    self.changes_by_edit(row.version, &mut report);
+                let mut edits = self.edits.borrow_mut();
+                self.tree.live_edits(row.version, &mut edits);
+                if row.version.root == self.unedited().root && self.are_independent(&edits) {
+                    self.changes_by_edit(row.version, &edits, &mut report);
                 } else {
                     self.changes_by_value(row.version, &mut report);
                 }
@@ -75,16 +112,16 @@ impl<'a> Trace<'_, 'a> {
     }
 
     #[inline]
-    fn as_read(&self) -> Version {
+    fn unedited(&self) -> Version {
         Version::unedited(self.chunk.inputs[self.input as usize].root)
     }
 
     /// Whether each live edit is one whole change: none is inside a value that another put in or
     /// took out, and none swaps one object for another.
     #[inline]
-    fn are_independent(&self) -> bool {
+    fn are_independent(&self, edits: &[&Edit]) -> bool {
         let mut end = 0;
-        self.edits.iter().all(|Edit { slot, value, .. }| {
+        edits.iter().all(|Edit { slot, value, .. }| {
             let is_object = |span| self.tree.value(span).is_some_and(|v| v.kind() == Kind::Object);
             let is_apart = self.tree.is_input(slot.at) && slot.at >= end;
             end = slot.written.end;
@@ -93,9 +130,14 @@ impl<'a> Trace<'_, 'a> {
     }
 
     #[inline]
-    fn changes_by_edit(&self, version: Version, report: &mut impl FnMut(Change<'_>)) {
-        let has_overwritten = self.tree.history(version).nth(self.edits.len()).is_some();
-        for &edit in &self.edits {
+    fn changes_by_edit(
+        &self,
+        version: Version,
+        edits: &[&Edit],
+        report: &mut impl FnMut(Change<'_>),
+    ) {
+        let has_overwritten = self.tree.history(version).nth(edits.len()).is_some();
+        for &edit in edits {
             let (before, after) = (self.tree.value(edit.slot.written), self.tree.value(edit.value));
             if let Target::Member { field, .. } = edit.target
                 && before != after
@@ -121,24 +163,30 @@ impl<'a> Trace<'_, 'a> {
     }
 
     fn changes_by_value(&self, last: Version, report: &mut dyn FnMut(Change<'_>)) {
-        let (chunk, first) = (self.chunk, self.as_read());
+        let (chunk, first) = (self.chunk, self.unedited());
         let (before, after) = (Some(chunk.whole(first)), Some(chunk.whole(last)));
         compare(before, after, &mut String::new(), &mut |difference| {
-            report(Change { difference, stage: self.last_to_change(last, difference) });
+            report(Change {
+                difference,
+                stage: self.last_to_change(last, difference.path, difference.after),
+            });
         });
     }
 
-    /// Undoes one stage after another until the field is no longer as it ends up.
-    fn last_to_change(&self, mut version: Version, difference: Difference<'_>) -> StageId {
+    /// Undoes one stage after another until the field at `path` no longer has the `value` that it ends with.
+    pub(super) fn last_to_change(
+        &self,
+        mut version: Version,
+        path: &str,
+        value: Option<Value<'_>>,
+    ) -> StageId {
         let newest_stage = |version| self.tree.history(version).next().map(|edit| edit.stage);
         loop {
             let stage = newest_stage(version).expect("an unedited record has not changed");
             while newest_stage(version) == Some(stage) {
-                version = self.tree.undo(version, self.as_read().root);
+                version = self.tree.undo(version, self.unedited().root);
             }
-            if !version.is_edited()
-                || self.chunk.whole(version).get(difference.path) != difference.after
-            {
+            if !version.is_edited() || self.chunk.whole(version).get(path) != value {
                 return stage;
             }
         }

@@ -33,13 +33,28 @@ impl Reading {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Running")]
-pub struct Running {
+pub struct Workers {
     /// How many workers to run [default: one for each core]
     #[arg(long, value_name = "N")]
-    pub threads: Option<NonZero<usize>>,
+    threads: Option<NonZero<usize>>,
+}
 
-    /// The time that processors see, such as 2025-01-01T08:00:00+08:00 [default: the present]
+impl Workers {
+    pub fn options(&self, limit: Option<u64>, context: &Context<'_>) -> Options {
+        let usual = Options::default();
+        let (threads, stop) =
+            (self.threads.unwrap_or(usual.threads), Arc::clone(&context.interrupt.stop));
+        Options { threads, limit, stop, ..usual }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Running")]
+pub struct Running {
+    #[command(flatten)]
+    workers: Workers,
+
+    /// The time to take for the present, such as 2025-01-01T08:00:00+08:00
     #[arg(long, value_name = "TIME")]
     pub now: Option<Timestamp>,
 
@@ -51,10 +66,8 @@ pub struct Running {
 impl Running {
     pub fn options(&self, limit: Option<u64>, context: &Context<'_>) -> Options {
         Options {
-            threads: self.threads.unwrap_or_else(|| Options::default().threads),
-            limit,
             clock: Clock::new(self.now, self.timezone.clone()),
-            stop: Arc::clone(&context.interrupt.stop),
+            ..self.workers.options(limit, context)
         }
     }
 }
@@ -62,6 +75,10 @@ impl Running {
 #[derive(Args)]
 #[command(next_help_heading = "Accounting")]
 pub struct Accounting {
+    /// Write the changes or findings to this file, as .json or .html
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+
     /// Where rejected records go [default: OUTPUT.rejects.jsonl, or a new dated file]
     #[arg(long, value_name = "FILE")]
     pub rejects: Option<PathBuf>,

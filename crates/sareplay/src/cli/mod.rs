@@ -4,16 +4,19 @@ mod commands;
 mod flags;
 mod interrupt;
 mod outputs;
+mod overlap;
 mod progress;
 mod summary;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 use sareplay_diff::terminal::printable;
 use sareplay_engine::Error;
-use sareplay_processors::{ChainError, Registry};
+use sareplay_processors::{Registry, SettingsError};
+use sareplay_writer::Target;
 
 use self::commands::Command;
 use self::interrupt::Interrupt;
@@ -74,7 +77,28 @@ pub fn main(registry: &Registry) -> ExitCode {
 
 fn complain(error: &anyhow::Error) {
     let message = format!("error: {error:#}");
-    if error.is::<ChainError>() { message.lines().for_each(say) } else { say(&message) }
+    if error.is::<SettingsError>() { message.lines().for_each(say) } else { say(&message) }
+}
+
+/// Prints `text` on standard output.
+fn print(text: &str) -> Result<(), Error> {
+    io::stdout().write_all(text.as_bytes()).map_err(|cause| Error::write(Target::Stdout, cause))
+}
+
+/// Prints a report, apart from the counts above it.
+fn show(report: &str) -> Result<(), Error> {
+    say("");
+    print(report)
+}
+
+/// Names the inputs, for a title.
+fn name_all(inputs: &[PathBuf]) -> String {
+    match inputs {
+        [first, rest @ ..] if !rest.is_empty() => {
+            format!("{} and {} more", first.display(), rest.len())
+        }
+        _ => inputs.iter().map(|only| only.display().to_string()).collect(),
+    }
 }
 
 /// Prints one line on standard error. If that is closed, there is nobody left to tell.

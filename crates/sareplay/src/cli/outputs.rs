@@ -1,15 +1,89 @@
-//! Names the files that a command writes, and keeps them off the files that it reads.
+//! The files that account for a run: its rejects, its summary and its report.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use same_file::Handle;
+use sareplay_engine::{Chain, Error, Options, Summary};
 use sareplay_reader::Input;
-use sareplay_writer::Target;
+use sareplay_writer::{Destination, Rejects, Target};
 
-/// Where rejects go if the user does not say.
-pub fn default_rejects(output: Option<&Target>, options: &sareplay_engine::Options) -> Target {
+use super::flags::Accounting;
+use super::{overlap, summary};
+
+/// What a command reads and writes, apart from these files.
+pub struct Job<'a> {
+    pub inputs: &'a [Input],
+    pub settings: &'a [Option<&'a Path>],
+    pub output: Option<&'a Target>,
+    pub chain: &'a Chain,
+    pub options: &'a Options,
+}
+
+/// They are opened before the run, so that a wrong name does not waste it.
+pub struct Outputs {
+    pub rejects: Rejects,
+    /// Whether the report is to be a page.
+    pub is_html: bool,
+    summary: Option<Destination>,
+    report: Option<Destination>,
+    stages: Vec<String>,
+}
+
+impl Outputs {
+    pub fn open(flags: &Accounting, job: Job<'_>) -> Result<Outputs> {
+        let target = |path: &Option<PathBuf>| path.as_deref().map(Target::new);
+        let rejects =
+            target(&flags.rejects).unwrap_or_else(|| default_rejects(job.output, job.options));
+        let (summary, report) = (target(&flags.summary), target(&flags.report));
+        let is_html = match &report {
+            Some(Target::File(path)) => match path.extension().map(|it| it.to_ascii_lowercase()) {
+                Some(extension) if extension == "json" => false,
+                Some(extension) if extension == "html" || extension == "htm" => true,
+                _ => bail!("the report {} must end in .json or .html", path.display()),
+            },
+            _ => false,
+        };
+        let all = [
+            ("output", job.output),
+            ("rejects file", Some(&rejects)),
+            ("summary", summary.as_ref()),
+            ("report", report.as_ref()),
+        ];
+        overlap::refuse(job.inputs, job.settings, &all)?;
+        let is_streaming = matches!(job.output, Some(Target::Stdout | Target::Device(_)));
+        Ok(Outputs {
+            rejects: Rejects::new(rejects, job.chain.names()).immediate(is_streaming),
+            is_html,
+            summary: summary.map(Destination::open).transpose()?,
+            report: report.map(Destination::open).transpose()?,
+            stages: job.chain.names(),
+        })
+    }
+
+    pub fn has_report(&self) -> bool {
+        self.report.is_some()
+    }
+
+    /// Makes the files appear. `report` is asked for the report, as a page or else as JSON.
+    pub fn finish(
+        &mut self,
+        summary: &Summary,
+        report: impl FnOnce(bool) -> String,
+    ) -> Result<(), Error> {
+        self.rejects.finish()?;
+        if let Some(file) = self.summary.take() {
+            file.write_whole(summary::to_json(summary, &self.stages, &self.rejects).as_bytes())?;
+        }
+        self.report.take().map_or(Ok(()), |file| file.write_whole(report(self.is_html).as_bytes()))
+    }
+
+    /// Prints `counts` with the rejects and the time, and then what else the user should know.
+    pub fn print(&self, counts: &[(u64, &str)], summary: &Summary, started: std::time::Instant) {
+        summary::print(counts, summary, (&self.stages, &self.rejects), started.elapsed());
+    }
+}
+
+fn default_rejects(output: Option<&Target>, options: &Options) -> Target {
     if let Some(Target::File(path)) = output {
         let mut name = path.clone().into_os_string();
         name.push(".rejects.jsonl");
@@ -21,50 +95,4 @@ pub fn default_rejects(output: Option<&Target>, options: &sareplay_engine::Optio
     Target::File(
         names.find(|name| !Path::new(name).exists()).expect("numbers do not run out").into(),
     )
-}
-
-/// Refuses outputs that would overwrite an input, one of the `settings` files, or each other.
-/// Each output comes with what it is, for the message.
-pub fn refuse_overlap(
-    inputs: &[Input],
-    settings: &[Option<&Path>],
-    outputs: &[(&str, Option<&Target>)],
-) -> Result<()> {
-    let outputs: Vec<_> =
-        outputs.iter().filter_map(|&(role, target)| Some((role, target?))).collect();
-    let settings = settings.iter().flatten().map(|path| Input::File(path.into()));
-    let read: Vec<_> = inputs.iter().cloned().chain(settings).collect();
-    for (index, &(role, target)) in outputs.iter().enumerate() {
-        if let Some(written) = existing_file(target) {
-            let is_same = |input: &&Input| {
-                input.size().is_some()
-                    && input.open().and_then(Handle::from_file).is_ok_and(|read| read == written)
-            };
-            if let Some(input) = read.iter().find(is_same) {
-                bail!("the {role} {target} is also the input {input}; write it somewhere else");
-            }
-        }
-        let is_taken =
-            |(_, other): &&(&str, &Target)| place(other).is_some() && place(other) == place(target);
-        if let Some((other_role, _)) = outputs[..index].iter().find(is_taken) {
-            bail!("the {other_role} and the {role} are both {target}; give each a file of its own");
-        }
-    }
-    Ok(())
-}
-
-fn existing_file(target: &Target) -> Option<Handle> {
-    match target.path() {
-        None => Handle::stdout().ok(),
-        Some(path) => path.is_file().then(|| Handle::from_path(path).ok())?,
-    }
-}
-
-/// One name for each file, whether or not it exists yet.
-fn place(target: &Target) -> Option<PathBuf> {
-    let Target::File(path) = target else { return None };
-    fs::canonicalize(path).ok().or_else(|| {
-        let path = std::path::absolute(path).ok()?;
-        Some(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?))
-    })
 }

@@ -36,15 +36,19 @@ impl Bar {
         let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
         Some(Bar { bar, progress, started: Instant::now() })
     }
+
+    pub fn tick(&self) {
+        if self.started.elapsed() > DELAY {
+            self.bar.set_position(self.progress.bytes());
+        }
+    }
 }
 
 impl Sink for Bar {
     type Part = ();
 
     fn commit(&mut self, _: &Chunk, (): &mut ()) -> Result<(), Error> {
-        if self.started.elapsed() > DELAY {
-            self.bar.set_position(self.progress.bytes());
-        }
+        self.tick();
         Ok(())
     }
 }

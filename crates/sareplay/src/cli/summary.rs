@@ -5,18 +5,10 @@ use std::time::Duration;
 use sareplay_core::Counts;
 use sareplay_diff::terminal::{size, thousands};
 use sareplay_engine::Summary;
-use sareplay_writer::{Rejects, Target};
+use sareplay_writer::Rejects;
 use serde::Serialize;
 
 use super::say;
-
-/// A finished run.
-pub struct Account<'a> {
-    pub summary: &'a Summary,
-    pub stages: &'a [String],
-    pub rejects: (&'a Target, &'a Rejects),
-    pub elapsed: Duration,
-}
 
 /// The summary file, version 1.
 #[derive(Serialize)]
@@ -44,63 +36,59 @@ struct StoredStage<'a> {
     passed_as_given: u64,
 }
 
-impl Account<'_> {
-    pub fn print(&self) {
-        let Counts { read, added, written, dropped, rejected } = self.summary.counts;
-        let count = |count, what| format!("{} {what}   ", thousands(count));
-        let mut line = count(read, "read");
-        if added > 0 {
-            line += &count(added, "added");
-        }
-        line += &(count(written, "written") + &count(dropped, "dropped"));
-        line += &match rejected {
-            0 => count(0, "rejected"),
-            _ => count(rejected, &format!("rejected ({})", self.rejects.0)),
-        };
-        let seconds = self.elapsed.as_secs_f64();
-        let decimals = if seconds < 0.1 { 3 } else { 1 };
-        say(&format!("{line}{} in {seconds:.decimals$} s", size(self.summary.bytes)));
-        self.print_notes();
-    }
+/// Prints the command's own `counts` and the rejects, and then whatever else deserves a line.
+pub fn print(
+    counts: &[(u64, &str)],
+    summary: &Summary,
+    (stages, rejects): (&[String], &Rejects),
+    elapsed: Duration,
+) {
+    let rejected = match summary.counts.rejected {
+        0 => "0 rejected".to_owned(),
+        count => format!("{} rejected ({})", thousands(count), rejects.target()),
+    };
+    let counts = String::from_iter(
+        counts.iter().map(|&(count, what)| format!("{} {what}   ", thousands(count))),
+    );
+    let seconds = elapsed.as_secs_f64();
+    let decimals = if seconds < 0.1 { 3 } else { 1 };
+    say(&format!("{counts}{rejected}   {} in {seconds:.decimals$} s", size(summary.bytes)));
 
-    pub fn print_notes(&self) {
-        if let Some(first) = self.rejects.1.first() {
-            say(&format!("first reject: {first}"));
-        }
-        if let nuls @ 1.. = self.summary.skipped_nuls {
-            say(&format!("skipped {} NUL bytes that stood before records", thousands(nuls)));
-        }
-        for (name, stage) in self.stages.iter().zip(&self.summary.stages) {
-            if let failed @ 1.. = stage.passed_as_given {
-                say(&format!("stage `{name}` failed on {} and passed them on", thousands(failed)));
-            }
+    if let Some(first) = rejects.first() {
+        say(&format!("first reject: {first}"));
+    }
+    if let nuls @ 1.. = summary.skipped_nuls {
+        say(&format!("skipped {} NUL bytes that stood before records", thousands(nuls)));
+    }
+    for (name, stage) in stages.iter().zip(&summary.stages) {
+        if let failed @ 1.. = stage.passed_as_given {
+            say(&format!("stage `{name}` failed on {} and passed them on", thousands(failed)));
         }
     }
+}
 
-    pub fn to_json(&self) -> String {
-        let Counts { read, added, written, dropped, rejected } = self.summary.counts;
-        let stages =
-            self.stages.iter().zip(&self.summary.stages).map(|(name, stage)| StoredStage {
-                name,
-                given: stage.counts.given,
-                edited: stage.counts.edited,
-                added: stage.counts.added,
-                dropped: stage.counts.dropped,
-                rejected: stage.counts.rejected,
-                passed_as_given: stage.passed_as_given,
-            });
-        let stored = Stored {
-            version: 1,
-            read,
-            added,
-            written,
-            dropped,
-            rejected,
-            rejects_file: (rejected > 0).then(|| self.rejects.0.to_string()),
-            bytes: self.summary.bytes,
-            skipped_nul_bytes: self.summary.skipped_nuls,
-            stages: stages.collect(),
-        };
-        serde_json::to_string_pretty(&stored).expect("a summary is JSON") + "\n"
-    }
+pub fn to_json(summary: &Summary, stages: &[String], rejects: &Rejects) -> String {
+    let Counts { read, added, written, dropped, rejected } = summary.counts;
+    let stages = stages.iter().zip(&summary.stages).map(|(name, stage)| StoredStage {
+        name,
+        given: stage.counts.given,
+        edited: stage.counts.edited,
+        added: stage.counts.added,
+        dropped: stage.counts.dropped,
+        rejected: stage.counts.rejected,
+        passed_as_given: stage.passed_as_given,
+    });
+    let stored = Stored {
+        version: 1,
+        read,
+        added,
+        written,
+        dropped,
+        rejected,
+        rejects_file: (rejected > 0).then(|| rejects.target().to_string()),
+        bytes: summary.bytes,
+        skipped_nul_bytes: summary.skipped_nuls,
+        stages: stages.collect(),
+    };
+    serde_json::to_string_pretty(&stored).expect("a summary is JSON") + "\n"
 }

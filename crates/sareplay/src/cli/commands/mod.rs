@@ -1,6 +1,10 @@
 //! One file for each command: its help, its arguments and its wiring.
 
+mod bench;
+mod check;
+mod diff;
 mod run;
+mod test;
 
 use clap::Subcommand;
 
@@ -9,12 +13,20 @@ use super::{Context, Outcome};
 #[derive(Subcommand)]
 pub enum Command {
     Run(run::Run),
+    Diff(diff::Diff),
+    Test(test::Test),
+    Check(check::Check),
+    Bench(bench::Bench),
 }
 
 impl Command {
     pub(super) fn run(self, context: &Context<'_>) -> anyhow::Result<Outcome> {
         match self {
             Command::Run(command) => command.run(context),
+            Command::Diff(command) => command.run(context),
+            Command::Test(command) => command.run(context),
+            Command::Check(command) => command.run(context),
+            Command::Bench(command) => command.run(context),
         }
     }
 }

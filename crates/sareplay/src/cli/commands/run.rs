@@ -1,17 +1,18 @@
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
-use sareplay_diff::Ledger;
-use sareplay_engine::{Error, replay};
-use sareplay_writer::{Destination, Records, Rejects, Target};
+use sareplay_core::Counts;
+use sareplay_diff::{Ledger, Lens};
+use sareplay_engine::replay;
+use sareplay_writer::{Records, Target};
 
 use crate::cli::flags::{Accounting, Reading, Running};
+use crate::cli::outputs::{Job, Outputs};
 use crate::cli::progress::Bar;
-use crate::cli::summary::Account;
-use crate::cli::{Context, Outcome, outputs, say};
+use crate::cli::{Context, Outcome, name_all, say, show};
 
 /// Replay logs through a chain of processors
 #[derive(Args)]
@@ -33,10 +34,6 @@ pub struct Run {
     #[arg(long)]
     diff: bool,
 
-    /// Write what the chain changed to a .json file
-    #[arg(long, value_name = "FILE")]
-    report: Option<PathBuf>,
-
     #[command(flatten)]
     accounting: Accounting,
     #[command(flatten)]
@@ -47,68 +44,54 @@ pub struct Run {
 
 impl Run {
     pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        let started = Instant::now();
+        let (started, options) =
+            (Instant::now(), self.running.options(self.reading.limit, context));
         let chain = context.chain(self.chain.as_deref())?;
-        let (stages, options) = (chain.names(), self.running.options(self.reading.limit, context));
         let inputs = sareplay_reader::expand(&self.inputs)?;
-
-        let target = |path: &Option<PathBuf>| path.as_deref().map(Target::new);
-        let output = target(&self.output).or((!self.diff).then_some(Target::Stdout));
-        let rejects_target = target(&self.accounting.rejects)
-            .unwrap_or_else(|| outputs::default_rejects(output.as_ref(), &options));
-        let (summary_target, report_target) =
-            (target(&self.accounting.summary), target(&self.report));
-        if let Some(Target::File(path)) = &report_target {
-            ensure!(path.extension().is_some_and(|e| e == "json"), "a report's name ends in .json");
-        }
-        outputs::refuse_overlap(
-            &inputs,
-            &[self.chain.as_deref()],
-            &[
-                ("output", output.as_ref()),
-                ("rejects file", Some(&rejects_target)),
-                ("summary", summary_target.as_ref()),
-                ("report", report_target.as_ref()),
-            ],
-        )?;
+        let output =
+            self.output.as_deref().map(Target::new).or((!self.diff).then_some(Target::Stdout));
+        let settings = [self.chain.as_deref()];
+        let job = Job {
+            inputs: &inputs,
+            settings: &settings,
+            output: output.as_ref(),
+            chain: &chain,
+            options: &options,
+        };
+        let mut outputs = Outputs::open(&self.accounting, job)?;
 
         let is_to_stdout = output == Some(Target::Stdout);
-        let is_streaming = matches!(output, Some(Target::Stdout | Target::Device(_)));
-        let mut rejects =
-            Rejects::new(rejects_target.clone(), stages.clone()).immediate(is_streaming);
         let mut records = output.map(Records::open).transpose()?;
-        let summary_file = summary_target.map(Destination::open).transpose()?;
-        let report_file = report_target.map(Destination::open).transpose()?;
-        let mut ledger = (self.diff || report_file.is_some()).then(Ledger::default);
+        let lens = Lens { is_detailed: outputs.is_html, stages: chain.names(), ..Lens::default() };
+        let mut ledger = (self.diff || outputs.has_report()).then(|| Ledger::new(lens, io::sink()));
         let mut reader = self.reading.reader(&inputs);
         let bar = Bar::new(&inputs, reader.progress())
             .filter(|_| !(is_to_stdout && io::stdout().is_terminal()));
-
-        let sinks = ((&mut rejects, &mut records), (&mut ledger, bar));
+        let sinks = ((&mut outputs.rejects, &mut records), (&mut ledger, bar));
         let summary = replay(&mut reader, &chain, sinks, &options)?;
-        let report = ledger.unwrap_or_default().finish(&stages);
+        let report = ledger.map(Ledger::finish).unwrap_or_default();
 
-        rejects.finish()?;
+        // An output without its rejects would look whole.
+        outputs.rejects.finish()?;
         records.map(Records::finish).transpose()?;
-        let (rejects, elapsed) = ((&rejects_target, &rejects), started.elapsed());
-        let account = Account { summary: &summary, stages: &stages, rejects, elapsed };
-        for (file, text) in [(summary_file, account.to_json()), (report_file, report.to_json())] {
-            if let Some(mut file) = file {
-                file.write(text.as_bytes())?;
-                file.finish()?;
-            }
+        let chain_name =
+            self.chain.map_or("an empty chain".to_owned(), |file| file.display().to_string());
+        let title = format!("What {chain_name} changes in {}", name_all(&self.inputs));
+        outputs.finish(&summary, |is_html| {
+            if is_html { report.to_html(&title) } else { report.to_json() }
+        })?;
+
+        let Counts { read, added, written, dropped, rejected } = summary.counts;
+        let mut counts = vec![(read, "read"), (written, "written"), (dropped, "dropped")];
+        if added > 0 {
+            counts.insert(1, (added, "added"));
         }
-        account.print();
-        if self.diff {
-            say("");
-            if is_to_stdout {
-                report.to_text().lines().for_each(say);
-            } else {
-                io::stdout()
-                    .write_all(report.to_text().as_bytes())
-                    .map_err(|e| Error::write(Target::Stdout, e))?;
-            }
+        outputs.print(&counts, &summary, started);
+        match (self.diff, is_to_stdout) {
+            (true, true) => report.to_text().lines().for_each(say),
+            (true, false) => show(&report.to_text())?,
+            (false, _) => {}
         }
-        Ok(Outcome::findings_if(summary.counts.rejected > 0))
+        Ok(Outcome::findings_if(rejected > 0))
     }
 }

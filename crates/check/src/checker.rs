@@ -1,0 +1,120 @@
+use jiff::Timestamp;
+use sareplay_core::reject::Reject;
+use sareplay_core::rules::{Judge, Limits, PropertyId, Rule, Verdict};
+use sareplay_core::{Chunk, Json};
+use sareplay_engine::{Error, Preparer, Sink};
+
+use crate::columns::{Columns, Usage};
+use crate::groups::Groups;
+use crate::report::{Finding, Records, Report};
+
+/// A sink that judges the records that leave a chain.
+pub struct Checker {
+    limits: Limits,
+    now: Timestamp,
+    records: Records,
+    groups: Groups,
+    columns: Columns,
+}
+
+/// What is found in one chunk.
+#[derive(Default)]
+pub struct Part {
+    judge: Option<Judge>,
+    records: Records,
+    groups: Groups,
+    /// By the index of the judge's [`PropertyId`].
+    properties: Vec<Tracked>,
+}
+
+#[derive(Default)]
+struct Tracked {
+    id: PropertyId,
+    usage: Usage,
+    column: Option<usize>,
+}
+
+impl Checker {
+    /// A check for a server with these `limits`, which receives the records at `now`.
+    pub fn new(limits: Limits, now: Timestamp) -> Checker {
+        let (records, groups, columns) = Default::default();
+        Checker { limits, now, records, groups, columns }
+    }
+
+    /// The report.
+    pub fn finish(self) -> Report {
+        let single = self
+            .groups
+            .into_list()
+            .map(|(rule, field, seen)| Finding::new(rule, field, None, seen));
+        Report::new(self.records, single.chain(self.columns.into_findings(&self.limits)).collect())
+    }
+}
+
+impl Sink for Checker {
+    type Part = Part;
+
+    fn preparer(&self) -> Preparer<Part> {
+        let (limits, now) = (self.limits.clone(), self.now);
+        Box::new(move |chunk, part| {
+            part.judge.get_or_insert_with(|| Judge::new(limits.clone(), now));
+            part.check(chunk);
+            Ok(())
+        })
+    }
+
+    fn commit(&mut self, _: &Chunk, part: &mut Part) -> Result<(), Error> {
+        self.records += std::mem::take(&mut part.records);
+        self.groups.absorb(std::mem::take(&mut part.groups));
+        let Some(judge) = &mut part.judge else { return Ok(()) };
+        for tracked in part.properties.iter_mut().filter(|tracked| !tracked.usage.is_idle()) {
+            tracked.column =
+                tracked.column.or_else(|| self.columns.number(judge.property(tracked.id)));
+            self.columns.absorb(tracked.column, &mut tracked.usage);
+        }
+        if judge.forget_if_full() {
+            part.properties.clear();
+        }
+        Ok(())
+    }
+}
+
+impl Part {
+    fn check(&mut self, chunk: &Chunk) {
+        let Part { judge: Some(judge), records, groups, properties } = self else { return };
+        let mut verdict = Verdict::default();
+        for record in chunk.records() {
+            judge.judge(record, &mut verdict);
+            let (rank, origin) = (record.rank(), || record.origin());
+            for finding in &verdict.findings {
+                groups.of(finding.rule, &finding.field).add(rank, origin, finding.value);
+            }
+            for &(id, found, value) in &verdict.stored {
+                if properties.len() <= id.index() {
+                    properties.resize_with(id.index() + 1, Tracked::default);
+                }
+                let tracked = &mut properties[id.index()];
+                tracked.id = id;
+                tracked.usage.of(found).add(rank, origin, Some(value));
+            }
+            records.schema += u64::from(verdict.is_schema);
+            records.count(verdict.findings.iter().map(|finding| finding.rule.effect()).min());
+        }
+        for reject in chunk.rejects().filter(|reject| reject.stage.is_none()) {
+            let (rule, reason) =
+                (unreadable(&reject), Json::new(reject.reason).expect("any text is JSON"));
+            groups.of(rule, "").add(reject.rank, || reject.origin, Some(reason.value()));
+            records.count(Some(rule.effect()));
+        }
+    }
+}
+
+/// LogAgent takes the object that a line starts with, and ignores the rest.
+fn unreadable(reject: &Reject<'_>) -> Rule {
+    let raw = reject.raw().unwrap_or_default();
+    let mut values = serde_json::Deserializer::from_slice(raw).into_iter::<serde::de::IgnoredAny>();
+    let starts_well = raw.starts_with(b"{")
+        && str::from_utf8(raw).is_ok()
+        && matches!(values.next(), Some(Ok(_)));
+    if starts_well && values.next().is_some() { Rule::TextAfterRecord } else { Rule::NotJson }
+}

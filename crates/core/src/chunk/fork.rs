@@ -1,0 +1,104 @@
+//! Runs two chains over one reading of the input, and compares what they make of each record.
+
+use super::trace::{Change, Trace};
+use super::{Chunk, Fate, Row, StageId};
+use crate::edits::Version;
+use crate::{Difference, compare};
+
+/// What the first of two chains made of a chunk.
+#[derive(Default)]
+pub(super) struct Baseline {
+    pub rows: Vec<Row>,
+    pub fates: Vec<Fate>,
+}
+
+impl Chunk {
+    /// Keeps what the stages so far have made as the baseline, and starts again from the input.
+    pub fn fork(&mut self) {
+        std::mem::swap(&mut self.rows, &mut self.baseline.rows);
+        self.rows.clear();
+        self.baseline.fates.clear();
+        self.rejections.retain(|rejection| rejection.stage.is_none());
+        for (index, input) in (0..).zip(&mut self.inputs) {
+            self.baseline.fates.push(input.fate);
+            if input.fate != Fate::Rejected(None) {
+                input.fate = Fate::Passed;
+                self.rows.push(Row {
+                    version: Version::unedited(input.root),
+                    input: index,
+                    derived_by: None,
+                });
+            }
+        }
+    }
+}
+
+/// One output of either chain, and its counterpart in the other if it has one.
+pub struct Pairing<'p, 't, 'a> {
+    trace: &'p Trace<'t, 'a>,
+    old: Option<&'a Row>,
+    new: Option<&'a Row>,
+}
+
+impl<'t, 'a> Trace<'t, 'a> {
+    /// After a [`Chunk::fork`], pairs the record's two successors, and then in order what the two
+    /// chains derived from it.
+    pub fn pairings(&self) -> impl Iterator<Item = Pairing<'_, 't, 'a>> {
+        let successor = |rows: &'a [Row]| rows.iter().find(|row| row.derived_by.is_none());
+        let derived = |rows: &'a [Row]| rows.iter().filter(|row| row.derived_by.is_some());
+        let (mut old, mut new) = (derived(self.baseline), derived(self.rows));
+        let derived = std::iter::repeat_with(move || (old.next(), new.next()));
+        let is_any = |(old, new): &(Option<&Row>, Option<&Row>)| old.or(*new).is_some();
+        let successors = Some((successor(self.baseline), successor(self.rows))).filter(is_any);
+        successors.into_iter().chain(derived.take_while(is_any)).map(|(old, new)| Pairing {
+            trace: self,
+            old,
+            new,
+        })
+    }
+}
+
+impl<'a> Pairing<'_, '_, 'a> {
+    /// The old chain's record and the new chain's.
+    pub fn records(&self) -> [Option<crate::Value<'a>>; 2] {
+        [self.old, self.new].map(|row| row.map(|row| self.trace.chunk.whole(row.version)))
+    }
+
+    /// Whether each chain has a record.
+    pub fn sides(&self) -> [bool; 2] {
+        [self.old.is_some(), self.new.is_some()]
+    }
+
+    /// Reports the differences. The stage is the new chain's if that changed the field, and
+    /// otherwise the one of the old chain that did what the new one does not.
+    pub fn changes(&self, mut report: impl FnMut(Change<'_>)) {
+        if self.old.zip(self.new).is_some_and(|(old, new)| old.version == new.version) {
+            return;
+        }
+        let [before, after] = self.records();
+        compare(before, after, &mut String::new(), &mut |difference| {
+            report(Change { difference, stage: self.stage_behind(difference) });
+        });
+    }
+
+    fn stage_behind(&self, Difference { path, before, after }: Difference<'_>) -> StageId {
+        let Pairing { trace, old, new } = *self;
+        let stopped_by = |fate| match fate {
+            Fate::Dropped(stage) | Fate::Rejected(Some(stage)) => Some(stage),
+            _ => None,
+        };
+        let stage = match (old, new) {
+            (Some(old), Some(new)) => {
+                let (row, value) =
+                    if trace.as_read().get(path) == after { (old, before) } else { (new, after) };
+                Some(trace.last_to_change(row.version, path, value))
+            }
+            (Some(old), None) => stopped_by(trace.fate()).or(old.derived_by),
+            (None, _) => {
+                let old_fate = trace.chunk.baseline.fates[trace.input as usize];
+                new.and_then(|new| new.derived_by).or(stopped_by(old_fate))
+            }
+        };
+        stage.expect("a record is missing only because of a stage")
+    }
+}

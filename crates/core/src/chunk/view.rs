@@ -1,0 +1,63 @@
+//! Reads the records that leave a chain.
+
+use super::{Chunk, Origin, Row};
+use crate::compare::compare_indexed;
+use crate::object::Indexed;
+use crate::{Difference, Value};
+
+/// One record as it would be written, without its envelope.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    chunk: &'a Chunk,
+    row: &'a Row,
+}
+
+impl Chunk {
+    /// The records that would be written, in order.
+    pub fn records(&self) -> impl Iterator<Item = View<'_>> {
+        self.rows.iter().map(|row| View { chunk: self, row })
+    }
+}
+
+impl<'a> View<'a> {
+    /// Where the record, or the one that it was derived from, was read.
+    #[inline]
+    pub fn origin(self) -> Origin<'a> {
+        self.chunk.origin(self.row.input)
+    }
+
+    /// A number that is larger for a record that was read later in the run.
+    #[inline]
+    pub fn rank(self) -> u64 {
+        self.chunk.rank(self.row.input)
+    }
+
+    /// The value at `path`.
+    #[inline]
+    pub fn value(self, path: &str) -> Option<Value<'a>> {
+        self.chunk.value(&self.row.version, path)
+    }
+
+    /// The whole record.
+    pub fn whole(self) -> Value<'a> {
+        self.chunk.whole(self.row.version)
+    }
+
+    /// Reports each field that differs from this record to `after`, as [`compare`](crate::compare) does.
+    pub fn compare(self, after: View<'_>, report: &mut dyn FnMut(Difference<'_>)) {
+        compare_indexed(
+            Some(self.indexed()),
+            Some(after.indexed()),
+            &mut String::with_capacity(64),
+            report,
+        );
+    }
+
+    #[inline]
+    pub(crate) fn indexed(self) -> Indexed<'a> {
+        match self.row.version.root.container {
+            Some(root) if !self.row.version.is_edited() => Indexed::new(&self.chunk.document, root),
+            _ => self.whole().into(),
+        }
+    }
+}

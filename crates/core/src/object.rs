@@ -1,0 +1,61 @@
+//! Walks the members of an object, by the index where there is one.
+
+use std::borrow::Cow;
+
+use sareplay_parser::{Container, Document, scan, string};
+
+use crate::{Kind, Value};
+
+/// A value, with its place in the index if it is an unedited object or array of the input.
+#[derive(Clone, Copy)]
+pub(crate) struct Indexed<'a> {
+    pub value: Value<'a>,
+    place: Option<(&'a Document, Container)>,
+}
+
+impl<'a> From<Value<'a>> for Indexed<'a> {
+    fn from(value: Value<'a>) -> Indexed<'a> {
+        Indexed { value, place: None }
+    }
+}
+
+impl<'a> Indexed<'a> {
+    pub fn new(document: &'a Document, container: Container) -> Indexed<'a> {
+        let value = Value::new(&document.text()[document.span(container).range()]);
+        Indexed { value, place: Some((document, container)) }
+    }
+
+    #[inline(always)]
+    pub fn is_object(self) -> bool {
+        self.value.kind() == Kind::Object
+    }
+
+    /// Visits the members as they are written, repeated keys too. Any other value has none.
+    #[inline(always)]
+    pub fn for_each_member(self, mut visit: impl FnMut(Cow<'a, str>, Indexed<'a>)) {
+        if !self.is_object() {
+            return;
+        }
+        match self.place {
+            Some((document, object)) if !document.has_escaped_keys() => {
+                let text = document.text();
+                for (key, member) in document.members(object) {
+                    let value = Value::new(&text[member.value.range()]);
+                    visit(
+                        key.into(),
+                        Indexed { value, place: member.container.map(|inner| (document, inner)) },
+                    );
+                }
+            }
+            _ => self.scan_members(&mut visit),
+        }
+    }
+
+    #[inline(never)]
+    fn scan_members(self, visit: &mut dyn FnMut(Cow<'a, str>, Indexed<'a>)) {
+        let json = self.value.json();
+        for (key, value) in scan::members(json, 0) {
+            visit(string::decode(&json[key.range()]), Value::new(&json[value.range()]).into());
+        }
+    }
+}

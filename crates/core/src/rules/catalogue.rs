@@ -1,0 +1,116 @@
+//! Every rule, with what it costs and how to mend it.
+
+use serde::Serialize;
+
+/// What the server does about a rule, from the worst.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    /// It discards the record.
+    Reject,
+    /// It discards the property.
+    Drop,
+    /// It discards the end of the value.
+    Cut,
+    /// It stores the property under another name.
+    Rename,
+    /// It stores the event at another time.
+    Shift,
+    /// It stores the value in another form.
+    Rewrite,
+    /// What it does is not confirmed.
+    Warn,
+}
+
+impl Effect {
+    /// Whether data is lost.
+    pub fn is_loss(self) -> bool {
+        self <= Effect::Cut
+    }
+
+    /// The word for it.
+    pub fn name(self) -> &'static str {
+        ["reject", "drop", "cut", "rename", "shift", "rewrite", "warn"][self as usize]
+    }
+}
+
+macro_rules! rules {
+    ($($rule:ident, $effect:ident, $code:literal, $cure:literal;)+) => {
+        /// One way in which a record falls short.
+        #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+        #[non_exhaustive]
+        pub enum Rule {
+            $(#[doc = $cure] $rule,)+
+        }
+
+        impl Rule {
+            /// What the server does.
+            pub fn effect(self) -> Effect {
+                match self { $(Rule::$rule => Effect::$effect,)+ }
+            }
+
+            /// The server's error code in capitals or, where it has none, ours in small letters.
+            pub fn code(self) -> &'static str {
+                match self { $(Rule::$rule => $code,)+ }
+            }
+
+            /// What is wrong, and how to mend it.
+            pub fn cure(self) -> &'static str {
+                match self { $(Rule::$rule => $cure,)+ }
+            }
+        }
+    };
+}
+
+rules! {
+    NotJson, Reject, "PARSE_JSON_LOG_FAILED", "The line is no JSON object. Mend whatever wrote it.";
+    NoType, Reject, "TYPE_IS_NULL", "Set `type`, as to track or profile_set.";
+    UnknownType, Reject, "TYPE_IS_INVALID", "Use a `type` that the server knows, such as track or profile_set.";
+    BindWithoutIdentities, Reject, "TYPE_IS_INVALID", "Give a bind two `identities` or more, and an unbind one.";
+    NoDistinctId, Reject, "DISTINCT_ID_IS_NULL", "Set `distinct_id` to a string that is not empty.";
+    LongDistinctId, Reject, "DISTINCT_ID_TOO_LONG", "Shorten the ID, or hash it.";
+    NoOriginalId, Reject, "TRACK_SIGNUP_WITHOUT_ORIGINAL_ID", "Set `original_id` to the user's anonymous ID.";
+    LongOriginalId, Reject, "ORIGINAL_ID_TOO_LONG", "Shorten the ID, or hash it.";
+    SignupToItself, Reject, "signup_to_itself", "A signup links two different IDs. Drop this one.";
+    NoEvent, Reject, "TRACK_WITHOUT_EVENT", "Set `event`.";
+    BadEventName, Reject, "EVENT_NAME_INVALID", "Use letters, digits and _, with no digit first and no reserved word.";
+    NoItemId, Reject, "ITEM_ID_IS_NULL", "Set `item_id`.";
+    NoItemType, Reject, "ITEM_TYPE_IS_NULL", "Set `item_type`.";
+    BadItemType, Reject, "ITEM_TYPE_INVALID", "Use letters, digits and _, with no digit first and no reserved word.";
+    BadProjectName, Reject, "PROJECT_NOT_EXIST", "No project can have this name. Use the project's English name.";
+    TimeNotNumeric, Reject, "TIME_IS_NULL", "Give `time` in milliseconds since the epoch.";
+    TimeOutOfRange, Reject, "TIME_IS_INVALID", "Give `time` in milliseconds since the epoch, from September 2001 on.";
+    TooOld, Reject, "EXPIRED_RECORD", "The event is too old. Set `time_free` to true.";
+    TooNew, Reject, "EXPIRED_RECORD", "The event is in the future. Check the sender's clock and time zone.";
+    PropertiesNotObject, Reject, "INIT_FAILED", "Make `properties` an object, and {} if there are none.";
+    BadPropertyName, Reject, "PROPERTY_NAME_INVALID", "Rename it, to letters, digits and _ with no digit first.";
+    ElementNotString, Reject, "VALUE_IN_LIST_MUST_BE_STRING", "Make every element a string.";
+    LongList, Reject, "LIST_ELEMENT_SIZE_EXCEED", "Shorten the list.";
+    AppendNotList, Reject, "PROPERTY_IN_PROFILE_APPEND_MUST_BE_LIST", "Make it a list, or use profile_set.";
+    IncrementNotNumber, Reject, "PROPERTY_IN_PROFILE_INCREMENT_MUST_BE_NUMBER", "Make it a number, or use profile_set.";
+    WrongType, Reject, "PROPERTY_WITH_WRONG_TYPE", "The first value fixed the type. Convert this one, or rename it.";
+    CaseClash, Reject, "name_differs_by_case", "Names may not differ only by case. Rename it to the first spelling.";
+    NumberOverflow, Drop, "NUMBER_PROPERTY_OVERFLOW", "The number is too large. Send it as a string.";
+    ObjectValue, Drop, "PROPERTY_TYPE_UNKNOWN", "Objects are not stored. Flatten it, or send it as a string.";
+    LongString, Cut, "string_too_long", "Shorten it, or have the server's limit raised.";
+    LongElement, Cut, "element_too_long", "Shorten the list's elements.";
+    TextAfterRecord, Cut, "text_after_record", "LogAgent ignores what follows the record. Write one record a line.";
+    ReservedName, Rename, "reserved_name", "It gets a leading _, and newer servers may not store it. Rename it.";
+    EventDuration, Rename, "event_duration", "It becomes $event_duration. Rename it if it means something else.";
+    NoTime, Shift, "time_missing", "The event gets the time of its arrival. Set `time`.";
+    TimeInSeconds, Shift, "time_in_seconds", "It is multiplied by 1000. Give milliseconds.";
+    StaleFlushTime, Shift, "stale_flush_time", "The event is moved by the age of `_flush_time`. Remove that field.";
+    IdNotString, Rewrite, "id_not_string", "It becomes its JSON text. Send a string.";
+    NullProperty, Rewrite, "null_removed", "Nulls are left out. Set a default if one is meant.";
+    ControlCharacter, Rewrite, "control_character", "Line feeds and U+0000 to U+0004 become spaces.";
+    ExtraDecimals, Rewrite, "extra_decimals", "Only the first decimals are stored. Use a smaller unit.";
+    IosSpelling, Rewrite, "ios_spelling", "It becomes iOS.";
+    IpOnNonEvent, Rewrite, "ip_on_non_event", "Only events keep $ip.";
+    NumberToString, Rewrite, "type_changes", "The first value fixed the type as a string, so this becomes its text.";
+    TypeChanges, Warn, "type_changes", "The first value fixed the type, and this may be converted or refused. Convert it.";
+    MaybeReserved, Warn, "reserved_name", "The manual reserves this name, though LogAgent lets it pass. Rename it.";
+    UnknownPreset, Warn, "PRESET_PROPERTY_NAME_INVALID", "A $ name is stored only if it is a preset. Drop the $, or list it in `presets`.";
+    BadIdentity, Warn, "identity_invalid", "An identity needs a valid name and a string that is not empty or too long.";
+    IdentityMismatch, Warn, "identity_mismatch", "It disagrees with its mirror in `identities`. Change both together.";
+    TooManyProperties, Warn, "too_many_properties", "The project is over its limit of properties. Keep data out of names.";
+}

@@ -1,0 +1,194 @@
+//! Walks two logs side by side, and cuts out the gaps between their equal lines.
+
+use foldhash::HashMap;
+use sareplay_engine::Error;
+
+use super::likeness::{self, Leaves};
+use super::lines::Lines;
+use super::work::Work;
+
+/// Equal lines are first looked for this many lines away, both sides added up.
+const NEAR: usize = 6;
+/// How many following lines decide between such lines.
+const WITNESSES: usize = 64;
+/// The furthest that is looked for a place where the logs agree again.
+const FAR: usize = 1 << 16;
+/// The same with keys, where a gap need not hold both records of a pair.
+const FAR_WITH_KEYS: usize = 256;
+
+pub struct Aligner<'a> {
+    sides: [Lines<'a>; 2],
+    /// With keys the workers pair the records of a gap. Without, each gap is one pair or one side.
+    has_keys: bool,
+}
+
+impl<'a> Aligner<'a> {
+    pub fn new(sides: [Lines<'a>; 2], has_keys: bool) -> Aligner<'a> {
+        Aligner { sides, has_keys }
+    }
+
+    /// Returns `false` if both logs had already ended.
+    pub fn fill(&mut self, work: &mut Work) -> Result<bool, Error> {
+        let mut is_filled = false;
+        while !work.is_full() {
+            match self.look_ahead(NEAR + WITNESSES)? {
+                [0, 0] => break,
+                lens @ ([0, _] | [_, 0]) => self.emit(lens, work),
+                _ if self.are_equal(0, 0) => {
+                    work.tally.records.same += 1;
+                    self.sides.iter_mut().for_each(Lines::advance);
+                }
+                _ => match self.near_agreement() {
+                    Some(lens) => self.settle(lens, work),
+                    None if self.is_plain_pair(0) && self.is_plain_pair(1) => {
+                        self.emit([1, 1], work)
+                    }
+                    None => self.search_far(work)?,
+                },
+            }
+            is_filled = true;
+        }
+        Ok(is_filled)
+    }
+
+    #[inline]
+    fn look_ahead(&mut self, wanted: usize) -> Result<[usize; 2], Error> {
+        Ok([self.sides[0].look_ahead(wanted)?, self.sides[1].look_ahead(wanted)?])
+    }
+
+    #[inline]
+    fn are_equal(&self, left: usize, right: usize) -> bool {
+        self.sides[0].get(left).is_some_and(|line| Some(line) == self.sides[1].get(right))
+    }
+
+    #[inline]
+    fn end_at(&self, left: usize, right: usize) -> bool {
+        self.sides[0].ends_at(left) && self.sides[1].ends_at(right)
+    }
+
+    /// The nearest place at which the logs agree again. Where lines repeat there are several, and
+    /// the one after which they go on agreeing for longest is taken.
+    fn near_agreement(&self) -> Option<[usize; 2]> {
+        let agree =
+            |[left, right]: [usize; 2]| self.are_equal(left, right) || self.end_at(left, right);
+        let at = |distance: usize| {
+            (0..=distance).map(move |left| [left, distance - left]).filter(move |&lens| agree(lens))
+        };
+        let nearest = (1..=NEAR).find(|&distance| at(distance).next().is_some())?;
+        let mut rivals = (nearest..=nearest + 1).flat_map(at);
+        let (first, Some(second)) = (rivals.next()?, rivals.next()) else {
+            return at(nearest).next();
+        };
+        let merit = |&[left, right]: &[usize; 2]| {
+            let run =
+                (0..WITNESSES).take_while(|step| self.are_equal(left + step, right + step)).count();
+            let run = if self.end_at(left + run, right + run) { usize::MAX } else { run };
+            (run, std::cmp::Reverse((left.abs_diff(right), left + right)))
+        };
+        [first, second].into_iter().chain(rivals).max_by_key(merit)
+    }
+
+    /// Whether the lines at `index` are clearly more alike than either is to the other's next.
+    fn is_plain_pair(&self, index: usize) -> bool {
+        let shared = |left, right| {
+            let (left, right) = self.sides[0].get(left).zip(self.sides[1].get(right))?;
+            Some(likeness::shared_ends(left, right))
+        };
+        let rival = shared(index + 1, index).max(shared(index, index + 1)).unwrap_or(0);
+        shared(index, index).is_some_and(|shared| shared >= rival + 8) || self.end_at(index, index)
+    }
+
+    fn search_far(&mut self, work: &mut Work) -> Result<(), Error> {
+        let (mut reach, far) =
+            if self.has_keys { (FAR_WITH_KEYS, FAR_WITH_KEYS) } else { (16, FAR) };
+        loop {
+            let lens = self.look_ahead(reach)?;
+            let ends = Some(lens).filter(|&[left, right]| self.end_at(left, right));
+            if let Some(gap) = self.far_agreement(lens).or(ends) {
+                self.settle(gap, work);
+                return Ok(());
+            }
+            if !self.has_keys {
+                let leaves = self.leaves(lens);
+                let anchors = likeness::anchors(&leaves);
+                if let Some(&[left, right]) = anchors.last() {
+                    self.emit_around(&anchors, &leaves, [left + 1, right + 1], work);
+                    return Ok(());
+                }
+            }
+            if reach >= far {
+                self.emit([lens[0].min(lens[1]); 2], work);
+                return Ok(());
+            }
+            reach *= 4;
+        }
+    }
+
+    /// The nearest line that each side has exactly once within `lens`.
+    fn far_agreement(&self, lens: [usize; 2]) -> Option<[usize; 2]> {
+        let mut places: HashMap<&[u8], [Vec<usize>; 2]> = HashMap::default();
+        for (side, lines) in self.sides.iter().enumerate() {
+            for (index, line) in
+                (0..lens[side]).filter_map(|index| Some((index, lines.get(index)?)))
+            {
+                places.entry(line).or_default()[side].push(index);
+            }
+        }
+        let unique = places.values().filter(|[left, right]| left.len() == 1 && right.len() == 1);
+        unique
+            .map(|[left, right]| [left[0], right[0]])
+            .min_by_key(|&[left, right]| (left + right, left))
+    }
+
+    /// Hands over a gap whose end is known.
+    fn settle(&mut self, lens @ [left, right]: [usize; 2], work: &mut Work) {
+        let is_obvious = left.min(right) == 0
+            || lens == [1, 1]
+            || (left == right && (0..left).all(|index| self.is_plain_pair(index)));
+        if self.has_keys || is_obvious {
+            return self.emit(lens, work);
+        }
+        let leaves = self.leaves(lens);
+        self.emit_around(&likeness::anchors(&leaves), &leaves, lens, work);
+    }
+
+    fn leaves(&self, lens: [usize; 2]) -> [Vec<Leaves>; 2] {
+        [0, 1].map(|side| {
+            (0..lens[side]).map(|index| Leaves::of(self.sides[side].text(index))).collect()
+        })
+    }
+
+    /// Hands over `lens` lines, pairing `anchors` and, between those, the lines most alike.
+    fn emit_around(
+        &mut self,
+        anchors: &[[usize; 2]],
+        leaves: &[Vec<Leaves>; 2],
+        lens: [usize; 2],
+        work: &mut Work,
+    ) {
+        let mut done = [0, 0];
+        for [left, right] in likeness::complete(anchors, leaves, lens) {
+            self.emit([left - done[0], 0], work);
+            self.emit([0, right - done[1]], work);
+            self.emit([1, 1], work);
+            done = [left + 1, right + 1];
+        }
+        self.emit([lens[0] - done[0], 0], work);
+        self.emit([0, lens[1] - done[1]], work);
+    }
+
+    fn emit(&mut self, lens: [usize; 2], work: &mut Work) {
+        // Without keys, a gap for each pair keeps an unreadable line from shifting the others.
+        let (gaps, lens) =
+            if !self.has_keys && lens[0] == lens[1] { (lens[0], [1, 1]) } else { (1, lens) };
+        for _ in 0..gaps {
+            for (side, lines) in self.sides.iter_mut().enumerate() {
+                for _ in 0..lens[side] {
+                    work.push(side, lines.text(0), lines.provenance(0));
+                    lines.advance();
+                }
+            }
+            work.end_gap();
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Finds cases, and reads their settings.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use encoding_rs::Encoding;
+use jiff::tz::TimeZone;
+use regex::Regex;
+use sareplay_core::{Clock, Path as Field, Result};
+use sareplay_diff::{Lens, Patterns};
+use sareplay_engine::Error;
+use sareplay_processors::read_toml;
+use serde::Deserialize;
+use walkdir::WalkDir;
+
+pub const SETTINGS: &str = "case.toml";
+pub const INPUT: &str = "input.jsonl";
+pub const EXPECTED: &str = "expected.jsonl";
+pub const EXPECTED_REJECTS: &str = "expected.rejects.jsonl";
+
+/// The case file, version 1.
+#[derive(Deserialize)]
+#[serde(default)]
+struct Stored {
+    version: u32,
+    chain: PathBuf,
+    input: PathBuf,
+    encoding: String,
+    now: String,
+    timezone: String,
+    ignore: Vec<Field>,
+    patterns: BTreeMap<String, String>,
+}
+
+impl Default for Stored {
+    fn default() -> Stored {
+        Stored {
+            version: 1,
+            chain: "chain.toml".into(),
+            input: INPUT.into(),
+            encoding: "utf-8".into(),
+            now: "2025-01-01T00:00:00+08:00".into(),
+            timezone: Clock::DEFAULT_ZONE.into(),
+            ignore: Vec::new(),
+            patterns: BTreeMap::new(),
+        }
+    }
+}
+
+pub struct Case {
+    pub folder: PathBuf,
+    pub chain: PathBuf,
+    pub input: PathBuf,
+    pub encoding: &'static Encoding,
+    pub clock: Clock,
+    pub lens: Lens,
+    pub patterns: Vec<(Field, Regex)>,
+}
+
+/// The folders from `root` down that have any of a case's own files, in name order.
+pub fn find(root: &Path) -> Result<Vec<PathBuf>, Error> {
+    let is_searched = |entry: &walkdir::DirEntry| {
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        // Cargo marks its target directory as a cache.
+        entry.depth() == 0 || !(is_hidden || entry.path().join("CACHEDIR.TAG").exists())
+    };
+    let mut folders = Vec::new();
+    for entry in WalkDir::new(root)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_searched)
+    {
+        let path = entry.map_err(|error| Error::read(root.display(), error.into()))?.into_path();
+        if [SETTINGS, INPUT, EXPECTED].iter().any(|name| path.join(name).is_file()) {
+            folders.push(path);
+        }
+    }
+    Ok(folders)
+}
+
+impl Case {
+    pub fn load(folder: &Path) -> Result<Case> {
+        let file = folder.join(SETTINGS);
+        let stored: Stored = if file.exists() { read_toml(&file)? } else { Stored::default() };
+        let at = |key: &str, problem: &dyn std::fmt::Display| {
+            format!("{}: `{key}`: {problem}", file.display())
+        };
+        if stored.version != 1 {
+            return Err(at("version", &"it takes a newer sareplay").into());
+        }
+        let now = stored.now.parse().map_err(|error| at("now", &error))?;
+        let zone = TimeZone::get(&stored.timezone).map_err(|error| at("timezone", &error))?;
+        let encoding = Encoding::for_label_no_replacement(stored.encoding.as_bytes())
+            .ok_or_else(|| at("encoding", &"no encoding has this name"))?;
+        let mut patterns = Vec::new();
+        for (path, pattern) in &stored.patterns {
+            let field: Field = path.parse().map_err(|error| at("patterns", &error))?;
+            if field.contains('*') {
+                return Err(at("patterns", &"a path here has no wildcards; list each field").into());
+            }
+            patterns.push((field, Regex::new(pattern).map_err(|error| at("patterns", &error))?));
+        }
+        let unstable =
+            Patterns::new(&Vec::from_iter(patterns.iter().map(|(field, _)| field.clone())))?;
+        Ok(Case {
+            folder: folder.to_owned(),
+            chain: folder.join(stored.chain),
+            input: folder.join(stored.input),
+            encoding,
+            clock: Clock::new(Some(now), zone),
+            lens: Lens { ignored: Patterns::new(&stored.ignore)?, unstable, ..Lens::default() },
+            patterns,
+        })
+    }
+}

@@ -1,0 +1,12 @@
+//! Golden cases: folders that pin what a chain makes of some input.
+
+mod case;
+mod distil;
+mod expectation;
+mod replaying;
+mod results;
+mod suite;
+
+pub use distil::{Distilled, write_case};
+pub use results::{Outcome, Results, Verdict};
+pub use suite::{Mode, run};

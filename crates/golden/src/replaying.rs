@@ -1,0 +1,120 @@
+//! Runs a case's chain over its input, into a scratch folder.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use regex::Regex;
+use sareplay_core::{Batch, Chunk, Feed, Path as Field, Processor, Result};
+use sareplay_diff::terminal::readable;
+use sareplay_diff::{Ledger, Lens, Report};
+use sareplay_engine::{
+    Chain, Concurrency, Error, Options, Patience, Sink, Source, Summary, replay,
+};
+use sareplay_reader::Reader;
+use sareplay_writer::{Records, Rejects, Target};
+
+use crate::case::Case;
+
+/// How many instances of a parallel stage take turns in [`scattered`].
+const INSTANCES: usize = 3;
+
+/// A pair of files: records, and the rejects if there are any.
+pub struct Files {
+    pub records: PathBuf,
+    pub rejects: PathBuf,
+}
+
+pub struct Replayed {
+    pub files: Files,
+    pub summary: Summary,
+    /// What the chain changed.
+    pub changes: Report,
+    /// The first value that does not match its pattern.
+    pub mismatch: Option<String>,
+}
+
+/// The output goes to `records`, and the rejects beside it.
+pub fn replay_case(
+    case: &Case,
+    chain: &Chain,
+    records: PathBuf,
+    options: &Options,
+) -> Result<Replayed, Error> {
+    let files = Files { rejects: records.with_extension("rejects.jsonl"), records };
+    let reader = Reader::new(sareplay_reader::expand(std::slice::from_ref(&case.input))?)
+        .encoding(case.encoding);
+    let mut output = Records::open(Target::new(&files.records))?;
+    let mut rejects = Rejects::new(Target::new(&files.rejects), chain.names());
+    let mut ledger =
+        Ledger::new(Lens { stages: chain.names(), ..Lens::default() }, std::io::sink());
+    let mut matcher = Matcher { patterns: &case.patterns, mismatch: None };
+    let sinks = ((&mut output, &mut rejects), (&mut ledger, &mut matcher));
+    let summary = replay(&mut Relative(reader, &case.folder), chain, sinks, options)?;
+    output.finish()?;
+    rejects.finish()?;
+    Ok(Replayed { files, summary, changes: ledger.finish(), mismatch: matcher.mismatch })
+}
+
+/// Names inputs from the case's folder, so that the case is the same wherever it is run from.
+struct Relative<'a>(Reader, &'a Path);
+
+impl Source for Relative<'_> {
+    fn fill(&mut self, feed: &mut Feed, patience: Patience) -> Result<bool, Error> {
+        let is_filled = self.0.fill(feed, patience)?;
+        if let Ok(name) = Path::new(&*feed.file).strip_prefix(self.1) {
+            feed.file = name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/").into();
+        }
+        Ok(is_filled)
+    }
+}
+
+struct Matcher<'a> {
+    patterns: &'a [(Field, Regex)],
+    mismatch: Option<String>,
+}
+
+impl Sink for Matcher<'_> {
+    type Part = ();
+
+    fn commit(&mut self, chunk: &Chunk, (): &mut ()) -> Result<(), Error> {
+        let mut mismatches = chunk.records().flat_map(|record| {
+            self.patterns.iter().filter_map(move |(field, pattern)| {
+                let value = record.value(field)?;
+                let is_match = pattern.is_match(&value.as_str().unwrap_or(value.json().into()));
+                let (origin, field) = (record.origin(), &**field);
+                (!is_match).then(|| {
+                    format!(
+                        "{origin}: {field} is {}, which does not match {pattern}",
+                        readable(value)
+                    )
+                })
+            })
+        });
+        self.mismatch = self.mismatch.take().or_else(|| mismatches.next());
+        Ok(())
+    }
+}
+
+/// `chain` as a busy server might run it: in batches of one, each parallel stage on several
+/// instances. They take turns by rule and not by chance, so a failure can be repeated.
+pub fn scattered(mut chain: Chain) -> Chain {
+    for stage in &mut chain.stages {
+        stage.batch_size = NonZero::<usize>::MIN;
+        if stage.concurrency == Concurrency::Parallel {
+            let make = Arc::clone(&stage.make);
+            stage.make =
+                Arc::new(move || Box::new(InTurn((0..INSTANCES).map(|_| make()).collect())));
+        }
+    }
+    chain
+}
+
+struct InTurn(Vec<Box<dyn Processor + Send>>);
+
+impl Processor for InTurn {
+    fn process(&mut self, batch: Batch<'_>) -> Result {
+        self.0.rotate_left(1);
+        self.0[0].process(batch)
+    }
+}
