@@ -13,20 +13,25 @@ const MAX_COLUMNS: usize = 20_000;
 
 /// The values that one property has had, by type.
 #[derive(Default)]
-pub struct Usage(Vec<(PropertyType, Sightings)>);
+pub struct Usage([Sightings; PropertyType::ALL.len()]);
 
 impl Usage {
     #[inline]
     pub fn of(&mut self, found: PropertyType) -> &mut Sightings {
-        let index = self.0.iter().position(|(known, _)| *known == found).unwrap_or_else(|| {
-            self.0.push((found, Sightings::default()));
-            self.0.len() - 1
-        });
-        &mut self.0[index].1
+        &mut self.0[found as usize]
     }
 
     pub fn is_idle(&self) -> bool {
-        self.0.iter().all(|(_, seen)| seen.count == 0)
+        self.0.iter().all(|seen| seen.count == 0)
+    }
+
+    /// The types that have been met, from the first.
+    fn in_order(&self) -> Vec<(PropertyType, &Sightings)> {
+        let mut types = Vec::from_iter(
+            PropertyType::ALL.into_iter().zip(&self.0).filter(|(_, seen)| seen.count > 0),
+        );
+        types.sort_by_key(|(_, seen)| seen.examples.first_rank());
+        types
     }
 }
 
@@ -39,7 +44,7 @@ struct Column {
 impl Column {
     fn all(&self) -> Sightings {
         let mut all = Sightings::default();
-        self.usage.0.iter().for_each(|(_, seen)| all.absorb(&mut seen.clone()));
+        self.usage.0.iter().for_each(|seen| all.absorb(&mut seen.clone()));
         all
     }
 }
@@ -68,15 +73,10 @@ impl Columns {
     pub fn absorb(&mut self, number: Option<usize>, part: &mut Usage) {
         let mut uncounted = Usage::default();
         let usage = number.map_or(&mut uncounted, |number| &mut self.columns[number].usage);
-        for (found, seen) in part.0.iter_mut().filter(|(_, seen)| seen.count > 0) {
-            usage.of(*found).absorb(seen);
-        }
+        usage.0.iter_mut().zip(&mut part.0).for_each(|(total, seen)| total.absorb(seen));
     }
 
     pub fn into_findings(mut self, limits: &Limits) -> Vec<Finding> {
-        for column in &mut self.columns {
-            column.usage.0.sort_by_key(|(_, seen)| seen.examples.first_rank());
-        }
         self.columns
             .sort_by_cached_key(|column| (column.all().examples.first_rank(), column.path.clone()));
         let (mut findings, mut spellings, mut sizes) =
@@ -104,9 +104,10 @@ impl Columns {
                     column.all(),
                 );
             }
-            let Some(((fixed, since), others)) = column.usage.0.split_first() else { continue };
-            for (found, seen) in others {
-                if let Some(rule) = fixed.conflict(*found) {
+            let types = column.usage.in_order();
+            let Some(((fixed, since), others)) = types.split_first() else { continue };
+            for &(found, seen) in others {
+                if let Some(rule) = fixed.conflict(found) {
                     find(
                         rule,
                         format!("{found} after {fixed} at {}", first_place(since)),

@@ -109,7 +109,10 @@ fn compare_members(
 
 fn members(object: Indexed<'_>) -> Vec<Member<'_>> {
     let mut members = Vec::with_capacity(16);
-    object.for_each_member(|key, member| members.push((key, member)));
+    object.for_each_member(
+        #[inline(always)]
+        |key, member| members.push((key, member)),
+    );
     members
 }
 

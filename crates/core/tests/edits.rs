@@ -90,12 +90,17 @@ fn differences(states: &[Tree], keys: &[String], found: &mut Vec<(Vec<String>, C
     found.push((keys.to_vec(), kind));
 }
 
-fn check(line: &str, stages: &[Stage]) {
-    let (mut chunk, clock) = (Chunk::default(), Clock::default());
+fn chunk_of(line: &str) -> Chunk {
+    let mut chunk = Chunk::default();
     chunk.refill().bytes = format!("{line}\n").into();
     chunk.parse();
-    let mut states = vec![parse(line)];
-    for (id, (edits, is_sent_as_text)) in (0..).zip(stages) {
+    chunk
+}
+
+/// Runs `stages`, numbered from `first`, and gives the tree before them and after each.
+fn run(chunk: &mut Chunk, line: &str, first: u16, stages: &[Stage]) -> Vec<Tree> {
+    let (mut states, clock) = (vec![parse(line)], Clock::default());
+    for (id, (edits, is_sent_as_text)) in (first..).zip(stages) {
         let (mut tree, mut pass) =
             (states.last().unwrap().clone(), chunk.pass(StageId(id), &clock));
         let spoiled = pass.run(0..1, |mut batch| {
@@ -119,6 +124,43 @@ fn check(line: &str, stages: &[Stage]) {
         pass.finish();
         states.push(tree);
     }
+    states
+}
+
+fn last_to_change(states: &[Tree], keys: &[String]) -> usize {
+    states.windows(2).rposition(|two| get(&two[0], keys) != get(&two[1], keys)).unwrap()
+}
+
+fn check_fork(line: &str, old: &[Stage], new: &[Stage]) {
+    let mut chunk = chunk_of(line);
+    let old = run(&mut chunk, line, 0, old);
+    chunk.fork();
+    let new = run(&mut chunk, line, 100, new);
+    let (mut expected, mut reported) = (Vec::new(), Vec::new());
+    differences(&[&old, &new].map(|states| states.last().unwrap().clone()), &[], &mut expected);
+    chunk.trace(|trace| {
+        for pairing in trace.pairings() {
+            pairing.changes(|it| {
+                reported.push((
+                    it.difference.path.to_owned(),
+                    it.difference.kind(),
+                    it.stage.index(),
+                ))
+            });
+        }
+    });
+    let stage = |keys: &[String]| match get(&new[0], keys) == get(new.last().unwrap(), keys) {
+        true => last_to_change(&old, keys),
+        false => 100 + last_to_change(&new, keys),
+    };
+    let expected = expected.iter().map(|(keys, kind)| (joined(keys), *kind, stage(keys)));
+    reported.sort();
+    assert_eq!(reported, Vec::from_iter(BTreeSet::from_iter(expected)));
+}
+
+fn check(line: &str, stages: &[Stage]) {
+    let mut chunk = chunk_of(line);
+    let states = run(&mut chunk, line, 0, stages);
 
     let mut written = Vec::new();
     chunk.write(&mut written);
@@ -133,11 +175,9 @@ fn check(line: &str, stages: &[Stage]) {
             reported.push((difference.path.to_owned(), difference.kind(), change.stage.index()));
         });
     });
-    let last_to_change = |keys: &[String]| {
-        states.windows(2).rposition(|two| get(&two[0], keys) != get(&two[1], keys))
-    };
+
     let expected =
-        expected.iter().map(|(keys, kind)| (joined(keys), *kind, last_to_change(keys).unwrap()));
+        expected.iter().map(|(keys, kind)| (joined(keys), *kind, last_to_change(&states, keys)));
     reported.sort();
     assert_eq!(reported, Vec::from_iter(BTreeSet::from_iter(expected)));
 }
@@ -166,6 +206,10 @@ fn edit() -> impl Strategy<Value = Edit> {
     ]
 }
 
+fn stages() -> impl Strategy<Value = Vec<Stage>> {
+    prop::collection::vec((prop::collection::vec(edit(), 0..4), prop::bool::weighted(0.1)), 1..4)
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 3000,
@@ -175,10 +219,12 @@ proptest! {
     })]
 
     #[test]
-    fn edits_equal_the_same_edits_on_a_tree(
-        line in object(value()),
-        stages in prop::collection::vec((prop::collection::vec(edit(), 0..4), prop::bool::weighted(0.1)), 1..4),
-    ) {
+    fn edits_equal_the_same_edits_on_a_tree(line in object(value()), stages in stages()) {
         check(&line, &stages);
+    }
+
+    #[test]
+    fn two_chains_differ_as_their_trees_do(line in object(value()), old in stages(), new in stages()) {
+        check_fork(&line, &old, &new);
     }
 }

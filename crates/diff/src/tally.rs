@@ -50,11 +50,16 @@ impl<T> Earliest<T> {
     #[inline]
     pub fn offer(&mut self, rank: u64, make: impl FnOnce() -> T) {
         if rank < self.ranks[2] {
-            self.ranks[2] = rank;
-            self.ranks.sort_unstable();
-            self.kept.insert(self.kept.partition_point(|&(kept, _)| kept <= rank), (rank, make()));
-            self.kept.truncate(3);
+            self.keep(rank, make);
         }
+    }
+
+    #[cold]
+    fn keep(&mut self, rank: u64, make: impl FnOnce() -> T) {
+        self.ranks[2] = rank;
+        self.ranks.sort_unstable();
+        self.kept.insert(self.kept.partition_point(|&(kept, _)| kept <= rank), (rank, make()));
+        self.kept.truncate(3);
     }
 
     /// Moves here what `other` has kept. It remembers the ranks, and so keeps nothing later.

@@ -40,7 +40,13 @@ pub fn differences(
     let mut report =
         logs.compare(Outlets { rejects: &mut refuse, listing: &mut std::io::sink() })?;
     for group in report.groups.iter_mut().filter(|group| !group.path.is_empty()) {
-        let mut makers = changes.groups.iter().filter(|change| change.path == group.path);
+        let is_inside = |outer: &str| {
+            group
+                .path
+                .strip_prefix(outer)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let mut makers = changes.groups.iter().filter(|change| is_inside(&change.path));
         group.stage = makers.next_back().and_then(|change| change.stage.clone());
     }
     let mut text = if report.records.differ() { report.to_text() } else { String::new() };

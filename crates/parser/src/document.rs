@@ -145,15 +145,33 @@ impl Document {
     /// None is marked as repeated.
     #[inline(always)]
     pub fn members(&self, object: Container) -> impl Iterator<Item = (&str, Member)> {
-        let mut at = self.span(object).start as usize + 1;
+        let (text, span) = (self.text.as_bytes(), self.span(object));
+        let (key_starts, close) = (&self.index.key_starts, span.end as usize - 1);
+        let mut next = key_starts.next_before(span.start as usize, close);
+        // A value ends where the next key starts, so no step waits for the value before it.
         std::iter::from_fn(
             #[inline(always)]
             move || {
-                let start = scan::next_item(self.text.as_bytes(), at)?;
-                let end = self.index.string_ends.next(start);
-                let member = self.member(object, start as u32, end + 1);
-                at = member.value.end as usize;
-                Some((&self.text[start + 1..end], member))
+                let start = Some(next).filter(|&start| start < close)?;
+                let key_end = self.index.string_ends.next(start);
+                let at = scan::value_start(text, key_end + 1);
+                next = key_starts.next_before(start + 1, close);
+                let container =
+                    (text[at] | 0x20 == b'{').then(|| self.opening_at(object, at as u32));
+                if let Some(child) = container {
+                    next = key_starts.next_before(self.span(child).end as usize, close);
+                }
+                let mut end = next - usize::from(text[next - 1] == b',');
+                while text[end - 1] <= b' ' || text[end - 1] == b',' {
+                    end -= 1;
+                }
+                let member = Member {
+                    start: start as u32,
+                    value: Span::new(at, end),
+                    container,
+                    is_repeated: false,
+                };
+                Some((&self.text[start + 1..key_end], member))
             },
         )
     }
@@ -233,6 +251,9 @@ impl Document {
     fn opening_at(&self, parent: Container, start: u32) -> Container {
         let nodes = &self.index.nesting.nodes[..=parent.index()];
         let first = nodes[parent.index()].first_nested as usize;
+        if nodes.len() - first < 16 {
+            return self.child_at(parent, start).expect("a container opens there");
+        }
         // Nodes are in the order of their ends, so only its own descendants come between.
         let from = first + nodes[first..].partition_point(|node| node.span.end <= start);
         let index = (from..).find(|&index| nodes[index].span.start == start);

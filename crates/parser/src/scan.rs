@@ -66,6 +66,9 @@ pub fn next_item(text: &[u8], mut at: usize) -> Option<usize> {
 #[inline]
 pub(crate) fn value_start(text: &[u8], key_end: usize) -> usize {
     let mut at = key_end + 1;
+    if text[at] > b' ' && text[key_end] == b':' {
+        return at;
+    }
     while text[at] == b':' || is_space(text[at]) {
         at += 1;
     }

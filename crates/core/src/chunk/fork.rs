@@ -72,7 +72,9 @@ impl<'a> Pairing<'_, '_, 'a> {
     /// Reports the differences. The stage is the new chain's if that changed the field, and
     /// otherwise the one of the old chain that did what the new one does not.
     pub fn changes(&self, mut report: impl FnMut(Change<'_>)) {
-        if self.old.zip(self.new).is_some_and(|(old, new)| old.version == new.version) {
+        if let Some((old, new)) = self.old.zip(self.new)
+            && self.trace.changes_between(Some(old.version), new.version, &mut report)
+        {
             return;
         }
         let [before, after] = self.records();

@@ -2,6 +2,8 @@
 
 use std::cell::RefCell;
 
+use sareplay_parser::Span;
+
 use super::{Chunk, Fate, Origin, Row, StageId};
 use crate::edits::{Edit, Target, Tree, Version};
 use crate::{Difference, Kind, Value, compare};
@@ -22,7 +24,7 @@ pub struct Trace<'t, 'a> {
     pub(super) input: u32,
     pub(super) rows: &'a [Row],
     pub(super) baseline: &'a [Row],
-    edits: RefCell<Vec<&'t Edit>>,
+    edits: RefCell<[Vec<&'t Edit>; 2]>,
 }
 
 impl Chunk {
@@ -99,14 +101,10 @@ impl<'a> Trace<'_, 'a> {
             if let Some(stage) = row.derived_by {
                 let after = Some(self.chunk.whole(row.version));
                 report(Change { difference: Difference { path: "", before: None, after }, stage });
-            } else if row.version.is_edited() {
-                let mut edits = self.edits.borrow_mut();
-                self.tree.live_edits(row.version, &mut edits);
-                if row.version.root == self.unedited().root && self.are_independent(&edits) {
-                    self.changes_by_edit(row.version, &edits, &mut report);
-                } else {
-                    self.changes_by_value(row.version, &mut report);
-                }
+            } else if row.version.is_edited()
+                && !self.changes_between(None, row.version, &mut report)
+            {
+                self.changes_by_value(row.version, &mut report);
             }
         }
     }
@@ -116,8 +114,83 @@ impl<'a> Trace<'_, 'a> {
         Version::unedited(self.chunk.inputs[self.input as usize].root)
     }
 
-    /// Whether each live edit is one whole change: none is inside a value that another put in or
-    /// took out, and none swaps one object for another.
+    /// Reads the changes from `old`, or else the input, to `new` off their edits. That takes each edit to be one whole
+    /// change, so if one is not, this reports nothing and returns `false`.
+    #[inline(always)]
+    pub(super) fn changes_between(
+        &self,
+        old: Option<Version>,
+        new: Version,
+        report: &mut impl FnMut(Change<'_>),
+    ) -> bool {
+        let [old_edits, new_edits] = &mut *self.edits.borrow_mut();
+        let old_edits: &[&Edit] = match old {
+            Some(old) => {
+                self.tree.live_edits(old, old_edits);
+                old_edits
+            }
+            None => &[],
+        };
+        self.tree.live_edits(new, new_edits);
+        let root = self.unedited().root;
+        let is_inside = |outer: &[&Edit], inner: &[&Edit]| {
+            outer
+                .iter()
+                .any(|outer| inner.iter().any(|inner| outer.slot.written.contains(inner.slot.at)))
+        };
+        if old.is_some_and(|old| old.root != root)
+            || new.root != root
+            || !self.are_independent(new_edits)
+            || !self.are_independent(old_edits)
+            || is_inside(old_edits, new_edits)
+            || is_inside(new_edits, old_edits)
+        {
+            return false;
+        }
+        let is_object =
+            |span| self.tree.value(span).is_some_and(|value| value.kind() == Kind::Object);
+        if old_edits.iter().any(|edit| {
+            is_object(edit.value) && counterpart(new_edits, edit).is_some_and(is_object)
+        }) {
+            return false;
+        }
+        if let Some(old) = old {
+            self.changes_of_side((old, old_edits), new_edits, false, report);
+        }
+        self.changes_of_side((new, new_edits), old_edits, true, report);
+        true
+    }
+
+    /// A field that both sides change is put down to the new one.
+    #[inline(always)]
+    fn changes_of_side(
+        &self,
+        (version, edits): (Version, &[&Edit]),
+        others: &[&Edit],
+        is_new: bool,
+        report: &mut impl FnMut(Change<'_>),
+    ) {
+        let has_overwritten = self.tree.history(version).nth(edits.len()).is_some();
+        for &edit in edits {
+            let Target::Member { field, .. } = edit.target else { continue };
+            let (input, own) = (self.tree.value(edit.slot.written), self.tree.value(edit.value));
+            let rival = counterpart(others, edit).map(|span| self.tree.value(span));
+            if own != input && rival.is_none_or(|rival| own != rival && (is_new || rival == input))
+            {
+                let other = rival.unwrap_or(input);
+                let (before, after) = if is_new { (other, own) } else { (own, other) };
+                let stage =
+                    if has_overwritten { self.first_to_agree(version, edit) } else { edit.stage };
+                report(Change {
+                    difference: Difference { path: self.tree.path(field), before, after },
+                    stage,
+                });
+            }
+        }
+    }
+
+    /// Whether none of the live `edits` is inside a value that another put in or took out, and none
+    /// swaps one object for another.
     #[inline]
     fn are_independent(&self, edits: &[&Edit]) -> bool {
         let mut end = 0;
@@ -127,27 +200,6 @@ impl<'a> Trace<'_, 'a> {
             end = slot.written.end;
             is_apart && !(is_object(slot.written) && is_object(*value))
         })
-    }
-
-    #[inline]
-    fn changes_by_edit(
-        &self,
-        version: Version,
-        edits: &[&Edit],
-        report: &mut impl FnMut(Change<'_>),
-    ) {
-        let has_overwritten = self.tree.history(version).nth(edits.len()).is_some();
-        for &edit in edits {
-            let (before, after) = (self.tree.value(edit.slot.written), self.tree.value(edit.value));
-            if let Target::Member { field, .. } = edit.target
-                && before != after
-            {
-                let stage =
-                    if has_overwritten { self.first_to_agree(version, edit) } else { edit.stage };
-                let difference = Difference { path: self.tree.path(field), before, after };
-                report(Change { difference, stage });
-            }
-        }
     }
 
     /// The stage since which the slot of `last` has had that value at the end of every stage.
@@ -191,4 +243,10 @@ impl<'a> Trace<'_, 'a> {
             }
         }
     }
+}
+
+/// What one of `edits` makes of the field that `of` edits.
+#[inline(always)]
+fn counterpart(edits: &[&Edit], of: &Edit) -> Option<Span> {
+    edits.iter().find(|edit| edit.target == of.target).map(|edit| edit.value)
 }

@@ -33,12 +33,20 @@ const PRESETS: &str = "lib lib_version lib_method lib_detail lib_plugin_version 
 /// Families such as `$utm_source` and `$latest_referrer`.
 const PRESET_PREFIXES: [&str; 5] = ["utm_", "latest_", "first_", "identity_", "sf_"];
 
+static IS_IN_NAME: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$';
+        byte += 1;
+    }
+    table
+};
+
 #[inline]
 pub fn is_well_formed(name: &str, limits: &Limits) -> bool {
-    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() | (byte == b'_') | (byte == b'$');
     name.len() <= limits.name_length
         && name.bytes().next().is_some_and(|first| !first.is_ascii_digit())
-        && name.bytes().fold(true, |all, byte| all & is_allowed(byte))
+        && name.bytes().all(|byte| IS_IN_NAME[usize::from(byte)])
 }
 
 #[inline]

@@ -24,6 +24,10 @@ pub enum PropertyType {
 }
 
 impl PropertyType {
+    /// All the types, in the order of their numbers.
+    pub const ALL: [PropertyType; 5] =
+        [Self::Number, Self::Bool, Self::String, Self::List, Self::Datetime];
+
     /// The rule that a value of type `found` meets once the type has been fixed as this one.
     pub fn conflict(self, found: PropertyType) -> Option<Rule> {
         use PropertyType::{Datetime, List, Number, String};
@@ -65,8 +69,8 @@ pub struct Property {
     pub name: String,
     by_name: Option<Rule>,
     role: Role,
-    /// The property that last came after this one, which spares most of them a look-up.
-    follower: PropertyId,
+    /// The last two properties that came after this one, which spares most of them a look-up.
+    followers: [PropertyId; 2],
 }
 
 impl Property {
@@ -105,41 +109,47 @@ impl Judge {
             verdict.find(Rule::PropertiesNotObject, "properties", Some(properties.value));
         }
         let (table, mut last, mut lib) = (self.table(top, kind), PropertyId::default(), None);
-        properties.for_each_member(|name, Indexed { value, .. }| {
-            let id = self.property_after(last, table, &name);
-            let property = &self.properties[id.0];
-            let mut find = |rule| verdict.find(rule, property.path(), Some(value));
-            last = id;
-            if value.kind() == Kind::Null {
-                return find(Rule::NullProperty);
-            }
-            property.by_name.map(&mut find);
-            match property.role {
-                Role::Lib => lib = Some(value),
-                Role::Ip if !kind.is_event() => return find(Rule::IpOnNonEvent),
-                Role::Os if is_ios_misspelt(value) => find(Rule::IosSpelling),
-                _ => {}
-            }
-            match (kind, value.kind()) {
-                _ if !kind.is_event() && matches!(property.role, Role::IsLoginId) => return,
-                (RecordKind::ProfileRemove, _) => return,
-                (RecordKind::ProfileAppend, found) if found != Kind::Array => {
-                    return find(Rule::AppendNotList);
+        let has_escapes = memchr::memchr(b'\\', properties.value.json().as_bytes()).is_some();
+        properties.for_each_member(
+            #[inline(always)]
+            |name, Indexed { value, .. }| {
+                let id = self.property_after(last, table, &name);
+                let property = &self.properties[id.0];
+                let mut find = |rule| find_in(property, rule, value, verdict);
+                last = id;
+                if value.kind() == Kind::Null {
+                    return find(Rule::NullProperty);
                 }
-                (RecordKind::ProfileIncrement, found) if found != Kind::Number => {
-                    return find(Rule::IncrementNotNumber);
+                property.by_name.map(&mut find);
+                match property.role {
+                    Role::Lib => lib = Some(value),
+                    Role::Ip if !kind.is_event() => return find(Rule::IpOnNonEvent),
+                    Role::Os if is_ios_misspelt(value) => find(Rule::IosSpelling),
+                    _ => {}
                 }
-                _ => {}
-            }
-            let string_bytes = match (property.role, kind) {
-                (Role::ElementSelector, _) => usize::MAX,
-                (_, RecordKind::Item) => self.limits.item_string_bytes,
-                _ => self.limits.string_bytes,
-            };
-            if let Some(found) = judge_value(value, string_bytes, &self.limits, &mut find) {
-                verdict.stored.push((id, found, value));
-            }
-        });
+                match (kind, value.kind()) {
+                    _ if !kind.is_event() && matches!(property.role, Role::IsLoginId) => return,
+                    (RecordKind::ProfileRemove, _) => return,
+                    (RecordKind::ProfileAppend, found) if found != Kind::Array => {
+                        return find(Rule::AppendNotList);
+                    }
+                    (RecordKind::ProfileIncrement, found) if found != Kind::Number => {
+                        return find(Rule::IncrementNotNumber);
+                    }
+                    _ => {}
+                }
+                let string_bytes = match (property.role, kind) {
+                    (Role::ElementSelector, _) => usize::MAX,
+                    (_, RecordKind::Item) => self.limits.item_string_bytes,
+                    _ => self.limits.string_bytes,
+                };
+                if let Some(found) =
+                    judge_value(value, (string_bytes, has_escapes), &self.limits, &mut find)
+                {
+                    verdict.stored.push((id, found, value));
+                }
+            },
+        );
         lib
     }
 
@@ -169,7 +179,7 @@ impl Judge {
 
     #[inline(always)]
     fn property_after(&mut self, last: PropertyId, table: usize, name: &str) -> PropertyId {
-        if let Some(&Property { follower, .. }) = self.properties.get(last.0) {
+        for &follower in self.properties.get(last.0).map_or(&[][..], |last| &last.followers) {
             let expected = &self.properties[follower.0];
             if same_bytes(expected.name.as_bytes(), name.as_bytes())
                 && Arc::ptr_eq(&expected.table, &self.tables[table].name)
@@ -177,9 +187,15 @@ impl Judge {
                 return follower;
             }
         }
+        self.look_up(last, table, name)
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, last: PropertyId, table: usize, name: &str) -> PropertyId {
         let known = self.tables[table].properties.get(name).copied();
         let id = known.unwrap_or_else(|| self.add_property(table, name));
-        self.properties[last.0].follower = id;
+        let followers = &mut self.properties[last.0].followers;
+        *followers = [id, followers[0]];
         id
     }
 
@@ -199,17 +215,22 @@ impl Judge {
                 "$element_selector" => Role::ElementSelector,
                 _ => Role::Plain,
             },
-            follower: id,
+            followers: [id; 2],
         });
         id
     }
+}
+
+#[cold]
+fn find_in<'a>(property: &Property, rule: Rule, value: Value<'a>, verdict: &mut Verdict<'a>) {
+    verdict.find(rule, property.path(), Some(value));
 }
 
 /// Gives the type of a value that would be stored.
 #[inline(always)]
 fn judge_value(
     value: Value<'_>,
-    string_bytes: usize,
+    (string_bytes, has_escapes): (usize, bool),
     limits: &Limits,
     find: &mut impl FnMut(Rule),
 ) -> Option<PropertyType> {
@@ -220,7 +241,7 @@ fn judge_value(
             (rule != Some(Rule::NumberOverflow)).then_some(PropertyType::Number)
         }
         Kind::String => {
-            judge_string(value, string_bytes, Rule::LongString).map(find);
+            judge_string(value, string_bytes, has_escapes, Rule::LongString).map(find);
             Some(if is_datetime(value.json().as_bytes()) {
                 PropertyType::Datetime
             } else {
@@ -229,7 +250,9 @@ fn judge_value(
         }
         Kind::Array => {
             let judge = |element: Value<'_>| match element.kind() {
-                Kind::String => judge_string(element, limits.element_bytes, Rule::LongElement),
+                Kind::String => {
+                    judge_string(element, limits.element_bytes, has_escapes, Rule::LongElement)
+                }
                 _ => Some(Rule::ElementNotString),
             };
             let mut len = 0;
@@ -245,10 +268,22 @@ fn judge_value(
 }
 
 #[inline(always)]
-fn judge_string(value: Value<'_>, max_bytes: usize, long: Rule) -> Option<Rule> {
-    if string::plain(value.json()).is_some_and(|plain| plain.len() <= max_bytes) {
-        return None;
+fn judge_string(
+    value: Value<'_>,
+    max_bytes: usize,
+    may_have_escapes: bool,
+    long: Rule,
+) -> Option<Rule> {
+    let is_plain = !may_have_escapes || string::plain(value.json()).is_some();
+    if is_plain && value.json().len() - 2 <= max_bytes {
+        None
+    } else {
+        judge_rare_string(value, max_bytes, long)
     }
+}
+
+#[cold]
+fn judge_rare_string(value: Value<'_>, max_bytes: usize, long: Rule) -> Option<Rule> {
     let (mut bytes, mut has_control) = (0, false);
     for character in string::chars(value.json()) {
         bytes += character.len_utf8();
@@ -260,14 +295,21 @@ fn judge_string(value: Value<'_>, max_bytes: usize, long: Rule) -> Option<Rule> 
 #[inline(always)]
 fn judge_number(value: Value<'_>, limits: &Limits) -> Option<Rule> {
     let digits = value.json().as_bytes();
-    let point = digits.iter().position(|&byte| byte == b'.').unwrap_or(digits.len());
-    let is_plainly_fine = point < 10
+    // Of the bytes that a number can have, only the digits have this bit.
+    let is_digit = |byte: &u8| byte & 0x10 != 0;
+    let whole = 1 + digits[1..].iter().take_while(|byte| is_digit(byte)).count();
+    let is_plainly_fine = whole < 10
         && limits.number >= 1e9
-        && digits.len() <= point + 1 + usize::from(limits.decimals)
-        && !digits.iter().any(|&byte| byte | 0x20 == b'e');
+        && match &digits[whole..] {
+            [b'.', decimals @ ..] => {
+                decimals.len() <= limits.decimals.into() && decimals.iter().all(is_digit)
+            }
+            rest => rest.is_empty(),
+        };
     if is_plainly_fine { None } else { judge_rare_number(value, limits) }
 }
 
+#[inline(never)]
 fn judge_rare_number(value: Value<'_>, limits: &Limits) -> Option<Rule> {
     let size = Value::new(value.json().trim_start_matches('-'));
     // The limit is near 2^53, where doubles no longer tell neighbours apart.

@@ -91,6 +91,6 @@ pub fn judge<'a>(
 
 /// A number, or a string of digits.
 fn milliseconds(value: Value<'_>) -> Option<f64> {
-    let whole = text(value).parse::<i64>().ok().map(|whole| whole as f64);
-    whole.or_else(|| value.json().parse().ok())
+    let of_digits = || value.as_str()?.parse::<i64>().ok().map(|whole| whole as f64);
+    value.json().parse().ok().or_else(of_digits)
 }

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use sareplay_parser::string;
+
 use super::{Limits, Rule, Verdict, names};
 use crate::object::Indexed;
 use crate::{Kind, Value, path};
@@ -66,36 +68,39 @@ pub struct Top<'a> {
 }
 
 /// What the server makes of a value where it wants a string.
-#[inline]
+#[inline(always)]
 pub fn text(value: Value<'_>) -> Cow<'_, str> {
-    value.as_str().unwrap_or(value.json().into())
+    if value.kind() == Kind::String { string::decode(value.json()) } else { value.json().into() }
 }
 
 impl<'a> Top<'a> {
     pub fn of(record: Indexed<'a>) -> Top<'a> {
         let mut top = Top::default();
-        record.for_each_member(|key, member| {
-            let member = Some(member).filter(|member| member.value.kind() != Kind::Null);
-            *match &*key {
-                "identities" => return top.identities = member,
-                "lib" => return top.lib = member,
-                "properties" => return top.properties = member,
-                "type" => &mut top.kind,
-                "version" => &mut top.version,
-                "event" => &mut top.event,
-                "distinct_id" => &mut top.distinct_id,
-                "original_id" => &mut top.original_id,
-                "login_id" => &mut top.login_id,
-                "anonymous_id" => &mut top.anonymous_id,
-                "item_id" => &mut top.item_id,
-                "item_type" => &mut top.item_type,
-                "project" => &mut top.project,
-                "time" => &mut top.time,
-                "time_free" => &mut top.time_free,
-                "_flush_time" => &mut top.flush_time,
-                _ => return,
-            } = member.map(|member| member.value);
-        });
+        record.for_each_member(
+            #[inline(always)]
+            |key, member| {
+                let member = Some(member).filter(|member| member.value.kind() != Kind::Null);
+                *match &*key {
+                    "identities" => return top.identities = member,
+                    "lib" => return top.lib = member,
+                    "properties" => return top.properties = member,
+                    "type" => &mut top.kind,
+                    "version" => &mut top.version,
+                    "event" => &mut top.event,
+                    "distinct_id" => &mut top.distinct_id,
+                    "original_id" => &mut top.original_id,
+                    "login_id" => &mut top.login_id,
+                    "anonymous_id" => &mut top.anonymous_id,
+                    "item_id" => &mut top.item_id,
+                    "item_type" => &mut top.item_type,
+                    "project" => &mut top.project,
+                    "time" => &mut top.time,
+                    "time_free" => &mut top.time_free,
+                    "_flush_time" => &mut top.flush_time,
+                    _ => return,
+                } = member.map(|member| member.value);
+            },
+        );
         top
     }
 

@@ -14,7 +14,7 @@ use sareplay_engine::Error;
 
 use super::work::{Leftover, Provenance, Work};
 
-/// How much is sorted in memory at a time. Tests take little, to merge several runs.
+/// How much is sorted in memory at a time. The tests below take little, to merge several runs.
 const RUN_LEN: usize = if cfg!(test) { 1 << 10 } else { 128 << 20 };
 /// The most that differing records of one key may come to, as they are held together.
 const MAX_GROUP_LEN: usize = 128 << 20;
@@ -177,5 +177,30 @@ impl Merger {
             self.heads.push(Reverse((words.map(u64::from_le_bytes), run)));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn records_of_one_key_meet_across_runs_and_equal_ones_cancel() {
+        let (mut sorter, mut work) = (Sorter::default(), Work::default());
+        for (side, ordinal) in (0..2).flat_map(|side| (0..500).map(move |ordinal| (side, ordinal)))
+        {
+            let key = (ordinal * [7, 11][side]) % 500;
+            work.leftover_text =
+                format!("{{\"k\":{key},\"v\":{}}}", usize::from(key % 5 == 0) * side);
+            let provenance = Provenance { file: ["old", "new"][side].into(), line: key, ordinal };
+            let leftover = Leftover { key, side, provenance, text: 0..work.leftover_text.len() };
+            sorter.add(&leftover, &work).unwrap();
+        }
+        assert!(sorter.runs.len() > 10);
+        let mut keys = Vec::new();
+        assert!(sorter.into_merger().unwrap().fill(&mut work, |key| keys.push(key)).unwrap());
+        assert_eq!((keys, work.tally.records.same), (Vec::from_iter(0..500), 400));
+        assert_eq!(work.gaps, Vec::from_iter((1..=100).map(|end| [end; 2])));
+        assert_eq!(work.sides[1].provenances[3].origin().to_string(), "new:15");
     }
 }

@@ -77,8 +77,9 @@ impl Work {
         self.len
     }
 
+    /// Each turn of the reading moves it to a core whose cache is cold, so turns are long.
     pub fn is_full(&self) -> bool {
-        self.len >= 192 << 10 || self.tally.records.same >= 10_000
+        self.len >= 1 << 20 || self.tally.records.same >= 10_000
     }
 
     /// Adds a line to the gap that is being made.

@@ -24,15 +24,22 @@ impl Bitmap {
 
     /// The first set bit from `start` on, of which there must be one.
     #[inline(always)]
-    pub fn next(&self, mut start: usize) -> usize {
-        loop {
+    pub fn next(&self, start: usize) -> usize {
+        self.next_before(start, usize::MAX)
+    }
+
+    /// The first set bit from `start` on, or `end` if there is none before that.
+    #[inline(always)]
+    pub fn next_before(&self, mut start: usize, end: usize) -> usize {
+        while start < end {
             // Two words at once, so that no branch depends on where in a word `start` is.
             let &[low, high] = self.0[start / 64..].first_chunk().expect("a spare word follows");
             match shifted(low, high, start % 64) {
                 0 => start += 64,
-                bits => return start + bits.trailing_zeros() as usize,
+                bits => return end.min(start + bits.trailing_zeros() as usize),
             }
         }
+        end
     }
 
     /// Visits each set bit in `range` for which `other` has the bit `distance` further on.
@@ -74,5 +81,5 @@ fn next_pairs(words: &[u64], others: &[u64], shift: usize, index: usize) -> Opti
 
 #[inline(always)]
 fn shifted(low: u64, high: u64, by: usize) -> u64 {
-    ((u128::from(high) << 64 | u128::from(low)) >> by) as u64
+    low >> by | (high << 1) << (63 - by)
 }

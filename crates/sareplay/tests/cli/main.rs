@@ -1,7 +1,11 @@
 //! The real binary, in scratch directories.
 
+mod bench;
 mod chains;
 mod changes;
+mod check;
+mod diff;
+mod golden;
 mod inputs;
 mod outputs;
 #[cfg(unix)]
