@@ -9,7 +9,7 @@ import tempfile
 from html.parser import HTMLParser
 from pathlib import Path
 
-TRAP = "</script><img src=x onerror=\"document.title='owned'\"><!--<script>"
+TRAP = "</script><img src=x onerror=document['title']='owned'><!--<script>"
 CHAIN = """stage = [
   { use = "set", name = "price", fields = { "properties.price" = "19.90" }, when = { event = "Pay" } },
   { use = "set", name = "note", fields = { "properties.note" = "梨汁" }, when = { event = { not = "Pay" } } },
@@ -47,7 +47,8 @@ def render(report: Path, fragment: str = "") -> dict[str, str]:
         flags.append("--no-sandbox")
     with tempfile.TemporaryDirectory() as profile:
         command = [browser, *flags, f"--user-data-dir={profile}", "--dump-dom", f"{report.as_uri()}#{fragment}"]
-        texts = Page(subprocess.run(command, capture_output=True, check=True, encoding="utf-8", timeout=120).stdout).texts
+        done = subprocess.run(command, capture_output=True, check=True, encoding="utf-8", timeout=120)
+    texts = Page(done.stdout).texts
     if "img" in texts or "owned" in texts["title"]:
         sys.exit(f"{report.name}: text from the log became markup")
     return texts

@@ -32,9 +32,18 @@ pub fn explain(text: &str) -> Option<Flaw> {
     let is_control = problem.starts_with("control character");
     let column = error.column() + usize::from(is_control);
     let at = (0..column).rev().find(|&at| line.is_char_boundary(at)).unwrap_or(0);
+    // A word that starts as `null`, `true` or `false` does is wrong from its start.
+    let is_word = problem == "expected ident";
+    let at = if is_word {
+        line[..at].trim_end_matches(|it: char| it.is_ascii_lowercase()).len()
+    } else {
+        at
+    };
     let (before, rest) = line.split_at(at);
     Some(Flaw {
-        problem: problem.replace("(\\u0000-\\u001F) found while parsing", "inside"),
+        problem: problem
+            .replace("(\\u0000-\\u001F) found while parsing", "inside")
+            .replace("ident", "value"),
         line: error.line(),
         column: at + 1,
         found: rest.chars().take(16).collect(),

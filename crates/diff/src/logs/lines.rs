@@ -63,10 +63,7 @@ impl<'a> Lines<'a> {
     /// Reads until `wanted` lines are ahead, if there are so many and they fit. Says how many are.
     #[inline]
     pub fn look_ahead(&mut self, wanted: usize) -> Result<usize, Error> {
-        while self.lines.len() < wanted
-            && !self.has_ended
-            && (self.bytes_ahead < MAX_AHEAD || self.lines.is_empty())
-        {
+        while self.lines.len() < wanted && !self.has_ended && self.make_room() {
             self.read()?;
         }
         Ok(self.lines.len().min(wanted))
@@ -102,8 +99,8 @@ impl<'a> Lines<'a> {
         self.lines_gone += 1;
     }
 
-    fn read(&mut self) -> Result<(), Error> {
-        self.options.check_stop()?;
+    /// Frees the blocks that have been passed, and says whether another may be read.
+    fn make_room(&mut self) -> bool {
         let needed =
             self.lines.front().map_or(self.blocks.len(), |line| line.block - self.blocks_gone);
         for Block { bytes, .. } in self.blocks.drain(..needed) {
@@ -112,6 +109,11 @@ impl<'a> Lines<'a> {
         }
         self.blocks_gone += needed;
         self.spare_buffers.truncate(2);
+        self.bytes_ahead < MAX_AHEAD
+    }
+
+    fn read(&mut self) -> Result<(), Error> {
+        self.options.check_stop()?;
 
         let feed = self.chunk.refill();
         feed.bytes = self.spare_buffers.pop().unwrap_or_default();

@@ -1,12 +1,15 @@
-use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
+use std::{io, thread};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
+const GRACE: Duration = Duration::from_millis(500);
+
 /// Turns Ctrl-C into an error that ends the run, so that unfinished files are removed on the way
-/// out. A second Ctrl-C ends the process at once.
+/// out. If the run is stuck, another Ctrl-C a second later ends the process.
 #[derive(Default)]
 pub struct Interrupt {
     pub stop: Arc<AtomicBool>,
@@ -15,11 +18,21 @@ pub struct Interrupt {
 
 impl Interrupt {
     pub fn listen(&self) -> io::Result<()> {
+        let is_stuck = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM] {
-            flag::register_conditional_default(signal, Arc::clone(&self.stop))?;
+            flag::register_conditional_default(signal, Arc::clone(&is_stuck))?;
             flag::register_usize(signal, Arc::clone(&self.signal), signal as usize)?;
             flag::register(signal, Arc::clone(&self.stop))?;
         }
+        // Not at once, because `timeout` and others send one signal twice.
+        let stop = Arc::clone(&self.stop);
+        thread::Builder::new().name("interrupt".to_owned()).spawn(move || {
+            while !is_stuck.load(Ordering::Relaxed) {
+                let was_stopped = stop.load(Ordering::Relaxed);
+                thread::sleep(GRACE);
+                is_stuck.store(was_stopped, Ordering::Relaxed);
+            }
+        })?;
         Ok(())
     }
 

@@ -2,18 +2,7 @@
 
 use serde_json::json;
 
-use crate::workdir::{Workdir, repository};
-
-#[test]
-fn the_readme_shows_what_its_command_prints() {
-    let readme = std::fs::read_to_string(repository().join("README.md")).unwrap();
-    let command =
-        readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
-    let ran = Workdir::new().with_fixture("shop").run(command);
-    let (counts, _time) = ran.stderr.split_once(" in ").unwrap();
-    assert!(readme.contains(counts) && ran.stdout.lines().count() > 5, "{ran:?}");
-    assert!(readme.contains(&ran.stdout), "{}", ran.stdout);
-}
+use crate::workdir::Workdir;
 
 #[test]
 fn the_report_has_net_changes_by_field_kind_and_stage() {

@@ -5,6 +5,7 @@ mod chains;
 mod changes;
 mod check;
 mod diff;
+mod docs;
 mod golden;
 mod inputs;
 mod outputs;

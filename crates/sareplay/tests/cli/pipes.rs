@@ -61,7 +61,9 @@ fn a_signal_leaves_no_partial_output() {
         // More than all the buffers hold, so the run is under way when this returns.
         write(&mut child, &format!("bad\n{}", numbered(100_000)));
         let _open = child.stdin.take();
-        kill_process(Pid::from_child(&child), signal).unwrap();
+        for _ in 0..2 {
+            kill_process(Pid::from_child(&child), signal).unwrap();
+        }
         Ran::from(child).says("interrupted").exits(status);
         assert_eq!(dir.names(), [""; 0]);
     }

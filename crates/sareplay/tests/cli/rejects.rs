@@ -16,7 +16,7 @@ fn a_bad_line_is_rejected_with_its_place_and_cause_and_its_neighbours_are_unharm
         (r#"{"n":1} tail"#, "trailing characters, found `tail`"),
         ("{\"n\":1}\r{\"n\":2}", "not with CR alone"),
         ("{'n':1}", "straight double quotes"),
-        ("not json", "invalid JSON at byte 2"),
+        ("not json", "invalid JSON at byte 1: expected value, found `not json`"),
         ("42", "the line holds a number; a record is a JSON object"),
         ("[{},null]", "element 2 of the array is null"),
         ("{", "cut off"),
