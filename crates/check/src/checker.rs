@@ -1,6 +1,6 @@
 use jiff::Timestamp;
 use sareplay_core::reject::Reject;
-use sareplay_core::rules::{Judge, Limits, PropertyId, Rule, Verdict};
+use sareplay_core::rules::{Effect, Judge, Limits, PropertyId, Rule, Verdict};
 use sareplay_core::{Chunk, Json};
 use sareplay_engine::{Error, Preparer, Sink};
 
@@ -89,6 +89,9 @@ impl Part {
             for finding in &verdict.findings {
                 groups.of(finding.rule, &finding.field).add(rank, origin, finding.value);
             }
+            let worst = verdict.findings.iter().map(|finding| finding.rule.effect()).min();
+            // A record that the server refuses fixes no type, unless there is no other.
+            let rank = rank | u64::from(worst == Some(Effect::Reject)) << 63;
             for &(id, found, value) in &verdict.stored {
                 if properties.len() <= id.index() {
                     properties.resize_with(id.index() + 1, Tracked::default);
@@ -98,7 +101,7 @@ impl Part {
                 tracked.usage.of(found).add(rank, origin, Some(value));
             }
             records.schema += u64::from(verdict.is_schema);
-            records.count(verdict.findings.iter().map(|finding| finding.rule.effect()).min());
+            records.count(worst);
         }
         for reject in chunk.rejects().filter(|reject| reject.stage.is_none()) {
             let (rule, reason) =

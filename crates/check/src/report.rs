@@ -22,6 +22,8 @@ pub struct Records {
     pub rejected: u64,
     /// Those of which it would drop or cut a property.
     pub damaged: u64,
+    /// Values that it would reject for the type or spelling that earlier records fixed.
+    pub clashes: u64,
     /// Schema records, which were not judged.
     pub schema: u64,
 }
@@ -103,9 +105,12 @@ fn value(example: &Example) -> String {
 }
 
 impl Report {
-    pub(crate) fn new(records: Records, mut findings: Vec<Finding>) -> Report {
+    pub(crate) fn new(mut records: Records, mut findings: Vec<Finding>) -> Report {
         findings
             .sort_by_key(|finding| (finding.rule.effect(), finding.rule, Reverse(finding.count)));
+        let clashes =
+            findings.iter().filter(|it| it.detail.is_some() && it.rule.effect().is_loss());
+        records.clashes = clashes.map(|finding| finding.count).sum();
         Report { records, findings }
     }
 
@@ -165,11 +170,12 @@ impl Report {
 
     /// The report for a review.
     pub fn to_html(&self, title: &str) -> String {
-        let Records { checked, rejected, damaged, schema } = self.records;
+        let Records { checked, rejected, damaged, clashes, schema } = self.records;
         let tiles = [
             ("same", checked, "checked"),
             ("reject", rejected, "would be rejected"),
             ("cut", damaged, "would lose data"),
+            ("reject", clashes, "clash with earlier records"),
             ("same", schema, "not judged"),
         ]
         .map(|(class, count, what)| {

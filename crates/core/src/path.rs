@@ -25,6 +25,11 @@ impl TryFrom<String> for Path {
                  join keys with dots, as in `properties.price`"
             ));
         }
+        if path.replace(r"\*", "").contains('*') {
+            return Err(format!(
+                r"the path `{path}` has a wildcard, which is not taken here; list each field, or write \* for a star"
+            ));
+        }
         Ok(Path(path))
     }
 }

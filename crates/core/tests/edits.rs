@@ -149,7 +149,10 @@ fn check_fork(line: &str, old: &[Stage], new: &[Stage]) {
             });
         }
     });
-    let stage = |keys: &[String]| match get(&new[0], keys) == get(new.last().unwrap(), keys) {
+    let stage = |keys: &[String]| match old
+        .iter()
+        .any(|state| get(state, keys) == get(new.last().unwrap(), keys))
+    {
         true => last_to_change(&old, keys),
         false => 100 + last_to_change(&new, keys),
     };

@@ -1,5 +1,7 @@
 use regex::Regex;
-use sareplay_core::{Difference, Path, StageId, path};
+use sareplay_core::{Difference, Kind, StageId, path};
+
+use crate::leaves::for_each_leaf;
 
 /// Paths with wildcards. `*` is any part of one key, and a key of `**` is any number of keys.
 /// A pattern also matches all that is inside the fields that it matches.
@@ -8,7 +10,7 @@ pub struct Patterns(Option<Regex>);
 
 impl Patterns {
     /// Compiles `patterns`.
-    pub fn new(patterns: &[Path]) -> Result<Patterns, regex::Error> {
+    pub fn new(patterns: &[impl AsRef<str>]) -> Result<Patterns, regex::Error> {
         const KEY_CHARACTER: &str = r"(?:[^.\\]|\\.)";
         let key = |segment: &str| match segment {
             "**" => format!(r"(?:{KEY_CHARACTER}*\.)*"),
@@ -20,7 +22,9 @@ impl Patterns {
             }
         };
         let any = Vec::from_iter(
-            patterns.iter().map(|pattern| String::from_iter(path::segments(pattern).map(key))),
+            patterns
+                .iter()
+                .map(|pattern| String::from_iter(path::segments(pattern.as_ref()).map(key))),
         );
         // The last dot of a pattern is that before an inner key, or else the end.
         let any = any.iter().map(|pattern| {
@@ -62,8 +66,19 @@ pub struct Lens {
 
 impl Lens {
     #[inline]
-    pub(crate) fn hides(&self, Difference { path, before, after }: Difference<'_>) -> bool {
-        self.ignored.matches(path) || (self.unstable.matches(path) && before.and(after).is_some())
+    pub(crate) fn hides(
+        &self,
+        difference @ Difference { path, before, after }: Difference<'_>,
+    ) -> bool {
+        (!self.ignored.is_empty() && !any_field(difference, |field| !self.ignored.matches(field)))
+            || (self.unstable.matches(path) && before.and(after).is_some())
+    }
+
+    #[inline]
+    pub(crate) fn lists(&self, difference: Difference<'_>) -> bool {
+        self.listed.as_ref().is_some_and(|only| {
+            only.is_empty() || any_field(difference, |field| only.matches(field))
+        })
     }
 
     pub(crate) fn is_old(&self, stage: Option<StageId>) -> bool {
@@ -73,4 +88,19 @@ impl Lens {
     pub(crate) fn name(&self, stage: Option<StageId>) -> Option<String> {
         stage.map(|stage| self.stages[stage.index()].clone())
     }
+}
+
+/// Tests the path of `difference` or, if that is an object which came or went, those inside it.
+fn any_field(
+    Difference { path, before, after }: Difference<'_>,
+    test: impl Fn(&str) -> bool,
+) -> bool {
+    let Some(only) =
+        before.xor(after).filter(|value| value.kind() == Kind::Object && !path.is_empty())
+    else {
+        return test(path);
+    };
+    let mut is_any = false;
+    for_each_leaf(only, &mut path.to_owned(), &mut |field, _| is_any |= test(field));
+    is_any
 }

@@ -5,6 +5,7 @@
 
 pub mod html;
 mod json;
+mod leaves;
 mod ledger;
 mod lens;
 mod logs;

@@ -14,6 +14,8 @@ pub struct Report {
     pub groups: Vec<Group>,
     /// The first hundred rejects.
     pub refusals: Vec<Refusal>,
+    /// Whether records were to pair by a key that none of those that differ has.
+    pub is_key_missing: bool,
 }
 
 /// Records by what became of them.

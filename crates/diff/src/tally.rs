@@ -157,8 +157,7 @@ impl Tally {
         });
         entry.count += 1;
         entry.examples.offer(subject.rank(), || example(lens, subject, difference));
-        if lens.listed.as_ref().is_some_and(|only| only.is_empty() || only.matches(difference.path))
-        {
+        if lens.lists(difference) {
             let is_first = self.last_listed.replace(subject.rank()) != Some(subject.rank());
             let stage = text::stage_label(lens.name(stage), lens.is_old(stage));
             text::list(is_first.then(|| subject.origins()), difference, &stage, &mut self.listing);
@@ -244,7 +243,7 @@ impl Tally {
         );
         groups.sort_by_key(|(stage, group)| (*stage, Reverse(group.count)));
         let groups = groups.into_iter().map(|(_, group)| group).collect();
-        Report { records: self.records, groups, refusals: self.refusals }
+        Report { records: self.records, groups, refusals: self.refusals, is_key_missing: false }
     }
 
     #[inline]

@@ -13,7 +13,8 @@ impl Report {
     /// The report for people: one line for each group, with its first example.
     pub fn to_text(&self) -> String {
         if self.groups.is_empty() {
-            return "no differences\n".to_owned();
+            let rejects = if self.records.rejected > 0 { ", apart from the rejects" } else { "" };
+            return format!("no differences{rejects}\n");
         }
         let stage =
             if self.groups.iter().any(|group| group.stage.is_some()) { "stage" } else { "" };

@@ -28,7 +28,7 @@ struct Stored {
     encoding: String,
     now: String,
     timezone: String,
-    ignore: Vec<Field>,
+    ignore: Vec<String>,
     patterns: BTreeMap<String, String>,
 }
 
@@ -96,13 +96,9 @@ impl Case {
         let mut patterns = Vec::new();
         for (path, pattern) in &stored.patterns {
             let field: Field = path.parse().map_err(|error| at("patterns", &error))?;
-            if field.contains('*') {
-                return Err(at("patterns", &"a path here has no wildcards; list each field").into());
-            }
             patterns.push((field, Regex::new(pattern).map_err(|error| at("patterns", &error))?));
         }
-        let unstable =
-            Patterns::new(&Vec::from_iter(patterns.iter().map(|(field, _)| field.clone())))?;
+        let unstable = Patterns::new(&Vec::from_iter(stored.patterns.keys()))?;
         Ok(Case {
             folder: folder.to_owned(),
             chain: folder.join(stored.chain),

@@ -11,10 +11,10 @@ use sareplay_diff::{Ledger, Lens, Report};
 use sareplay_engine::{
     Chain, Concurrency, Error, Options, Patience, Sink, Source, Summary, replay,
 };
-use sareplay_reader::Reader;
+use sareplay_reader::{Input, Reader};
 use sareplay_writer::{Records, Rejects, Target};
 
-use crate::case::Case;
+use crate::case::{Case, EXPECTED, EXPECTED_REJECTS, SETTINGS};
 
 /// How many instances of a parallel stage take turns in [`scattered`].
 const INSTANCES: usize = 3;
@@ -42,8 +42,13 @@ pub fn replay_case(
     options: &Options,
 ) -> Result<Replayed, Error> {
     let files = Files { rejects: records.with_extension("rejects.jsonl"), records };
-    let reader = Reader::new(sareplay_reader::expand(std::slice::from_ref(&case.input))?)
-        .encoding(case.encoding);
+    // A glob or a directory must not feed a case its own files.
+    let own = [SETTINGS, EXPECTED, EXPECTED_REJECTS].map(|name| case.folder.join(name));
+    let own =
+        Vec::from_iter(own.iter().chain([&case.chain]).filter_map(|path| path.canonicalize().ok()));
+    let mut inputs = sareplay_reader::expand(std::slice::from_ref(&case.input))?;
+    inputs.retain(|input| !matches!(input, Input::File(path) if path.canonicalize().is_ok_and(|path| own.contains(&path))));
+    let reader = Reader::new(inputs).encoding(case.encoding);
     let mut output = Records::open(Target::new(&files.records))?;
     let mut rejects = Rejects::new(Target::new(&files.rejects), chain.names());
     let mut ledger =

@@ -57,9 +57,11 @@ impl Bulk {
     }
 
     /// Writes the tail, and gives back the space that was not needed.
-    pub fn finish(self, mut file: &File) -> io::Result<()> {
+    pub fn flush(&mut self, mut file: &File) -> io::Result<()> {
         file.write_all(&self.tail)?;
-        file.set_len(self.written + self.tail.len() as u64)
+        self.written += self.tail.len() as u64;
+        self.tail.clear();
+        file.set_len(self.written)
     }
 }
 

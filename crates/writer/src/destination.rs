@@ -91,9 +91,17 @@ impl Destination {
     }
 
     /// Writes `bytes` as all that there is.
-    pub fn write_whole(mut self, bytes: &[u8]) -> Result<(), Error> {
+    pub fn write_whole(self, bytes: &[u8]) -> Result<(), Error> {
+        self.write_last(bytes)?.finish()
+    }
+
+    /// Writes the last `bytes`, so that only [`Destination::finish`] is left. That hardly fails.
+    pub fn write_last(mut self, bytes: &[u8]) -> Result<Destination, Error> {
         self.write(bytes)?;
-        self.finish()
+        let flushed =
+            self.pending.as_mut().map_or(Ok(()), |pending| pending.bulk.flush(&self.file));
+        flushed.map_err(|cause| Error::write(&self.target, cause))?;
+        Ok(self)
     }
 
     pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
@@ -113,9 +121,9 @@ impl Destination {
     }
 
     /// Makes a file appear under its name now. What is written later is appended to it.
-    pub(crate) fn finish(&mut self) -> Result<(), Error> {
-        let Some(Pending { hidden, path, bulk }) = self.pending.take() else { return Ok(()) };
-        let finished = bulk.finish(&self.file).and_then(|()| Ok(hidden.persist(path)?));
+    pub fn finish(&mut self) -> Result<(), Error> {
+        let Some(Pending { hidden, path, mut bulk }) = self.pending.take() else { return Ok(()) };
+        let finished = bulk.flush(&self.file).and_then(|()| Ok(hidden.persist(path)?));
         finished.map_err(|cause| Error::write(&self.target, cause))
     }
 }

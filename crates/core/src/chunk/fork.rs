@@ -69,8 +69,8 @@ impl<'a> Pairing<'_, '_, 'a> {
         [self.old.is_some(), self.new.is_some()]
     }
 
-    /// Reports the differences. The stage is the new chain's if that changed the field, and
-    /// otherwise the one of the old chain that did what the new one does not.
+    /// Reports the differences. The stage is the old chain's if that once had the field as the
+    /// new one leaves it, and went on to change it. Otherwise it is the new chain's.
     pub fn changes(&self, mut report: impl FnMut(Change<'_>)) {
         if let Some((old, new)) = self.old.zip(self.new)
             && self.trace.changes_between(Some(old.version), new.version, &mut report)
@@ -91,8 +91,11 @@ impl<'a> Pairing<'_, '_, 'a> {
         };
         let stage = match (old, new) {
             (Some(old), Some(new)) => {
-                let (row, value) =
-                    if trace.as_read().get(path) == after { (old, before) } else { (new, after) };
+                let (row, value) = if trace.has_had(old.version, path, after) {
+                    (old, before)
+                } else {
+                    (new, after)
+                };
                 Some(trace.last_to_change(row.version, path, value))
             }
             (Some(old), None) => stopped_by(trace.fate()).or(old.derived_by),

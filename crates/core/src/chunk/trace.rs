@@ -139,6 +139,7 @@ impl<'a> Trace<'_, 'a> {
                 .any(|outer| inner.iter().any(|inner| outer.slot.written.contains(inner.slot.at)))
         };
         if old.is_some_and(|old| old.root != root)
+            || old.is_some_and(|old| self.tree.history(old).count() > old_edits.len())
             || new.root != root
             || !self.are_independent(new_edits)
             || !self.are_independent(old_edits)
@@ -225,23 +226,34 @@ impl<'a> Trace<'_, 'a> {
         });
     }
 
-    /// Undoes one stage after another until the field at `path` no longer has the `value` that it ends with.
+    /// The stage that gave the field at `path` the `value` that it has in `version`.
     pub(super) fn last_to_change(
         &self,
-        mut version: Version,
+        version: Version,
         path: &str,
         value: Option<Value<'_>>,
     ) -> StageId {
+        let mut stages = self.stages_undone(version);
+        let found = stages
+            .find(|&(_, given)| !given.is_edited() || self.chunk.whole(given).get(path) != value);
+        found.expect("an unedited record has not changed").0
+    }
+
+    /// Whether any stage behind `version` was given the field at `path` with this `value`.
+    pub(super) fn has_had(&self, version: Version, path: &str, value: Option<Value<'_>>) -> bool {
+        self.stages_undone(version).any(|(_, given)| self.chunk.whole(given).get(path) == value)
+    }
+
+    /// From the last, each stage that edited the record and the version that it was given.
+    fn stages_undone(&self, mut version: Version) -> impl Iterator<Item = (StageId, Version)> {
         let newest_stage = |version| self.tree.history(version).next().map(|edit| edit.stage);
-        loop {
-            let stage = newest_stage(version).expect("an unedited record has not changed");
+        std::iter::from_fn(move || {
+            let stage = newest_stage(version)?;
             while newest_stage(version) == Some(stage) {
                 version = self.tree.undo(version, self.unedited().root);
             }
-            if !version.is_edited() || self.chunk.whole(version).get(path) != value {
-                return stage;
-            }
-        }
+            Some((stage, version))
+        })
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use sareplay_core::{Json, Kind, Value, path};
+use sareplay_core::{Json, Value};
 use serde_json::{Value as Data, json};
 
+use crate::leaves::for_each_leaf;
 use crate::terminal::readable;
 use crate::text::stage_label;
 use crate::{Example, Report};
@@ -52,8 +53,8 @@ fn example(path: &str, example: &Example) -> Data {
     let mut fields: BTreeMap<String, [Option<Value<'_>>; 2]> = BTreeMap::new();
     for (side, value) in sides.into_iter().enumerate() {
         if let Some(value) = value.as_ref().map(Json::value) {
-            flatten(root.to_owned(), value, &mut |path, leaf| {
-                fields.entry(path).or_default()[side] = Some(leaf)
+            for_each_leaf(value, &mut root.to_owned(), &mut |path, leaf| {
+                fields.entry(path.to_owned()).or_default()[side] = Some(leaf)
             });
         }
     }
@@ -62,15 +63,4 @@ fn example(path: &str, example: &Example) -> Data {
     });
     let places = [Some(&example.place), example.new_place.as_ref()].into_iter().flatten();
     json!({"places": Vec::from_iter(places.map(ToString::to_string)), "rows": Vec::from_iter(rows)})
-}
-
-fn flatten<'a>(path: String, value: Value<'a>, visit: &mut impl FnMut(String, Value<'a>)) {
-    if value.kind() != Kind::Object || value.members().next().is_none() {
-        return visit(path, value);
-    }
-    for (key, member) in value.members_by_key() {
-        let mut path = path.clone();
-        path::push(&mut path, &key);
-        flatten(path, member, visit);
-    }
 }

@@ -6,6 +6,7 @@ use sareplay_engine::Error;
 use super::likeness::{self, Leaves};
 use super::lines::Lines;
 use super::work::Work;
+use crate::Patterns;
 
 /// Equal lines are first looked for this many lines away, both sides added up.
 const NEAR: usize = 6;
@@ -20,11 +21,16 @@ pub struct Aligner<'a> {
     sides: [Lines<'a>; 2],
     /// With keys the workers pair the records of a gap. Without, each gap is one pair or one side.
     has_keys: bool,
+    ignored: &'a Patterns,
+    /// Whether no equal lines are in reach, so that likeness is all there is to go by.
+    is_all_changed: bool,
+    /// Up to this line of the old log, a search for equal lines has already failed.
+    searched_until: u64,
 }
 
 impl<'a> Aligner<'a> {
-    pub fn new(sides: [Lines<'a>; 2], has_keys: bool) -> Aligner<'a> {
-        Aligner { sides, has_keys }
+    pub fn new(sides: [Lines<'a>; 2], has_keys: bool, ignored: &'a Patterns) -> Aligner<'a> {
+        Aligner { sides, has_keys, ignored, is_all_changed: false, searched_until: 0 }
     }
 
     /// Returns `false` if both logs had already ended.
@@ -36,11 +42,15 @@ impl<'a> Aligner<'a> {
                 lens @ ([0, _] | [_, 0]) => self.emit(lens, work),
                 _ if self.are_equal(0, 0) => {
                     work.tally.records.same += 1;
+                    self.is_all_changed &= self.sides[0].position() < self.searched_until;
                     self.sides.iter_mut().for_each(Lines::advance);
                 }
                 _ => match self.near_agreement() {
                     Some(lens) => self.settle(lens, work),
-                    None if self.is_plain_pair(0) && self.is_plain_pair(1) => {
+                    None if (self.has_keys || self.is_all_changed)
+                        && self.is_plain_pair(0)
+                        && self.is_plain_pair(1) =>
+                    {
                         self.emit([1, 1], work)
                     }
                     None => self.search_far(work)?,
@@ -98,46 +108,63 @@ impl<'a> Aligner<'a> {
         shared(index, index).is_some_and(|shared| shared >= rival + 8) || self.end_at(index, index)
     }
 
+    /// Looks ever further for equal lines, and failing those for records that are alike.
     fn search_far(&mut self, work: &mut Work) -> Result<(), Error> {
-        let (mut reach, far) =
-            if self.has_keys { (FAR_WITH_KEYS, FAR_WITH_KEYS) } else { (16, FAR) };
-        loop {
-            let lens = self.look_ahead(reach)?;
+        let far = if self.has_keys { FAR_WITH_KEYS } else { FAR };
+        let reaches = || {
+            std::iter::successors(Some(16), |reach| Some(reach * 4))
+                .take_while(move |&reach| reach <= far)
+        };
+        let mut lens = [0, 0];
+        for reach in reaches().take(if self.is_all_changed { 1 } else { usize::MAX }) {
+            lens = self.look_ahead(reach)?;
             let ends = Some(lens).filter(|&[left, right]| self.end_at(left, right));
             if let Some(gap) = self.far_agreement(lens).or(ends) {
                 self.settle(gap, work);
                 return Ok(());
             }
-            if !self.has_keys {
+        }
+        if !self.has_keys {
+            if !std::mem::replace(&mut self.is_all_changed, true) {
+                self.searched_until = self.sides[0].position() + lens[0] as u64;
+            }
+            for reach in reaches() {
+                lens = self.look_ahead(reach)?;
                 let leaves = self.leaves(lens);
                 let anchors = likeness::anchors(&leaves);
-                if let Some(&[left, right]) = anchors.last() {
-                    self.emit_around(&anchors, &leaves, [left + 1, right + 1], work);
+                let ends = Some(lens).filter(|&[left, right]| self.end_at(left, right));
+                if let Some(end) = ends.or(anchors.last().map(|pair| pair.map(|index| index + 1))) {
+                    self.emit_around(&anchors, &leaves, end, work);
                     return Ok(());
                 }
             }
-            if reach >= far {
-                self.emit([lens[0].min(lens[1]); 2], work);
-                return Ok(());
-            }
-            reach *= 4;
         }
+        self.emit([lens[0].min(lens[1]); 2], work);
+        Ok(())
     }
 
-    /// The nearest line that each side has exactly once within `lens`.
+    /// The nearest line that each side has exactly once within `lens`, unless it has only moved.
     fn far_agreement(&self, lens: [usize; 2]) -> Option<[usize; 2]> {
-        let mut places: HashMap<&[u8], [Vec<usize>; 2]> = HashMap::default();
+        let mut places: HashMap<&[u8], [(usize, usize); 2]> = HashMap::default();
         for (side, lines) in self.sides.iter().enumerate() {
             for (index, line) in
                 (0..lens[side]).filter_map(|index| Some((index, lines.get(index)?)))
             {
-                places.entry(line).or_default()[side].push(index);
+                let (count, last) = &mut places.entry(line).or_default()[side];
+                (*count, *last) = (*count + 1, index);
             }
         }
-        let unique = places.values().filter(|[left, right]| left.len() == 1 && right.len() == 1);
-        unique
-            .map(|[left, right]| [left[0], right[0]])
-            .min_by_key(|&[left, right]| (left + right, left))
+        let unique = places.values().filter(|[(left, _), (right, _)]| [*left, *right] == [1, 1]);
+        let nearest = unique
+            .map(|&[(_, left), (_, right)]| [left, right])
+            .min_by_key(|&[left, right]| (left + right, left))?;
+        let crosses = |pair: &&[usize; 2]| pair[0].cmp(&nearest[0]) != pair[1].cmp(&nearest[1]);
+        let has_moved = || {
+            let anchors = likeness::anchors(&self.leaves(lens));
+            let crossing = anchors.iter().filter(crosses).count();
+            crossing >= NEAR && crossing * 2 > anchors.len()
+        };
+        (self.has_keys || nearest[0] == nearest[1] || !has_moved()).then_some(nearest)
     }
 
     /// Hands over a gap whose end is known.
@@ -154,7 +181,9 @@ impl<'a> Aligner<'a> {
 
     fn leaves(&self, lens: [usize; 2]) -> [Vec<Leaves>; 2] {
         [0, 1].map(|side| {
-            (0..lens[side]).map(|index| Leaves::of(self.sides[side].text(index))).collect()
+            (0..lens[side])
+                .map(|index| Leaves::of(self.sides[side].text(index), self.ignored))
+                .collect()
         })
     }
 

@@ -1,11 +1,13 @@
 //! Which records of two runs are the same ones, changed.
 
-use std::hash::BuildHasher;
-
 use foldhash::HashMap;
-use foldhash::quality::FixedState;
-use sareplay_core::{Json, Kind, Value, path};
+use sareplay_core::Json;
 
+use crate::Patterns;
+use crate::leaves::leaf_hashes;
+
+/// So many records in a row, matching so many in a row, do not do so by chance.
+const STREAK: usize = 4;
 /// Runs that would need a larger table than this are paired in order.
 const MAX_TABLE: usize = 1 << 16;
 
@@ -17,31 +19,13 @@ pub fn shared_ends(left: &[u8], right: &[u8]) -> usize {
     head + 8 * words(&left[head..]).zip(words(&right[head..])).take_while(|(a, b)| a == b).count()
 }
 
-/// Visits a hash of the path and value of each field in `value` that holds no further field.
-pub fn for_each_leaf(value: Value<'_>, path: &mut String, visit: &mut impl FnMut(&str, u64)) {
-    let members = if value.kind() == Kind::Object { value.members_by_key() } else { Vec::new() };
-    if members.is_empty() {
-        visit(path, FixedState::default().hash_one((&*path, value)));
-    }
-    let parent_len = path.len();
-    for (key, member) in members {
-        path::push(path, &key);
-        for_each_leaf(member, path, visit);
-        path.truncate(parent_len);
-    }
-}
-
 /// The hashes of a record's fields, sorted. A line that is no JSON has none.
 pub struct Leaves(Vec<u64>);
 
 impl Leaves {
-    pub fn of(line: &[u8]) -> Leaves {
-        let mut leaves = Vec::new();
-        if let Some(json) = str::from_utf8(line).ok().and_then(|line| Json::parse(line).ok()) {
-            for_each_leaf(json.value(), &mut String::new(), &mut |_, leaf| leaves.push(leaf));
-        }
-        leaves.sort_unstable();
-        Leaves(leaves)
+    pub fn of(line: &[u8], ignored: &Patterns) -> Leaves {
+        let json = str::from_utf8(line).ok().and_then(|line| Json::parse(line).ok());
+        Leaves(json.map(|json| leaf_hashes(json.value(), ignored)).unwrap_or_default())
     }
 
     fn shared_with(&self, other: &Leaves) -> usize {
@@ -71,9 +55,14 @@ pub fn anchors(sides: &[Vec<Leaves>; 2]) -> Vec<[usize; 2]> {
         );
         votes.sort_unstable();
         let best = votes.chunk_by(|a, b| a == b).max_by_key(|run| run.len())?;
-        (best.len() * 5 >= own.len() * 2).then_some([left, best[0]])
+        Some(([left, best[0]], best.len() * 5 >= own.len() * 2))
     });
-    longest_rising(&Vec::from_iter(candidates))
+    let candidates = Vec::from_iter(candidates);
+    let streaks = candidates.chunk_by(|(pair, _), (next, _)| pair.map(|index| index + 1) == *next);
+    let sure = streaks.flat_map(|streak| {
+        streak.iter().filter(|(_, shares_much)| *shares_much || streak.len() >= STREAK)
+    });
+    longest_rising(&Vec::from_iter(sure.map(|&(pair, _)| pair)))
 }
 
 /// The longest subsequence of `pairs` whose second numbers rise.

@@ -87,6 +87,12 @@ impl<'a> Lines<'a> {
         self.lines.get(index).filter(|line| !line.is_unreadable).map(|_| self.text(index))
     }
 
+    /// How many lines have been passed.
+    #[inline]
+    pub fn position(&self) -> u64 {
+        self.lines_gone
+    }
+
     pub fn provenance(&self, index: usize) -> Provenance {
         let line = &self.lines[index];
         let file = Arc::clone(&self.blocks[line.block - self.blocks_gone].file);

@@ -85,11 +85,13 @@ impl Logs<'_> {
             let rejects_written = std::mem::take(&mut progress).rejects_seen;
             progress = self.attempt(Method::Deferred, rejects_written, &mut outlets)?;
         }
-        if progress.has_missed_key && !progress.has_seen_key && progress.total.records.same == 0 {
+        // Equal lines are not read, so they may have the key.
+        let is_key_missing = progress.has_missed_key && !progress.has_seen_key;
+        if is_key_missing && progress.total.records.same == 0 {
             let keys = Vec::from_iter(self.keys.iter().map(|key| &**key)).join(", ");
             return Err(Error::Refused(format!("no record has the key {keys}; check its path")));
         }
-        Ok(progress.total.into_report(self.lens))
+        Ok(Report { is_key_missing, ..progress.total.into_report(self.lens) })
     }
 
     fn attempt(
@@ -100,7 +102,7 @@ impl Logs<'_> {
     ) -> Result<Progress, Error> {
         let mut progress = Progress::default();
         let lines = (self.open)().map(|source| Lines::new(source, self.options));
-        let mut aligner = Aligner::new(lines, method != Method::InOrder);
+        let mut aligner = Aligner::new(lines, method != Method::InOrder, &self.lens.ignored);
         self.pass(
             |work| aligner.fill(work),
             method,

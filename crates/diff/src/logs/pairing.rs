@@ -7,9 +7,9 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use sareplay_core::{Difference, Origin, Path, Value, View};
 
-use super::likeness::for_each_leaf;
 use super::work::{Leftover, Provenance, Work};
 use crate::Lens;
+use crate::leaves::leaf_hashes;
 use crate::tally::{Subject, Tally};
 
 /// How the records of a gap pair.
@@ -108,11 +108,7 @@ fn take_out_equal(gap: &mut [Vec<Record<'_>>; 2], lens: &Lens, tally: &mut Tally
         return;
     }
     let fingerprint = |record: &Record<'_>| {
-        let mut sum = 0_u64;
-        for_each_leaf(record.view.whole(), &mut String::new(), &mut |path, leaf| {
-            sum = sum.wrapping_add(if lens.ignored.matches(path) { 0 } else { leaf });
-        });
-        sum
+        FixedState::default().hash_one(leaf_hashes(record.view.whole(), &lens.ignored))
     };
     let [old, new] = gap;
     let mut waiting: HashMap<u64, VecDeque<usize>> = HashMap::default();

@@ -14,7 +14,7 @@ pub fn register(registry: Registry) -> Registry {
         .parallel("drop", |_| Ok(drop::Drop))
         .parallel("map", |settings| settings.parse::<map::Map>())
         .parallel("remove", |settings| settings.parse::<remove::Remove>())
-        .parallel("rename", |settings| settings.parse::<rename::Rename>())
+        .parallel("rename", rename::Rename::new)
         .parallel("set", |settings| settings.parse::<set::Set>())
         .parallel("SamplePreProcessor", |_| Ok(samples::SamplePreProcessor))
         .parallel("SamplePreProcessor2", |_| Ok(samples::SamplePreProcessor2))

@@ -1,12 +1,27 @@
+use std::collections::HashSet;
+
 use sareplay_core::{Batch, Path, Processor, Result};
 use serde::Deserialize;
 
+use crate::Settings;
 use crate::constant::Fields;
 
 /// Moves fields. All move at once, so two can swap.
 #[derive(Clone, Deserialize)]
 pub struct Rename {
     fields: Fields<Path>,
+}
+
+impl Rename {
+    pub fn new(settings: &Settings<'_>) -> Result<Rename> {
+        let (rename, mut targets) = (settings.parse::<Rename>()?, HashSet::new());
+        match rename.fields.0.iter().find(|(_, to)| !targets.insert(to.clone())) {
+            Some((_, to)) => {
+                Err(format!("two fields move to `{}`, so one would be lost", &**to).into())
+            }
+            None => Ok(rename),
+        }
+    }
 }
 
 impl Processor for Rename {

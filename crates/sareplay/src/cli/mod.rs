@@ -80,9 +80,26 @@ fn complain(error: &anyhow::Error) {
     if error.is::<SettingsError>() { message.lines().for_each(say) } else { say(&message) }
 }
 
+/// Standard output for reports. A reader that has gone is no error, since the exit status and the
+/// files must still say what was found.
+struct Stdout;
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+            _ => Ok(bytes.len()),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 /// Prints `text` on standard output.
 fn print(text: &str) -> Result<(), Error> {
-    io::stdout().write_all(text.as_bytes()).map_err(|cause| Error::write(Target::Stdout, cause))
+    Stdout.write_all(text.as_bytes()).map_err(|cause| Error::write(Target::Stdout, cause))
 }
 
 /// Prints a report, apart from the counts above it.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use sareplay_engine::{Chain, Error, Options, Summary};
 use sareplay_reader::Input;
-use sareplay_writer::{Destination, Rejects, Target};
+use sareplay_writer::{Destination, Records, Rejects, Target};
 
 use super::flags::Accounting;
 use super::{overlap, summary};
@@ -64,17 +64,26 @@ impl Outputs {
         self.report.is_some()
     }
 
-    /// Makes the files appear. `report` is asked for the report, as a page or else as JSON.
+    /// Makes these files appear, and the `records` with them. `report` is asked for the report, as
+    /// a page or else as JSON.
     pub fn finish(
         &mut self,
+        records: Option<Records>,
         summary: &Summary,
         report: impl FnOnce(bool) -> String,
     ) -> Result<(), Error> {
+        let summary = || summary::to_json(summary, &self.stages, &self.rejects);
+        let written = [
+            self.summary.take().map(|file| file.write_last(summary().as_bytes())).transpose()?,
+            self.report
+                .take()
+                .map(|file| file.write_last(report(self.is_html).as_bytes()))
+                .transpose()?,
+        ];
+        // An output without its rejects would look whole.
         self.rejects.finish()?;
-        if let Some(file) = self.summary.take() {
-            file.write_whole(summary::to_json(summary, &self.stages, &self.rejects).as_bytes())?;
-        }
-        self.report.take().map_or(Ok(()), |file| file.write_whole(report(self.is_html).as_bytes()))
+        records.map(Records::finish).transpose()?;
+        written.into_iter().flatten().try_for_each(|mut file| file.finish())
     }
 
     /// Prints `counts` with the rejects and the time, and then what else the user should know.

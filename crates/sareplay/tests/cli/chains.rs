@@ -14,13 +14,14 @@ fn check(stage: &str, cases: &[(&str, &str)]) {
 
 #[test]
 fn map_looks_up_text_numbers_and_booleans() {
-    let stage = "use = 'map'\nfrom = 'a'\nto = 'b'\nvalues = { '苹果' = '水果', 1 = [1], true = { c = 1.5 } }";
+    let stage =
+        "use = 'map'\nfrom = 'a'\nto = 'b'\nvalues = { '苹果' = '水果', 1 = [1], true = 1.5 }";
     check(
         stage,
         &[
             (r#"{"a":"\u82f9\u679c"}"#, r#"{"a":"\u82f9\u679c","b":"水果"}"#),
             (r#"{"b":0,"a":1.0}"#, r#"{"b":[1],"a":1.0}"#),
-            (r#"{"a":0,"a":true}"#, r#"{"a":0,"a":true,"b":{"c":1.5}}"#),
+            (r#"{"a":0,"a":true}"#, r#"{"a":0,"a":true,"b":1.5}"#),
             (r#"{"a":"梨"}"#, r#"{"a":"梨"}"#),
         ],
     );
@@ -131,6 +132,9 @@ fn mistakes_point_at_their_line() {
         "[[stage]]\nuse = 'drop'\nwhen = { a = { matches = '(' } }",
         "[[stage]]\nuse = 'remove'\nfields = 'a'",
         "[[stage]]\nuse = 'remove'\nfields = ['a..b']",
+        "[[stage]]\nuse = 'remove'\nfields = ['properties.$*']",
+        "[[stage]]\nuse = 'rename'\nfields = { a = 'c', b = 'c' }",
+        "[[stage]]\nuse = 'map'\nfrom = 'a'\nto = 'b'\nvalues = { 1.5 = 'x' }",
         "[[stage]]\nuse = 'set'\nfields = { day = 2025-01-01 }",
         "[[stage]]\nuse = 'drop'\n[[stage]]\nuse = 'drop'\nname = 'drop'",
     ] {

@@ -153,6 +153,11 @@ fn a_property_keeps_its_first_type_and_spelling_within_a_table() {
             "reject name_differs_by_case properties.SKU",
             1,
         ),
+        (
+            [event(json!({"event": "", "properties": {"a": ["x"]}})), with(json!({"a": "x"}))],
+            "reject EVENT_NAME_INVALID event, warn type_changes properties.a",
+            1,
+        ),
         ([with(json!({"a": 1})), profile], "", 0),
         (
             [with(json!({"a": 1})), event(json!({"project": "other", "properties": {"a": true}}))],

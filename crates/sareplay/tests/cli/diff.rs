@@ -80,6 +80,54 @@ fn a_changed_line_among_identical_ones_is_one_change() {
 }
 
 #[test]
+fn a_drop_shifts_nothing_when_most_of_what_sets_records_apart_has_changed() {
+    let log =
+        |from, salt| {
+            String::from_iter((from..300).map(|n| {
+                format!("{}\n", json!({"id": salt + n, "time": 5 * salt + n, "order": n}))
+            }))
+        };
+    assert_eq!(diff(&log(0, 1000), &log(1, 2000), "--ignore id --ignore time").0, [299, 0, 0, 1]);
+    assert_eq!(
+        diff(&log(0, 1000), &log(1, 2000), "").1,
+        ["changed id 299", "changed time 299", "removed  1"]
+    );
+}
+
+#[test]
+fn a_sample_of_a_log_differs_only_by_what_is_left_out() {
+    let dir = Workdir::new().with_fixture("shop");
+    let log = dir.run("run fixtures/shop/logs").exits(0);
+    for step in [2, 5, 10, 30, 100] {
+        let (sample, kept) =
+            (Vec::from_iter(log.lines().step_by(step)).join("\n"), 371_u64.div_ceil(step as u64));
+        assert_eq!(diff(&log, &sample, "").0, [kept, 0, 0, 371 - kept]);
+        assert_eq!(diff(&sample, &log, "").0, [kept, 0, 371 - kept, 0]);
+    }
+}
+
+#[test]
+fn one_unchanged_record_that_has_moved_far_shifts_nothing() {
+    let log = |state| {
+        String::from_iter((0..900).map(|n| format!("{}\n", json!({"id": n, "state": state}))))
+    };
+    assert_eq!(diff(&(log(1) + "{}\n"), &("{}\n".to_owned() + &log(2)), "").0, [0, 900, 1, 1]);
+}
+
+#[test]
+fn a_pattern_reaches_into_an_object_that_only_one_side_has() {
+    let (left, right) = ("{}", r#"{"lib":{"x":1,"y":2}}"#);
+    assert_eq!(diff(left, right, "--ignore lib.*").0, [1, 0, 0, 0]);
+    assert_eq!(diff(left, right, "--ignore lib.x").1, ["added lib 1"]);
+    let listed = Workdir::new()
+        .with("left", left)
+        .with("right", right)
+        .run("diff left right --field lib.x")
+        .exits(1);
+    assert!(listed.contains("+  lib"), "{listed}");
+}
+
+#[test]
 fn ignored_paths_take_wildcards() {
     let record = |v| {
         json!({"time": v, "lib": {"a": v}, "p": {"$x": v, "y": v, "q": {"id": v}}, "a.b": v, "times": v}).to_string()
@@ -115,6 +163,9 @@ fn an_unreadable_line_is_a_finding_that_shifts_nothing() {
 fn mistakes_are_no_differences() {
     let dir = Workdir::new().with("left", "{\"n\":1}").with("right", "{\"n\":2}");
     dir.run("diff left right --key m").says("no record has the key m").exits(2);
+    dir.feed("diff left - --key m", b"{\"n\":1}\n{}")
+        .says("no record that differs has the key")
+        .exits(1);
     dir.run("diff left").says("give two logs").exits(2);
     dir.run("diff - -").says("only one log").exits(2);
     dir.run("diff left right --report r.txt").says("must end in .json or .html").exits(2);

@@ -27,6 +27,14 @@ fn only_accept_writes_an_expectation() {
 }
 
 #[test]
+fn a_case_neither_reads_nor_loses_its_own_expectation() {
+    let dir = case().with("a/case.toml", "input = '*.jsonl'");
+    dir.run("test --accept").exits(0);
+    dir.run("test --junit a/expected.jsonl").says("must end in .xml").exits(2);
+    dir.run("test").exits(0);
+}
+
+#[test]
 fn finding_no_case_fails_and_so_does_a_case_that_cannot_run() {
     Workdir::new().with("chain.toml", CHAIN).run("test").says("no case is found").exits(2);
     let dir = case()

@@ -75,7 +75,10 @@ fn an_output_that_cannot_be_written_is_named() {
     dir.run("run log -o nowhere/out").says("cannot write nowhere/out: No such file").exits(2);
     dir.run("run log -o folder").says("cannot write folder: Is a directory").exits(2);
     #[cfg(target_os = "linux")]
-    dir.run("run log -o /dev/full").says("cannot write /dev/full: No space left").exits(2);
+    for flags in ["-o /dev/full", "-o out --summary /dev/full"] {
+        dir.run(&format!("run log {flags}")).says("cannot write /dev/full: No space left").exits(2);
+        assert!(!dir.path("out").exists());
+    }
 }
 
 #[cfg(unix)]

@@ -54,6 +54,15 @@ fn a_closed_pipe_is_a_quiet_exit() {
 }
 
 #[test]
+fn a_closed_pipe_does_not_hide_a_difference() {
+    let dir = Workdir::new().with("log", numbered(20_000)).with("empty", "");
+    let mut child = dir.command("diff log empty --records --report r.json").spawn().unwrap();
+    child.stdout = None;
+    Ran::from(child).exits(1);
+    assert_eq!(dir.json("r.json")["records"]["removed"], 20_000);
+}
+
+#[test]
 fn a_signal_leaves_no_partial_output() {
     for (signal, status) in [(Signal::INT, 130), (Signal::TERM, 143)] {
         let dir = Workdir::new();

@@ -63,15 +63,16 @@ impl Check {
         let report = checker.finish();
 
         let title = format!("What the server would make of {}", name_all(&self.inputs));
-        outputs.finish(&summary, |is_html| {
+        outputs.finish(None, &summary, |is_html| {
             if is_html { report.to_html(&title) } else { report.to_json() }
         })?;
-        let Records { checked, rejected, damaged, schema, .. } = report.records;
+        let Records { checked, rejected, damaged, clashes, schema, .. } = report.records;
         let mut counts = vec![
             (checked, "checked"),
             (rejected, "would be refused"),
             (damaged, "would lose data"),
         ];
+        counts.extend((clashes > 0).then_some((clashes, "refused for clashing with earlier ones")));
         counts.extend((schema > 0).then_some((schema, "schema records not judged")));
         outputs.print(&counts, &summary, started);
         show(&report.to_text())?;

@@ -1,4 +1,4 @@
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -14,7 +14,7 @@ use sareplay_writer::Target;
 use crate::cli::flags::{Accounting, Reading, Running};
 use crate::cli::outputs::{Job, Outputs};
 use crate::cli::progress::Bar;
-use crate::cli::{Context, Outcome, name_all, show};
+use crate::cli::{Context, Outcome, Stdout, name_all, say, show};
 
 /// Compare two logs, or what two chains make of one
 #[derive(Args)]
@@ -34,7 +34,7 @@ pub struct Diff {
 
     /// Leave out this field; * is any part of a key, and ** any number of keys
     #[arg(long, value_name = "PATH")]
-    ignore: Vec<Field>,
+    ignore: Vec<String>,
 
     /// The chain as it was
     #[arg(long, value_name = "CHAIN", requires = "new")]
@@ -50,7 +50,7 @@ pub struct Diff {
 
     /// List only the differences in this field, record by record; it takes wildcards
     #[arg(long = "field", value_name = "PATH")]
-    fields: Vec<Field>,
+    fields: Vec<String>,
 
     #[command(flatten)]
     accounting: Accounting,
@@ -106,7 +106,7 @@ impl Diff {
             ..Lens::default()
         };
 
-        let mut listing = BufWriter::new(io::stdout());
+        let mut listing = BufWriter::new(Stdout);
         let (report, summary) = if chain.fork.is_some() {
             let (mut reader, mut ledger) =
                 (self.reading.reader(&inputs), Ledger::new(lens, &mut listing));
@@ -125,7 +125,7 @@ impl Diff {
         };
         listing.flush().map_err(|cause| Error::write(Target::Stdout, cause))?;
 
-        outputs.finish(&summary, |is_html| {
+        outputs.finish(None, &summary, |is_html| {
             if is_html { report.to_html(&title) } else { report.to_json() }
         })?;
         let Records { same, changed, added, removed, rejected, .. } = report.records;
@@ -134,6 +134,11 @@ impl Diff {
             &summary,
             started,
         );
+        if report.is_key_missing {
+            say(
+                "no record that differs has the key, so those were paired in order; check its path",
+            );
+        }
         if !is_listing {
             show(&report.to_text())?;
         }

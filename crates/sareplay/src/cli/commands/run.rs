@@ -71,13 +71,10 @@ impl Run {
         let summary = replay(&mut reader, &chain, sinks, &options)?;
         let report = ledger.map(Ledger::finish).unwrap_or_default();
 
-        // An output without its rejects would look whole.
-        outputs.rejects.finish()?;
-        records.map(Records::finish).transpose()?;
         let chain_name =
             self.chain.map_or("an empty chain".to_owned(), |file| file.display().to_string());
         let title = format!("What {chain_name} changes in {}", name_all(&self.inputs));
-        outputs.finish(&summary, |is_html| {
+        outputs.finish(records, &summary, |is_html| {
             if is_html { report.to_html(&title) } else { report.to_json() }
         })?;
 

@@ -1,7 +1,7 @@
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use sareplay_diff::terminal::thousands;
 use sareplay_engine::{Options, replay};
@@ -57,6 +57,21 @@ pub struct Test {
 impl Test {
     pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Outcome> {
         let options = self.workers.options(self.reading.limit, context);
+        let is_reading_set =
+            self.reading.limit.is_some() || self.reading.encoding != encoding_rs::UTF_8;
+        ensure!(
+            self.chain.is_some() || !is_reading_set,
+            "--limit and --encoding are for --from; a case has its case.toml"
+        );
+        let junit = self.junit.as_deref().map(Target::new);
+        if let Some(Target::File(path)) = &junit {
+            // That also keeps it off the files of the cases.
+            ensure!(
+                path.extension().is_some_and(|it| it == "xml"),
+                "the JUnit file {} must end in .xml",
+                path.display()
+            );
+        }
         if let Some(chain) = &self.chain {
             self.make_case(chain, &options, context)?;
             if !self.accept {
@@ -67,7 +82,7 @@ impl Test {
                 return Ok(Outcome::Clean);
             }
         }
-        let junit = self.junit.map(|path| Destination::open(Target::new(&path))).transpose()?;
+        let junit = junit.map(Destination::open).transpose()?;
         let mode = if self.accept { Mode::Accept } else { Mode::Verify };
         let results = sareplay_golden::run(&self.folder, context.registry, mode, &options)?;
         junit.map(|file| file.write_whole(results.to_junit().as_bytes())).transpose()?;
