@@ -4,6 +4,8 @@ use std::ops::AddAssign;
 use sareplay_core::{ChangeKind, Json, Origin};
 use serde::Serialize;
 
+use crate::Patterns;
+
 /// What differs between two sets of records.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -16,6 +18,8 @@ pub struct Report {
     pub refusals: Vec<Refusal>,
     /// Whether records were to pair by a key that none of those that differ has.
     pub is_key_missing: bool,
+    /// The fields that were not compared, which examples leave out.
+    pub(crate) ignored: Patterns,
 }
 
 /// Records by what became of them.

@@ -243,7 +243,13 @@ impl Tally {
         );
         groups.sort_by_key(|(stage, group)| (*stage, Reverse(group.count)));
         let groups = groups.into_iter().map(|(_, group)| group).collect();
-        Report { records: self.records, groups, refusals: self.refusals, is_key_missing: false }
+        Report {
+            records: self.records,
+            groups,
+            refusals: self.refusals,
+            is_key_missing: false,
+            ignored: lens.ignored.clone(),
+        }
     }
 
     #[inline]

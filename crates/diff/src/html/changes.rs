@@ -8,7 +8,7 @@ use serde_json::{Value as Data, json};
 use crate::leaves::for_each_leaf;
 use crate::terminal::readable;
 use crate::text::stage_label;
-use crate::{Example, Report};
+use crate::{Example, Patterns, Report};
 
 impl Report {
     /// The report for a review. It needs a [`Lens`](crate::Lens) that is detailed.
@@ -21,7 +21,7 @@ impl Report {
                     "stage": stage_label(group.stage.clone(), group.is_old_stage),
                     "event": share.event,
                     "count": share.count,
-                    "examples": Vec::from_iter(share.examples.iter().map(|it| example(&group.path, it))),
+                    "examples": Vec::from_iter(share.examples.iter().map(|it| example(&group.path, it, &self.ignored))),
                 })
             })
         });
@@ -45,7 +45,7 @@ impl Report {
 }
 
 /// The two records side by side: for each field its path, its two values, and whether they differ.
-fn example(path: &str, example: &Example) -> Data {
+fn example(path: &str, example: &Example, ignored: &Patterns) -> Data {
     let (root, sides) = match &example.records {
         [Some(_), Some(_)] => ("", example.records.each_ref()),
         _ => (path, [&example.before, &example.after]),
@@ -58,6 +58,7 @@ fn example(path: &str, example: &Example) -> Data {
             });
         }
     }
+    fields.retain(|path, _| !ignored.matches(path));
     let rows = fields.into_iter().map(|(path, [before, after])| {
         json!([path, before.map(readable), after.map(readable), before != after])
     });

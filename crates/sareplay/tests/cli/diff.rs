@@ -144,6 +144,15 @@ fn ignored_paths_take_wildcards() {
 }
 
 #[test]
+fn the_page_leaves_out_ignored_fields() {
+    let dir = Workdir::new()
+        .with("left", r#"{"a":"shown","t":"hidden-value"}"#)
+        .with("right", r#"{"a":1,"t":1}"#);
+    dir.run("diff left right --ignore t --report r.html").exits(1);
+    assert!(dir.read("r.html").contains("shown") && !dir.read("r.html").contains("hidden-value"));
+}
+
+#[test]
 fn an_unreadable_line_is_a_finding_that_shifts_nothing() {
     let dir = Workdir::new()
         .with("left", "{\"n\":1}\n{\"n\":2}\n{\"n\":3}\n")
