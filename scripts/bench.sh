@@ -1,14 +1,12 @@
 #!/usr/bin/env bash
-# Builds sareplay, installs its peers under target/bench, and prints the side-by-side table.
-# Arguments go to compare.py: try --help.
+# Builds sareplay, installs its peers under target/bench, and prints a side-by-side table.
+# usage: bench.sh replays|sources [--help]
 set -euo pipefail
 cd "$(dirname "$0")/.."
+source scripts/services.sh
 
+suite=${1:?name a suite: replays or sources}
 cargo build --release --locked
-peers=target/bench/venv
-if [ ! -e "$peers/ready" ]; then
-  python3 -m venv "$peers"
-  "$peers/bin/pip" install --quiet chdb duckdb
-  touch "$peers/ready"
-fi
-"$peers/bin/python" scripts/compare.py "$@"
+python=$(python_with target/bench/venv chdb duckdb SensorsAnalyticsSDK)
+if [ "$suite" = sources ]; then start_databases; fi
+no_proxy=127.0.0.1 "$python" "scripts/compare_$suite.py" "${@:2}"

@@ -22,6 +22,11 @@ impl Clock {
         self.fixed.unwrap_or_else(Timestamp::now).to_zoned_datetime(self.zone.clone())
     }
 
+    /// The present, in milliseconds since the epoch.
+    pub fn millisecond(&self) -> i64 {
+        self.fixed.unwrap_or_else(Timestamp::now).as_millisecond()
+    }
+
     /// The zone in which dates without one are meant.
     pub fn zone(&self) -> &TimeZone {
         &self.zone

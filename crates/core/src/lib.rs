@@ -13,6 +13,7 @@ pub mod framing;
 mod number;
 mod object;
 pub mod path;
+pub mod percent;
 mod processor;
 mod record;
 pub mod reject;
@@ -20,13 +21,14 @@ pub mod rules;
 mod value;
 
 pub use chunk::{
-    Change, Chunk, Counts, Fate, Feed, Origin, Pairing, Pass, StageCounts, StageId, Trace, View,
+    Change, Chunk, Counts, Fate, Feed, Heading, NoRecord, Origin, Pairing, Pass, StageCounts,
+    StageId, Trace, Translation, View,
 };
 pub use clock::Clock;
 pub use compare::{ChangeKind, Difference, compare};
 pub use convert::{FromJson, ToJson, ValueError};
 pub use path::Path;
-pub use processor::{Batch, Error, Processor, Result};
+pub use processor::{Batch, Error, Fatal, Processor, Result};
 pub use record::{Record, Request};
 pub use value::{Json, Kind, Value};
 

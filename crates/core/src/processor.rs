@@ -1,10 +1,15 @@
 use std::ops::Range;
 
-use crate::Record;
 use crate::chunk::Context;
+use crate::{Clock, Record};
 
 /// Any error. `?` converts into it, and so does `"a message".into()`.
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
+
+/// An error that stops the run whatever the stage's `on_error` says, because no record is at fault.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Fatal(pub String);
 
 /// What processors return.
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
@@ -31,6 +36,11 @@ pub struct Batch<'a> {
 impl<'a> Batch<'a> {
     pub(crate) fn new(context: &'a Context<'a>, positions: Range<usize>) -> Batch<'a> {
         Batch { context, len: positions.len(), positions }
+    }
+
+    /// The run's time and zone.
+    pub fn clock(&self) -> &'a Clock {
+        self.context.clock
     }
 
     /// Keeps the records that are `wanted`, and sends the others on as they are.

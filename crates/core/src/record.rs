@@ -5,6 +5,7 @@ use sareplay_parser::string;
 
 use crate::chunk::Context;
 use crate::edits::Version;
+use crate::object::Indexed;
 use crate::{Clock, FromJson, Json, Kind, Origin, ToJson, Value, ValueError};
 
 /// The HTTP request that brought a record. For a file, all of it is unknown.
@@ -85,6 +86,10 @@ impl<'a> Record<'a> {
     /// The whole record, with the changes made to it so far.
     pub fn current(&self) -> Value<'a> {
         self.context.chunk.whole(self.version)
+    }
+
+    pub(crate) fn indexed(&self) -> Indexed<'a> {
+        self.context.chunk.indexed(self.version)
     }
 
     /// The whole record as this stage was given it.

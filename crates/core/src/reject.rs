@@ -8,7 +8,7 @@ use sareplay_parser::string;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::{Origin, StageId};
+use crate::{Heading, Origin, StageId};
 
 /// What every line of a rejects file starts with.
 pub const SIGNATURE: &str = r#"{"version":1,"file":"#;
@@ -23,6 +23,7 @@ pub struct Reject<'a> {
     pub stage: Option<StageId>,
     /// Why.
     pub reason: &'a str,
+    pub(crate) heading: Option<&'a Heading>,
     pub(crate) raw: Raw<'a>,
 }
 
@@ -49,6 +50,12 @@ impl<'a> Reject<'a> {
         string::encode(self.stage.map_or("read", |stage| &stages[stage.index()]), &mut head);
         head += r#","reason":"#;
         string::encode(self.reason, &mut head);
+        if let Some(Heading { header, types }) = self.heading {
+            head += r#","header":"#;
+            string::encode(header, &mut head);
+            head += r#","types":"#;
+            string::encode(types, &mut head);
+        }
         out.write_all(head.as_bytes())?;
         match self.raw {
             Raw::Bytes(bytes) => write_raw(io::Cursor::new(bytes), out)?,
@@ -91,14 +98,16 @@ fn read_text(
     Ok(piece.is_empty())
 }
 
-/// The record that a line of a rejects file holds.
-pub(crate) enum Held {
+/// The record or row that a line of a rejects file holds.
+pub enum Held {
+    /// It is UTF-8.
     Text(String),
+    /// It is in the encoding of its input, or in none.
     Bytes(Vec<u8>),
 }
 
 /// Gives `None` if `line` is not from a rejects file.
-pub(crate) fn held_by(line: &[u8]) -> Option<Result<Held, String>> {
+pub fn held_by(line: &[u8]) -> Option<Result<(Held, Heading), String>> {
     #[derive(Deserialize)]
     #[expect(dead_code, reason = "these fields tell a reject from a record")]
     struct Stored {
@@ -106,6 +115,10 @@ pub(crate) fn held_by(line: &[u8]) -> Option<Result<Held, String>> {
         file: IgnoredAny,
         line: IgnoredAny,
         reason: IgnoredAny,
+        #[serde(default)]
+        header: String,
+        #[serde(default)]
+        types: String,
         raw: Option<String>,
         raw_base64: Option<String>,
     }
@@ -113,13 +126,14 @@ pub(crate) fn held_by(line: &[u8]) -> Option<Result<Held, String>> {
     static RAW: std::sync::LazyLock<memchr::memmem::Finder> =
         std::sync::LazyLock::new(|| memchr::memmem::Finder::new(b"\"raw"));
     RAW.find(line)?;
-    Some(match serde_json::from_slice(line).ok()? {
-        Stored { version: 1, raw: Some(text), .. } => Ok(Held::Text(text)),
-        Stored { version: 1, raw_base64, .. } => (BASE64_STANDARD.decode(raw_base64?))
+    let Stored { version, header, types, raw, raw_base64, .. } =
+        serde_json::from_slice(line).ok()?;
+    let held = match (version, raw) {
+        (1, Some(text)) => Ok(Held::Text(text)),
+        (1, None) => (BASE64_STANDARD.decode(raw_base64?))
             .map(Held::Bytes)
             .map_err(|error| format!("this reject's raw_base64 is damaged: {error}")),
-        Stored { version, .. } => {
-            Err(format!("this is a reject of version {version}; a newer sareplay can read it"))
-        }
-    })
+        _ => Err(format!("this is a reject of version {version}; a newer sareplay can read it")),
+    };
+    Some(held.map(|held| (held, Heading { header, types })))
 }

@@ -62,6 +62,7 @@ fn tally_changes(lens: &Lens, trace: &Trace<'_, '_>, tally: &mut Tally) {
         Fate::Passed => &mut tally.records.same,
         Fate::Dropped(_) => &mut tally.records.removed,
         Fate::Rejected(_) => &mut tally.records.rejected,
+        Fate::Filtered | Fate::Skipped => return,
     } += 1;
 }
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use sareplay_core::{Chunk, Feed};
+use sareplay_core::{Chunk, Feed, Translation};
 
-use crate::Error;
+use crate::{Concurrency, Error};
 
 /// How long a live source may hold records back.
 #[derive(Clone, Copy, Debug)]
@@ -23,13 +23,29 @@ pub trait Source: Send {
     /// A source that waits for input must return a few times a second, with no bytes if need be,
     /// so that the run can be stopped.
     fn fill(&mut self, feed: &mut Feed, patience: Patience) -> Result<bool, Error>;
+
+    /// Says how to make records of the bytes, unless they are JSON lines.
+    fn translator(&self) -> Option<Translator> {
+        None
+    }
+}
+
+/// Makes records of the rows in one feed.
+pub type Translate = Box<dyn FnMut(&mut Feed, &mut Translation) -> Result<(), Error> + Send>;
+
+/// The share of a source's work that is done by the workers.
+pub struct Translator {
+    /// How many instances run.
+    pub concurrency: Concurrency,
+    /// Makes one.
+    pub make: Box<dyn Fn() -> Translate + Send + Sync>,
 }
 
 /// The share of a sink's work that is done on all cores. It is handed parts that it has filled
 /// before, always for an earlier chunk.
 pub type Preparer<Part> = Box<dyn Fn(&Chunk, &mut Part) -> Result<(), Error> + Sync>;
 
-/// Where chunks go. A pair of sinks is a sink, and so is an optional one.
+/// Where chunks go. A pair of sinks is a sink, and so are an optional one and `()`.
 ///
 /// The engine never finishes a sink: its owner does, once the run has returned without an error.
 pub trait Sink: Send {
@@ -44,6 +60,14 @@ pub trait Sink: Send {
     /// Takes a chunk and its prepared part. It is called for each chunk in input order, even for
     /// an empty one, and not again after an error anywhere in the run up to that chunk.
     fn commit(&mut self, chunk: &Chunk, part: &mut Self::Part) -> Result<(), Error>;
+}
+
+impl Sink for () {
+    type Part = ();
+
+    fn commit(&mut self, _: &Chunk, (): &mut ()) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 impl<A: Sink<Part: 'static>, B: Sink<Part: 'static>> Sink for (A, B) {

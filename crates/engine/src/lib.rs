@@ -5,10 +5,12 @@ mod chain;
 mod ends;
 mod error;
 mod panic;
+mod position;
 mod replay;
 mod stage;
 
 pub use chain::{Chain, Concurrency, MakeProcessor, OnError, Stage};
-pub use ends::{Patience, Preparer, Sink, Source};
+pub use ends::{Patience, Preparer, Sink, Source, Translate, Translator};
 pub use error::Error;
+pub use position::Position;
 pub use replay::{Options, Overhead, StageSummary, Summary, replay};

@@ -9,7 +9,7 @@ use sareplay_core::{Chunk, Clock, Counts, StageCounts, StageId};
 use sareplay_scheduler::{Flow, Pipeline, Supply};
 
 use crate::stage::Instance;
-use crate::{Chain, Concurrency, Error, Sink, Source};
+use crate::{Chain, Concurrency, Error, Position, Sink, Source, Translator};
 
 /// The weight of the chunks that may be under way at once, apart from one that is over its share.
 const BUDGET: usize = 24 << 20;
@@ -24,6 +24,10 @@ pub struct Options {
     pub threads: NonZero<usize>,
     /// Stop after reading this many records.
     pub limit: Option<u64>,
+    /// The records to leave out. Ordered stages are still given them, to rebuild their state.
+    pub skip: Position,
+    /// Stop at the reject that is one more than this.
+    pub tolerance: Option<u64>,
     /// What processors take for the time and the zone.
     pub clock: Clock,
     /// Once this is set, the run ends with [`Error::Interrupted`] at the next batch.
@@ -33,7 +37,8 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Options {
         let threads = std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
-        Options { threads, limit: None, clock: Clock::default(), stop: Arc::default() }
+        let (skip, clock, stop) = Default::default();
+        Options { threads, limit: None, skip, tolerance: None, clock, stop }
     }
 }
 
@@ -67,7 +72,7 @@ pub struct Summary {
 pub struct Overhead {
     /// In the source.
     pub reading: Duration,
-    /// In checking and indexing the text.
+    /// In checking and indexing the text, and in making records of rows.
     pub indexing: Duration,
     /// In the sink's preparer.
     pub preparing: Duration,
@@ -109,8 +114,8 @@ pub fn replay<S: Sink>(
     let (patience, prepare) = (chain.patience(), sink.preparer());
     let share = MAX_SHARE.min(BUDGET / sareplay_scheduler::window(options.threads));
 
-    let mut sequence = 0..;
-    let mut pipeline = Pipeline::new(|work: &mut Work<S::Part>| {
+    let (mut sequence, translator) = (0.., source.translator());
+    let pipeline = Pipeline::new(|work: &mut Work<S::Part>| {
         options.check_stop()?;
         let started = Instant::now();
         work.stages.clear();
@@ -122,48 +127,27 @@ pub fn replay<S: Sink>(
         (work.bytes, work.overhead.reading) = (feed.bytes.len(), started.elapsed());
         let weight = feed.bytes.capacity() + feed.lines as usize * LINE_WEIGHT;
         Ok(if weight > share { Supply::HeavyItem } else { Supply::Item })
-    })
-    .parallel(|| {
-        |work: &mut Work<_>| {
-            timed(&mut work.overhead.indexing, || work.chunk.parse());
-            Ok(())
-        }
     });
+    let mut pipeline = add_intake(pipeline, translator.as_ref());
 
     if let Some(mut left) = options.limit {
         pipeline = pipeline.ordered(move |work| {
             work.chunk.truncate(left.try_into().unwrap_or(usize::MAX));
-            left -= work.chunk.counts().read;
+            left -= work.chunk.places();
             Ok(if left == 0 { Flow::Last } else { Flow::Continue })
         });
     }
 
-    let fork = || {
-        |work: &mut Work<_>| {
-            work.chunk.fork();
-            Ok(())
-        }
-    };
-    if chain.fork == Some(0) {
-        pipeline = pipeline.parallel(fork);
-    }
-    for (id, stage) in (0..).map(StageId).zip(&chain.stages) {
-        let step = move || {
-            let mut instance = Instance::new(id, stage, options);
-            move |work: &mut Work<_>| {
-                instance.run(&mut work.chunk).map(|done| work.stages.push(done))
+    pipeline = add_stages(pipeline, chain, options);
+
+    if let Some(mut left) = options.tolerance {
+        pipeline = pipeline.ordered(move |work| {
+            if work.chunk.end_at_reject(left.try_into().unwrap_or(usize::MAX)) {
+                return Ok(Flow::Last);
             }
-        };
-        pipeline = match stage.concurrency {
-            Concurrency::Parallel => pipeline.parallel(step),
-            Concurrency::Ordered => {
-                let mut step = step();
-                pipeline.ordered(move |work| step(work).map(|()| Flow::Continue))
-            }
-        };
-        if chain.fork == Some(id.index() + 1) {
-            pipeline = pipeline.parallel(fork);
-        }
+            left -= work.chunk.counts().rejected;
+            Ok(Flow::Continue)
+        });
     }
 
     pipeline
@@ -181,6 +165,78 @@ pub fn replay<S: Sink>(
     // Ctrl-C also ends whatever feeds a pipe, and that end of input is not the true one.
     options.check_stop()?;
     Ok(summary)
+}
+
+type Steps<'a, Part> = Pipeline<'a, Work<Part>, Error>;
+
+fn add_step<'a, Part: Default + Send, F>(
+    pipeline: Steps<'a, Part>,
+    concurrency: Concurrency,
+    make: impl Fn() -> F + Sync + 'a,
+) -> Steps<'a, Part>
+where
+    F: FnMut(&mut Work<Part>) -> Result<(), Error> + Send + 'a,
+{
+    match concurrency {
+        Concurrency::Parallel => pipeline.parallel(make),
+        Concurrency::Ordered => {
+            let mut step = make();
+            pipeline.ordered(move |work| step(work).map(|()| Flow::Continue))
+        }
+    }
+}
+
+fn add_intake<'a, Part: Default + Send>(
+    pipeline: Steps<'a, Part>,
+    translator: Option<&'a Translator>,
+) -> Steps<'a, Part> {
+    let concurrency = translator.map_or(Concurrency::Parallel, |it| it.concurrency);
+    add_step(pipeline, concurrency, move || {
+        let mut translate = translator.map(|translator| (translator.make)());
+        move |Work { chunk, overhead, .. }: &mut Work<Part>| {
+            timed(&mut overhead.indexing, || match &mut translate {
+                Some(translate) => chunk.translate(translate),
+                None => {
+                    chunk.parse();
+                    Ok(())
+                }
+            })
+        }
+    })
+}
+
+fn add_stages<'a, Part: Default + Send>(
+    mut pipeline: Steps<'a, Part>,
+    chain: &'a Chain,
+    options: &'a Options,
+) -> Steps<'a, Part> {
+    let last_ordered = chain.stages.iter().rposition(|it| it.concurrency == Concurrency::Ordered);
+    for index in 0..=chain.stages.len() {
+        if index == last_ordered.map_or(0, |last| last + 1) && !options.skip.is_start() {
+            let mut first = 0;
+            pipeline = pipeline.ordered(move |work| {
+                if first < options.skip.end() {
+                    work.chunk.skip(|place| options.skip.contains(first + place));
+                    first += work.chunk.places();
+                }
+                Ok(Flow::Continue)
+            });
+        }
+        if chain.fork == Some(index) {
+            pipeline = pipeline.parallel(|| {
+                |work: &mut Work<_>| {
+                    work.chunk.fork();
+                    Ok(())
+                }
+            });
+        }
+        let Some(stage) = chain.stages.get(index) else { break };
+        pipeline = add_step(pipeline, stage.concurrency, move || {
+            let mut instance = Instance::new(StageId(index as u16), stage, options);
+            move |work: &mut Work<_>| instance.run(&mut work.chunk).map(|it| work.stages.push(it))
+        });
+    }
+    pipeline
 }
 
 fn timed<T>(elapsed: &mut Duration, work: impl FnOnce() -> T) -> T {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Instant;
 
-use sareplay_core::{Chunk, Pass, Processor, StageId};
+use sareplay_core::{Chunk, Fatal, Pass, Processor, StageId};
 
 use crate::{Concurrency, Error, OnError, Options, Stage, StageSummary, panic};
 
@@ -13,11 +13,13 @@ pub struct Instance<'a> {
     options: &'a Options,
     /// Absent until it is needed, and again after a panic has left it in an unknown state.
     processor: Option<Box<dyn Processor + Send>>,
+    /// Whether the last error was [`Fatal`].
+    is_fatal: bool,
 }
 
 impl<'a> Instance<'a> {
     pub fn new(id: StageId, stage: &'a Stage, options: &'a Options) -> Instance<'a> {
-        Instance { id, stage, options, processor: None }
+        Instance { id, stage, options, processor: None, is_fatal: false }
     }
 
     pub fn run(&mut self, chunk: &mut Chunk) -> Result<StageSummary, Error> {
@@ -41,7 +43,10 @@ impl<'a> Instance<'a> {
             let mut processor = self.processor.take().unwrap_or_else(|| (self.stage.make)());
             let result = panic::catch(|| processor.process(batch))?;
             self.processor = Some(processor);
-            result.map_err(|error| describe(&*error))
+            result.map_err(|error| {
+                self.is_fatal = error.is::<Fatal>();
+                describe(&*error)
+            })
         })
     }
 
@@ -53,6 +58,11 @@ impl<'a> Instance<'a> {
         batch: Range<usize>,
         reason: String,
     ) -> Result<u64, Error> {
+        // What a stop cut short is no fault of the stage or its records.
+        self.options.check_stop()?;
+        if self.is_fatal {
+            return Err(self.stop(pass, batch.start, reason, "on the batch that starts here"));
+        }
         if self.stage.concurrency == Concurrency::Ordered {
             let why_final = "on the batch that starts here; an ordered stage is never retried";
             return Err(self.stop(pass, batch.start, reason, why_final));
@@ -62,6 +72,9 @@ impl<'a> Instance<'a> {
             let retry = || self.attempt(pass, position..position + 1).err();
             let Some(reason) = failed_alone.take().or_else(retry) else { continue };
             match self.stage.on_error {
+                _ if self.is_fatal => {
+                    return Err(self.stop(pass, position, reason, "on this record"));
+                }
                 OnError::Reject => pass.reject(position, reason),
                 OnError::Original => {
                     pass.keep(position);

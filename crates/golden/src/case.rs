@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use encoding_rs::Encoding;
 use jiff::tz::TimeZone;
 use regex::Regex;
 use sareplay_core::{Clock, Path as Field, Result};
@@ -12,6 +11,8 @@ use sareplay_engine::Error;
 use sareplay_processors::read_toml;
 use serde::Deserialize;
 use walkdir::WalkDir;
+
+use crate::feeder::Feeder;
 
 pub const SETTINGS: &str = "case.toml";
 pub const INPUT: &str = "input.jsonl";
@@ -23,8 +24,11 @@ pub const EXPECTED_REJECTS: &str = "expected.rejects.jsonl";
 #[serde(default)]
 struct Stored {
     version: u32,
-    chain: PathBuf,
-    input: PathBuf,
+    chain: Option<PathBuf>,
+    input: Option<PathBuf>,
+    job: Option<PathBuf>,
+    variables: BTreeMap<String, String>,
+    import: Option<Vec<String>>,
     encoding: String,
     now: String,
     timezone: String,
@@ -36,8 +40,11 @@ impl Default for Stored {
     fn default() -> Stored {
         Stored {
             version: 1,
-            chain: "chain.toml".into(),
-            input: INPUT.into(),
+            chain: None,
+            input: None,
+            job: None,
+            variables: BTreeMap::new(),
+            import: None,
             encoding: "utf-8".into(),
             now: "2025-01-01T00:00:00+08:00".into(),
             timezone: Clock::DEFAULT_ZONE.into(),
@@ -49,9 +56,9 @@ impl Default for Stored {
 
 pub struct Case {
     pub folder: PathBuf,
-    pub chain: PathBuf,
-    pub input: PathBuf,
-    pub encoding: &'static Encoding,
+    /// A job or an import need not have one.
+    pub chain: Option<PathBuf>,
+    pub feeder: Feeder,
     pub clock: Clock,
     pub lens: Lens,
     pub patterns: Vec<(Field, Regex)>,
@@ -91,19 +98,26 @@ impl Case {
         }
         let now = stored.now.parse().map_err(|error| at("now", &error))?;
         let zone = TimeZone::get(&stored.timezone).map_err(|error| at("timezone", &error))?;
-        let encoding = Encoding::for_label_no_replacement(stored.encoding.as_bytes())
-            .ok_or_else(|| at("encoding", &"no encoding has this name"))?;
+        let encoding = sareplay_reader::encoding_named(&stored.encoding)
+            .map_err(|why| at("encoding", &why))?;
         let mut patterns = Vec::new();
         for (path, pattern) in &stored.patterns {
             let field: Field = path.parse().map_err(|error| at("patterns", &error))?;
             patterns.push((field, Regex::new(pattern).map_err(|error| at("patterns", &error))?));
         }
         let unstable = Patterns::new(&Vec::from_iter(stored.patterns.keys()))?;
+        let feeder = match (stored.input, stored.job, stored.import) {
+            (input, None, None) => Feeder::Logs(input.unwrap_or(INPUT.into()), encoding),
+            (None, Some(job), None) => Feeder::Job(job, stored.variables),
+            (None, None, Some(words)) => Feeder::Import(words),
+            _ => return Err(at("input", &"a case has only one of input, job and import").into()),
+        };
+        let is_due = |chain: &PathBuf| matches!(feeder, Feeder::Logs(..)) || chain.exists();
+        let usual_chain = Some(folder.join("chain.toml")).filter(is_due);
         Ok(Case {
             folder: folder.to_owned(),
-            chain: folder.join(stored.chain),
-            input: folder.join(stored.input),
-            encoding,
+            chain: stored.chain.map(|chain| folder.join(chain)).or(usual_chain),
+            feeder,
             clock: Clock::new(Some(now), zone),
             lens: Lens { ignored: Patterns::new(&stored.ignore)?, unstable, ..Lens::default() },
             patterns,

@@ -3,6 +3,7 @@
 mod case;
 mod distil;
 mod expectation;
+mod feeder;
 mod replaying;
 mod results;
 mod suite;

@@ -1,20 +1,18 @@
 //! Runs a case's chain over its input, into a scratch folder.
 
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use regex::Regex;
-use sareplay_core::{Batch, Chunk, Feed, Path as Field, Processor, Result};
+use sareplay_core::{Batch, Chunk, Path as Field, Processor, Result};
 use sareplay_diff::terminal::readable;
 use sareplay_diff::{Ledger, Lens, Report};
-use sareplay_engine::{
-    Chain, Concurrency, Error, Options, Patience, Sink, Source, Summary, replay,
-};
-use sareplay_reader::{Input, Reader};
+use sareplay_engine::{Chain, Concurrency, Error, Options, Sink, Summary, replay};
+use sareplay_importer::Opened;
 use sareplay_writer::{Records, Rejects, Target};
 
-use crate::case::{Case, EXPECTED, EXPECTED_REJECTS, SETTINGS};
+use crate::case::Case;
 
 /// How many instances of a parallel stage take turns in [`scattered`].
 const INSTANCES: usize = 3;
@@ -40,38 +38,22 @@ pub fn replay_case(
     chain: &Chain,
     records: PathBuf,
     options: &Options,
-) -> Result<Replayed, Error> {
+) -> Result<Replayed> {
     let files = Files { rejects: records.with_extension("rejects.jsonl"), records };
-    // A glob or a directory must not feed a case its own files.
-    let own = [SETTINGS, EXPECTED, EXPECTED_REJECTS].map(|name| case.folder.join(name));
-    let own =
-        Vec::from_iter(own.iter().chain([&case.chain]).filter_map(|path| path.canonicalize().ok()));
-    let mut inputs = sareplay_reader::expand(std::slice::from_ref(&case.input))?;
-    inputs.retain(|input| !matches!(input, Input::File(path) if path.canonicalize().is_ok_and(|path| own.contains(&path))));
-    let reader = Reader::new(inputs).encoding(case.encoding);
+    let (Opened { mut source, stage, .. }, mut chain) = (case.open(options)?, chain.clone());
+    let own_stages = chain.stages.len();
+    chain.stages.splice(..0, stage);
     let mut output = Records::open(Target::new(&files.records))?;
     let mut rejects = Rejects::new(Target::new(&files.rejects), chain.names());
     let mut ledger =
         Ledger::new(Lens { stages: chain.names(), ..Lens::default() }, std::io::sink());
     let mut matcher = Matcher { patterns: &case.patterns, mismatch: None };
     let sinks = ((&mut output, &mut rejects), (&mut ledger, &mut matcher));
-    let summary = replay(&mut Relative(reader, &case.folder), chain, sinks, options)?;
+    let mut summary = replay(&mut *source, &chain, sinks, options)?;
+    summary.stages.drain(..chain.stages.len() - own_stages);
     output.finish()?;
     rejects.finish()?;
     Ok(Replayed { files, summary, changes: ledger.finish(), mismatch: matcher.mismatch })
-}
-
-/// Names inputs from the case's folder, so that the case is the same wherever it is run from.
-struct Relative<'a>(Reader, &'a Path);
-
-impl Source for Relative<'_> {
-    fn fill(&mut self, feed: &mut Feed, patience: Patience) -> Result<bool, Error> {
-        let is_filled = self.0.fill(feed, patience)?;
-        if let Ok(name) = Path::new(&*feed.file).strip_prefix(self.1) {
-            feed.file = name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/").into();
-        }
-        Ok(is_filled)
-    }
 }
 
 struct Matcher<'a> {

@@ -84,7 +84,8 @@ pub fn run(
 
 fn judge(work: &mut Work, registry: &Registry, mode: Mode, options: &Options) -> Result<Verdict> {
     let case = Case::load(&work.folder)?;
-    let (chain, scratch) = (registry.load_chain(&case.chain)?, tempfile::tempdir()?);
+    let chain = case.chain.as_deref().map(|file| registry.load_chain(file)).transpose()?;
+    let (chain, scratch) = (chain.unwrap_or_default(), tempfile::tempdir()?);
     let options = Options {
         threads: NonZero::<usize>::MIN,
         clock: case.clock.clone(),
@@ -92,7 +93,7 @@ fn judge(work: &mut Work, registry: &Registry, mode: Mode, options: &Options) ->
         ..options.clone()
     };
     let actual = replay_case(&case, &chain, scratch.path().join("output.jsonl"), &options)?;
-    let file = std::fs::canonicalize(&case.chain)?;
+    let file = std::fs::canonicalize(case.chain.as_ref().unwrap_or(&case.folder))?;
     for (name, stage) in chain.names().into_iter().zip(&actual.summary.stages) {
         let StageCounts { edited, added, dropped, rejected, .. } = stage.counts;
         work.stages.push((

@@ -21,10 +21,10 @@ pub fn same_bytes(left: &[u8], right: &[u8]) -> bool {
 
 const ONES: u64 = u64::MAX / 255;
 
-/// The position of the first byte that is `a` or `b`.
+/// The position of the first byte that is one of `bytes`, none of which may be 0xFF.
 #[inline(always)]
-pub fn find_either(text: &[u8], a: u8, b: u8) -> Option<usize> {
-    find(text, |word| equal(word, a) | equal(word, b))
+pub fn find_any<const N: usize>(text: &[u8], bytes: [u8; N]) -> Option<usize> {
+    find(text, |word| bytes.iter().fold(0, |found, &byte| found | equal(word, byte)))
 }
 
 /// Whether `text` has a byte that a JSON string must escape.

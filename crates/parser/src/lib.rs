@@ -14,7 +14,7 @@ pub mod scan;
 mod span;
 pub mod string;
 
-pub use bytes::same_bytes;
+pub use bytes::{find_any, same_bytes};
 pub use document::{Container, Document, Line, Member};
 pub use explain::{Flaw, explain};
 pub use span::Span;

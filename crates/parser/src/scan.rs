@@ -1,6 +1,6 @@
 //! Walks JSON text that is known to be valid, without an index. Other text may cause a panic.
 
-use crate::bytes::find_either;
+use crate::bytes::find_any;
 use crate::{Member, Span, is_space, string};
 
 /// The members of the object that opens at `open`: the span of each key, with its quotes, and of
@@ -91,7 +91,7 @@ pub(crate) fn value_end(text: &[u8], start: usize) -> usize {
 fn string_end(text: &[u8], start: usize) -> usize {
     let mut at = start + 1;
     loop {
-        at += find_either(&text[at..], b'"', b'\\').expect("a valid string ends");
+        at += find_any(&text[at..], *b"\"\\").expect("a valid string ends");
         if text[at] == b'"' {
             return at + 1;
         }

@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use crate::bytes::{find_either, has_special};
+use crate::bytes::{find_any, has_special};
 
 /// The content of `quoted`, if it has no escape.
 #[inline]
 pub fn plain(quoted: &str) -> Option<&str> {
     let content = &quoted[1..quoted.len() - 1];
-    find_either(quoted.as_bytes(), b'\\', b'\\').is_none().then_some(content)
+    find_any(quoted.as_bytes(), *b"\\").is_none().then_some(content)
 }
 
 /// The text that `quoted` stands for. A lone surrogate, which no `str` can hold, becomes U+FFFD.

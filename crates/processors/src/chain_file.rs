@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sareplay_engine::{Chain, OnError, Stage};
+use sareplay_engine::{Chain, Concurrency, OnError, Stage};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -72,19 +72,25 @@ impl Registry {
         let on_error = take("on_error").as_ref().map(on_error).transpose()?;
 
         let settings = Settings::new(table, folder);
-        let mut make =
+        let (concurrency, mut make) =
             (entry.configure)(&settings).map_err(|error| match error.downcast::<Problem>() {
                 Ok(problem) => *problem,
-                Err(other) => Problem::at(header, format!("stage `{name}`: {other}")),
+                Err(other) => Problem::at(header.clone(), format!("stage `{name}`: {other}")),
             })?;
         settings.finish()?;
+        if concurrency == Concurrency::Ordered && on_error == Some(OnError::Original) {
+            let message = format!(
+                "stage `{name}` keeps state, so it cannot take back a record; remove its on_error"
+            );
+            return Err(Problem::at(header, message));
+        }
         if let Some(condition) = condition {
             make = Arc::new(move || {
                 Box::new(Conditional { condition: condition.clone(), processor: make() })
             });
         }
 
-        let mut stage = Stage::new(name, entry.concurrency, make);
+        let mut stage = Stage::new(name, concurrency, make);
         stage.batch_size = batch_size.unwrap_or(stage.batch_size);
         stage.timeout = timeout.unwrap_or(stage.timeout);
         stage.on_error = on_error.unwrap_or(stage.on_error);

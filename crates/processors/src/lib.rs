@@ -2,12 +2,14 @@
 
 mod chain_file;
 mod constant;
+mod departure;
 mod problem;
 mod registry;
 mod settings;
 mod stages;
 mod when;
 
+pub use departure::Departure;
 pub use problem::SettingsError;
 pub use registry::Registry;
 pub use settings::{Settings, read_toml};

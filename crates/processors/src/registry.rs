@@ -11,10 +11,9 @@ pub struct Registry {
     pub(crate) entries: BTreeMap<String, Entry>,
 }
 
-type Configure = dyn Fn(&Settings<'_>) -> Result<MakeProcessor> + Send + Sync;
+type Configure = dyn Fn(&Settings<'_>) -> Result<(Concurrency, MakeProcessor)> + Send + Sync;
 
 pub(crate) struct Entry {
-    pub concurrency: Concurrency,
     pub configure: Box<Configure>,
 }
 
@@ -33,7 +32,7 @@ impl Registry {
         name: &str,
         configure: impl Fn(&Settings<'_>) -> Result<P> + Send + Sync + 'static,
     ) -> Registry {
-        self.add(name, Concurrency::Parallel, configure)
+        self.add(name, |_| Concurrency::Parallel, configure)
     }
 
     /// Adds a processor that has state, in place of any of that name. Each run has one clone of
@@ -43,23 +42,25 @@ impl Registry {
         name: &str,
         configure: impl Fn(&Settings<'_>) -> Result<P> + Send + Sync + 'static,
     ) -> Registry {
-        self.add(name, Concurrency::Ordered, configure)
+        self.add(name, |_| Concurrency::Ordered, configure)
     }
 
-    fn add<P: Processor + Clone + Send + 'static>(
+    pub(crate) fn add<P: Processor + Clone + Send + 'static>(
         mut self,
         name: &str,
-        concurrency: Concurrency,
+        concurrency: fn(&P) -> Concurrency,
         configure: impl Fn(&Settings<'_>) -> Result<P> + Send + Sync + 'static,
     ) -> Registry {
         let configure: Box<Configure> = Box::new(move |settings| {
+            let processor = configure(settings)?;
             // The lock spares processors from being `Sync`.
-            let pristine = Mutex::new(configure(settings)?);
-            Ok(Arc::new(move || {
+            let (concurrency, pristine) = (concurrency(&processor), Mutex::new(processor));
+            let make: MakeProcessor = Arc::new(move || {
                 Box::new(pristine.lock().unwrap_or_else(PoisonError::into_inner).clone())
-            }))
+            });
+            Ok((concurrency, make))
         });
-        self.entries.insert(name.to_owned(), Entry { concurrency, configure });
+        self.entries.insert(name.to_owned(), Entry { configure });
         self
     }
 }

@@ -1,13 +1,15 @@
 //! Cuts the text of one input into chunks of whole records.
 
 use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use memchr::memchr;
-use sareplay_core::framing::{self, Block, Line};
+use sareplay_core::framing::{Block, Line};
 use sareplay_core::{Feed, MAX_RECORD_LEN};
 use sareplay_engine::Patience;
 
+use crate::Framing;
 use crate::stream::Stream;
 
 /// Live input that is silent for this long is not in mid-flow.
@@ -19,6 +21,7 @@ const MAX_BUFFER: usize = MAX_RECORD_LEN + 1;
 
 pub struct Cutter {
     stream: Stream,
+    framing: Arc<dyn Framing>,
     chunk_size: usize,
     /// Read, but not handed over yet.
     held: Vec<u8>,
@@ -29,9 +32,17 @@ pub struct Cutter {
 }
 
 impl Cutter {
-    pub fn new(stream: Stream, chunk_size: usize) -> Cutter {
+    pub fn new(stream: Stream, framing: Arc<dyn Framing>, chunk_size: usize) -> Cutter {
         let held = Vec::new();
-        Cutter { stream, chunk_size, held, held_since: None, next_line: 1, has_ended: false }
+        Cutter {
+            stream,
+            framing,
+            chunk_size,
+            held,
+            held_since: None,
+            next_line: 1,
+            has_ended: false,
+        }
     }
 
     pub fn is_finished(&self) -> bool {
@@ -59,7 +70,7 @@ impl Cutter {
                 len -= nuls;
                 feed.skipped_nuls += nuls as u64;
             }
-            match framing::whole_units(&buffer[..len]) {
+            match self.framing.whole(&buffer[..len]) {
                 _ if self.has_ended => break len,
                 whole if is_lull && !self.is_due(&buffer[..whole], patience) => break 0,
                 0 if len == MAX_BUFFER => {
@@ -75,7 +86,7 @@ impl Cutter {
         self.held.clear();
         self.held.extend_from_slice(&buffer[cut..len]);
         buffer.truncate(cut);
-        feed.lines = count_lines(buffer);
+        feed.lines = self.framing.count_lines(buffer);
         self.next_line += feed.lines;
         self.held_since = self.held_since.filter(|_| cut == 0);
         feed.encoding = self.stream.encoding();
@@ -102,7 +113,8 @@ impl Cutter {
     fn is_due(&mut self, whole: &[u8], patience: Patience) -> bool {
         self.held_since = self.held_since.filter(|_| !whole.is_empty());
         self.held_since.is_some_and(|since| {
-            since.elapsed() >= patience.timeout || count_lines(whole) >= patience.records as u64
+            since.elapsed() >= patience.timeout
+                || self.framing.count_lines(whole) >= patience.records as u64
         })
     }
 
@@ -155,8 +167,4 @@ impl Cutter {
         self.has_ended = len == 0;
         Ok(buffer)
     }
-}
-
-fn count_lines(text: &[u8]) -> u64 {
-    bytecount::count(text, b'\n') as u64
 }

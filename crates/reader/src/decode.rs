@@ -14,13 +14,28 @@ pub struct Text {
     pub encoding: &'static Encoding,
 }
 
-const UNSUPPORTED: [(&[u8], &str); 5] = [
+const UNSUPPORTED: [(&[u8], &str); 4] = [
     (b"PK\x03\x04", "a zip archive or a spreadsheet"),
     (b"\xFD7zXZ", "xz data"),
-    (b"BZh", "bzip2 data"),
     (b"7z\xBC\xAF", "a 7-Zip archive"),
     (b"\x04\x22\x4D\x18", "LZ4 data"),
 ];
+
+/// The encoding with this name, as the web, Java or Python spells it.
+pub fn encoding_named(name: &str) -> Result<&'static Encoding, &'static str> {
+    let name = name.trim().to_ascii_lowercase().replace('_', "-");
+    let label = match &*name {
+        "utf-8-sig" => "utf-8",
+        "cp936" | "ms936" => "gbk",
+        "cp950" => "big5",
+        "latin-1" => "latin1",
+        "utf16" | "utf-16-le" => "utf-16le",
+        "utf-16-be" => "utf-16be",
+        other => other,
+    };
+    Encoding::for_label_no_replacement(label.as_bytes())
+        .ok_or("no encoding has this name; try utf-8, gbk, gb18030, big5 or utf-16le")
+}
 
 pub fn decode(bytes: Bytes, declared: &'static Encoding) -> io::Result<Text> {
     let (head, bytes) = peek(bytes)?;
@@ -31,6 +46,9 @@ pub fn decode(bytes: Bytes, declared: &'static Encoding) -> io::Result<Text> {
         }
         [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
             peek(Box::new(Archive("zstd", zstd::Decoder::with_buffer(buffered(bytes))?)))?
+        }
+        [b'B', b'Z', b'h', b'1'..=b'9', 0x31 | 0x17, ..] => {
+            peek(Box::new(Archive("bzip2", bzip2::bufread::MultiBzDecoder::new(buffered(bytes)))))?
         }
         _ => (head, bytes),
     };

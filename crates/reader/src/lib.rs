@@ -2,7 +2,9 @@
 
 mod cutter;
 mod decode;
+mod framing;
 mod inputs;
+mod settings;
 mod stream;
 
 use std::sync::Arc;
@@ -13,6 +15,9 @@ use sareplay_core::Feed;
 use sareplay_engine::{Error, Patience, Source};
 
 use crate::cutter::Cutter;
+pub use crate::decode::encoding_named;
+pub use crate::framing::Framing;
+use crate::framing::JsonLines;
 pub use crate::inputs::{Input, expand};
 use crate::stream::Stream;
 
@@ -21,6 +26,7 @@ pub struct Reader {
     inputs: std::vec::IntoIter<Input>,
     current: Option<(Arc<str>, Cutter)>,
     encoding: &'static Encoding,
+    framing: Arc<dyn Framing>,
     chunk_size: usize,
     progress: Progress,
 }
@@ -32,6 +38,7 @@ impl Reader {
             inputs: inputs.into_iter(),
             current: None,
             encoding: UTF_8,
+            framing: Arc::new(JsonLines),
             // Less costs system calls, and more falls out of a core's L2 cache.
             chunk_size: 256 << 10,
             progress: Progress::default(),
@@ -41,6 +48,11 @@ impl Reader {
     /// Sets the encoding of the inputs that have no byte-order mark.
     pub fn encoding(self, encoding: &'static Encoding) -> Reader {
         Reader { encoding, ..self }
+    }
+
+    /// Reads rows, which end where `framing` says, in place of JSON.
+    pub fn framing(self, framing: Arc<dyn Framing>) -> Reader {
+        Reader { framing, ..self }
     }
 
     /// Sets how many bytes are read at a time.
@@ -67,7 +79,7 @@ impl Source for Reader {
                 let Some(input) = self.inputs.next() else { return Ok(false) };
                 let stream = Stream::open(&input, self.encoding, self.progress.clone())
                     .map_err(|cause| Error::read(&input, cause))?;
-                let cutter = Cutter::new(stream, self.chunk_size);
+                let cutter = Cutter::new(stream, Arc::clone(&self.framing), self.chunk_size);
                 let (name, cutter) = current.insert((input.to_string().into(), cutter));
                 (name, cutter)
             }
@@ -93,7 +105,8 @@ impl Progress {
         self.0.store(0, Ordering::Relaxed);
     }
 
-    fn add(&self, bytes: usize) {
+    /// Counts more bytes as read.
+    pub fn add(&self, bytes: usize) {
         self.0.fetch_add(bytes as u64, Ordering::Relaxed);
     }
 }

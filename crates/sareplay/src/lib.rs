@@ -29,8 +29,8 @@
 mod cli;
 
 pub use sareplay_core::{
-    Batch, Clock, Error, FromJson, Json, Kind, Origin, Path, Processor, Record, Request, Result,
-    ToJson, Value, ValueError,
+    Batch, Clock, Error, Fatal, FromJson, Json, Kind, Origin, Path, Processor, Record, Request,
+    Result, ToJson, Value, ValueError,
 };
 pub use sareplay_processors::{Registry, Settings};
 

@@ -151,7 +151,7 @@ fn on_error_stop_names_the_record() {
 
 #[test]
 fn an_ordered_stage_is_never_retried_but_may_reject() {
-    let error = run(r#"{ use = "fragile in order", on_error = "original" }"#, MIXED).unwrap_err();
+    let error = run(r#"{ use = "fragile in order", on_error = "reject" }"#, MIXED).unwrap_err();
     assert!(error.starts_with("log:1: stage `fragile in order` failed: told to fail"), "{error}");
     let outcome = run(r#"{ use = "fragile in order" }"#, "{\"do\":\"reject\"}\n{}\n").unwrap();
     assert_eq!((&*outcome.output, outcome.counts.rejected), ("{\"seen\":true}\n", 1));

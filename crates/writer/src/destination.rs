@@ -17,6 +17,8 @@ pub enum Target {
     Device(PathBuf),
     /// A file, which is replaced.
     File(PathBuf),
+    /// A file, which is added to.
+    Appended(PathBuf),
 }
 
 impl Target {
@@ -33,11 +35,16 @@ impl Target {
         }
     }
 
+    /// The same, but a file keeps what it has.
+    pub fn appended(self) -> Target {
+        if let Target::File(path) = self { Target::Appended(path) } else { self }
+    }
+
     /// The path, unless this is standard output.
     pub fn path(&self) -> Option<&Path> {
         match self {
             Target::Stdout => None,
-            Target::Device(path) | Target::File(path) => Some(path),
+            Target::Device(path) | Target::File(path) | Target::Appended(path) => Some(path),
         }
     }
 }
@@ -82,6 +89,9 @@ impl Destination {
             Target::Device(path) => {
                 OpenOptions::new().append(true).open(path).map(|file| (file, None))
             }
+            Target::Appended(path) => {
+                OpenOptions::new().append(true).create(true).open(path).map(|file| (file, None))
+            }
             Target::File(path) => start_replacing(path, is_private),
         };
         match opened {
@@ -105,7 +115,20 @@ impl Destination {
     }
 
     pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        self.write_with(|out| out.write_all(bytes))
+        let is_appended = matches!(self.target, Target::Appended(_));
+        // The SDKs take this lock too.
+        let start = is_appended.then(|| self.file.lock().and_then(|()| self.file.metadata()));
+        let written = self.write_with(|out| out.write_all(bytes));
+        if let Some(Ok(start)) = start {
+            // Whatever comes of these, the write's own result is the one to report.
+            let _ = written.is_err().then(|| self.file.set_len(start.len()));
+            let _ = self.file.unlock();
+        }
+        written
+    }
+
+    pub(crate) fn target(&self) -> &Target {
+        &self.target
     }
 
     /// Lets `write` write, and names the target in its error.

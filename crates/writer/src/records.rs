@@ -1,4 +1,8 @@
-use sareplay_core::Chunk;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use sareplay_core::{Chunk, Clock};
 use sareplay_engine::{Error, Preparer, Sink};
 
 use crate::compression::{Compression, Compressor};
@@ -9,6 +13,8 @@ pub struct Records {
     destination: Destination,
     compression: Option<Compression>,
     is_empty: bool,
+    /// The prefix of a file that is named for the day.
+    daily: Option<(PathBuf, Clock)>,
 }
 
 /// The output of one chunk.
@@ -30,7 +36,25 @@ impl Records {
     /// Opens `target`.
     pub fn open(target: Target) -> Result<Records, Error> {
         let compression = target.path().and_then(Compression::of);
-        Ok(Records { destination: Destination::open(target)?, compression, is_empty: true })
+        let is_mid_line = matches!(&target, Target::Appended(path) if ends_mid_line(path));
+        let mut destination = Destination::open(target)?;
+        if is_mid_line && compression.is_none() {
+            destination.write(b"\n")?;
+        }
+        Ok(Records { destination, compression, is_empty: true, daily: None })
+    }
+
+    /// Appends to `PREFIX.yyyy-MM-dd`, by the date at each write.
+    pub fn daily(prefix: PathBuf, clock: Clock) -> Result<Records, Error> {
+        let today = Records::open(Records::of_today(&prefix, &clock))?;
+        Ok(Records { daily: Some((prefix, clock)), ..today })
+    }
+
+    /// The file that [`Records::daily`] would write to now.
+    pub fn of_today(prefix: &Path, clock: &Clock) -> Target {
+        let mut name = prefix.as_os_str().to_owned();
+        name.push(format!(".{}", clock.now().date()));
+        Target::Appended(name.into())
     }
 
     /// Makes the file appear.
@@ -59,10 +83,24 @@ impl Sink for Records {
     }
 
     fn commit(&mut self, _: &Chunk, part: &mut Spliced) -> Result<(), Error> {
+        if let Some((prefix, clock)) = &self.daily
+            && Records::of_today(prefix, clock) != *self.destination.target()
+        {
+            *self = Records::daily(prefix.clone(), clock.clone())?;
+        }
         self.is_empty &= part.text.is_empty();
         self.destination.write(match self.compression {
             Some(_) => &part.compressed,
             None => &part.text,
         })
     }
+}
+
+fn ends_mid_line(path: &Path) -> bool {
+    let mut last = [0];
+    let read = File::open(path).and_then(|mut file| {
+        file.seek(SeekFrom::End(-1))?;
+        file.read_exact(&mut last)
+    });
+    read.is_ok() && last != *b"\n"
 }

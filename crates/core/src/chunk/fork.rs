@@ -21,7 +21,7 @@ impl Chunk {
         self.rejections.retain(|rejection| rejection.stage.is_none());
         for (index, input) in (0..).zip(&mut self.inputs) {
             self.baseline.fates.push(input.fate);
-            if input.fate != Fate::Rejected(None) {
+            if !matches!(input.fate, Fate::Rejected(None) | Fate::Filtered | Fate::Skipped) {
                 input.fate = Fate::Passed;
                 self.rows.push(Row {
                     version: Version::unedited(input.root),

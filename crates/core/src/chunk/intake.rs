@@ -72,7 +72,7 @@ impl Chunk {
     }
 
     #[inline(always)]
-    fn admit(&mut self, line: u32, object: Container) {
+    pub(super) fn admit(&mut self, line: u32, object: Container) {
         let root = Node::indexed(&self.document, self.payload(object).unwrap_or(object));
         let input = self.inputs.len() as u32;
         self.rows.push(Row { version: Version::unedited(root), input, derived_by: None });
@@ -99,7 +99,7 @@ impl Chunk {
         self.refuse(line, span, reason, None);
     }
 
-    fn refuse(&mut self, line: u32, outer: Span, reason: String, raw: Option<Vec<u8>>) {
+    pub(super) fn refuse(&mut self, line: u32, outer: Span, reason: String, raw: Option<Vec<u8>>) {
         let input = self.inputs.len() as u32;
         self.rejections.push(Rejection { input, stage: None, reason, raw });
         self.inputs.push(Input { line, outer, root: Node::default(), fate: Fate::Rejected(None) });

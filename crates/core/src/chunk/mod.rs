@@ -5,6 +5,7 @@ mod intake;
 mod pass;
 mod tidy;
 mod trace;
+mod translation;
 mod view;
 
 use std::cell::RefCell;
@@ -23,6 +24,7 @@ pub(crate) use self::pass::Context;
 use self::pass::Outbox;
 pub use self::pass::{Pass, StageCounts};
 pub use self::trace::{Change, Trace};
+pub use self::translation::{Heading, NoRecord, Translation};
 pub use self::view::View;
 use crate::edits::{EditLog, Node, Tree, Version};
 use crate::reject::{Raw, Reject};
@@ -75,6 +77,8 @@ pub struct Feed {
     pub skipped_nuls: u64,
     /// The request that brought the records.
     pub request: Request,
+    /// What rows need beside them, if they are to be read again.
+    pub heading: Option<Arc<Heading>>,
 }
 
 impl Default for Feed {
@@ -89,6 +93,7 @@ impl Default for Feed {
             lines: 0,
             skipped_nuls: 0,
             request: Request::default(),
+            heading: None,
         }
     }
 }
@@ -102,6 +107,10 @@ pub enum Fate {
     Dropped(StageId),
     /// This stage rejected it, or it could not be read.
     Rejected(Option<StageId>),
+    /// It is a row that its source made no record of.
+    Filtered,
+    /// An earlier run has dealt with it, so it is not counted.
+    Skipped,
 }
 
 /// The balance of records: `read + added = written + dropped + rejected`.
@@ -113,7 +122,7 @@ pub struct Counts {
     pub added: u64,
     /// Records that left the chain.
     pub written: u64,
-    /// Records read that a stage did not send.
+    /// Records read that a stage did not send, or that their source filtered out.
     pub dropped: u64,
     /// Records read that went to the rejects.
     pub rejected: u64,
@@ -163,6 +172,7 @@ struct Rejection {
 #[derive(Default)]
 pub struct Chunk {
     feed: Feed,
+    translation: Translation,
     document: Document,
     inputs: Vec<Input>,
     /// In output order, and so also in the order of their inputs.
@@ -179,8 +189,15 @@ pub struct Chunk {
 impl Chunk {
     /// Empties the chunk for a source to fill.
     pub fn refill(&mut self) -> &mut Feed {
-        let buffers = [self.document.unload(), std::mem::take(&mut self.feed.bytes)];
-        let bytes = buffers.into_iter().max_by_key(Vec::capacity).unwrap_or_default();
+        let (mut parsed, mut bytes) =
+            (self.document.unload(), std::mem::take(&mut self.feed.bytes));
+        if !self.translation.sources.is_empty() {
+            parsed.clear();
+            self.translation.text = String::from_utf8(parsed).unwrap_or_default();
+            self.translation.sources.clear();
+        } else if parsed.capacity() > bytes.capacity() {
+            bytes = parsed;
+        }
         self.feed = Feed { bytes, ..Feed::default() };
         self.inputs.clear();
         self.rows.clear();
@@ -208,10 +225,31 @@ impl Chunk {
         self.rejections.retain(|rejection| (rejection.input as usize) < len);
     }
 
+    /// Leaves out the records that `is_skipped` names by their place among those read.
+    pub fn skip(&mut self, is_skipped: impl Fn(u64) -> bool) {
+        for (_, input) in (0..).zip(&mut self.inputs).filter(|&(place, _)| is_skipped(place)) {
+            input.fate = Fate::Skipped;
+        }
+        self.rows.retain(|row| !is_skipped(row.input.into()));
+        self.rejections.retain(|rejection| !is_skipped(rejection.input.into()));
+    }
+
+    /// Ends the chunk with its reject of this `index`, and says whether there is one.
+    pub fn end_at_reject(&mut self, index: usize) -> bool {
+        let last = self.rejections.get(index).map(|rejection| rejection.input as usize);
+        last.inspect(|last| self.truncate(last + 1)).is_some()
+    }
+
+    /// How many records were read, the skipped ones too.
+    pub fn places(&self) -> u64 {
+        self.inputs.len() as u64
+    }
+
     /// The balance of records so far.
     pub fn counts(&self) -> Counts {
+        let read = self.inputs.iter().filter(|input| input.fate != Fate::Skipped).count();
         let [read, written, rejected] =
-            [self.inputs.len(), self.rows.len(), self.rejections.len()].map(|len| len as u64);
+            [read, self.rows.len(), self.rejections.len()].map(|len| len as u64);
         let added = self.rows.iter().filter(|row| row.derived_by.is_some()).count() as u64;
         Counts { read, added, written, rejected, dropped: read + added - written - rejected }
     }
@@ -253,14 +291,18 @@ impl Chunk {
     /// The rejected records, in input order.
     pub fn rejects(&self) -> impl Iterator<Item = Reject<'_>> {
         self.rejections.iter().map(|Rejection { input, stage, reason, raw }| {
-            let text = &self.document.text()[self.inputs[*input as usize].outer.range()];
-            let bytes = Raw::Bytes(raw.as_deref().unwrap_or(text.as_bytes()));
+            let source = match self.translation.sources.get(*input as usize) {
+                Some(row) => &self.feed.bytes[row.range()],
+                None => self.document.text()[self.inputs[*input as usize].outer.range()].as_bytes(),
+            };
+            let bytes = Raw::Bytes(raw.as_deref().unwrap_or(source));
             let raw = self.feed.oversized.as_ref().map_or(bytes, Raw::Spooled);
             Reject {
                 origin: self.origin(*input),
                 rank: self.rank(*input),
                 stage: *stage,
                 reason,
+                heading: self.feed.heading.as_deref(),
                 raw,
             }
         })

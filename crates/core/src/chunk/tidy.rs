@@ -37,8 +37,8 @@ impl Tidied {
         let content = content.strip_suffix(b"\n").unwrap_or(content);
         let content = content.strip_suffix(b"\r").unwrap_or(content);
         let written = match reject::held_by(content) {
-            Some(Ok(Held::Text(text))) => return self.add(line, text.as_bytes(), UTF_8),
-            Some(Ok(Held::Bytes(bytes))) => return self.add(line, &bytes, encoding),
+            Some(Ok((Held::Text(text), _))) => return self.add(line, text.as_bytes(), UTF_8),
+            Some(Ok((Held::Bytes(bytes), _))) => return self.add(line, &bytes, encoding),
             Some(Err(reason)) => Err(reason),
             None => self.write(content, encoding),
         };

@@ -2,6 +2,7 @@
 
 use super::{Chunk, Origin, Row};
 use crate::compare::compare_indexed;
+use crate::edits::Version;
 use crate::object::Indexed;
 use crate::{Difference, Value};
 
@@ -17,6 +18,14 @@ impl Chunk {
     pub fn records(&self) -> impl Iterator<Item = View<'_>> {
         self.rows.iter().map(|row| View { chunk: self, row })
     }
+
+    #[inline]
+    pub(crate) fn indexed(&self, version: Version) -> Indexed<'_> {
+        match version.root.container {
+            Some(root) if !version.is_edited() => Indexed::new(&self.document, root),
+            _ => self.whole(version).into(),
+        }
+    }
 }
 
 impl<'a> View<'a> {
@@ -30,6 +39,12 @@ impl<'a> View<'a> {
     #[inline]
     pub fn rank(self) -> u64 {
         self.chunk.rank(self.row.input)
+    }
+
+    /// The place among the chunk's records, as they were read, of this one or of its source.
+    #[inline]
+    pub fn place(self) -> u32 {
+        self.row.input
     }
 
     /// The value at `path`.
@@ -55,9 +70,6 @@ impl<'a> View<'a> {
 
     #[inline]
     pub(crate) fn indexed(self) -> Indexed<'a> {
-        match self.row.version.root.container {
-            Some(root) if !self.row.version.is_edited() => Indexed::new(&self.chunk.document, root),
-            _ => self.whole().into(),
-        }
+        self.chunk.indexed(self.row.version)
     }
 }

@@ -16,8 +16,10 @@ use foldhash::HashMap;
 
 pub use self::catalogue::{Effect, Rule};
 pub use self::limits::Limits;
+pub use self::names::is_usable as is_usable_name;
 pub use self::properties::{Property, PropertyId, PropertyType};
-use crate::{Value, View};
+use crate::object::Indexed;
+use crate::{Record, Value, View};
 
 /// One rule that a record meets.
 #[derive(Clone, Debug)]
@@ -75,9 +77,19 @@ impl Judge {
 
     /// Judges `record`, in place of what `verdict` held.
     pub fn judge<'a>(&mut self, record: View<'a>, verdict: &mut Verdict<'a>) {
+        self.judge_indexed(record.indexed(), verdict);
+    }
+
+    /// The same for a record in a stage, as it is now and as if the server received it now.
+    pub fn judge_record<'a>(&mut self, record: &Record<'a>, verdict: &mut Verdict<'a>) {
+        self.now = record.clock().millisecond();
+        self.judge_indexed(record.indexed(), verdict);
+    }
+
+    fn judge_indexed<'a>(&mut self, record: Indexed<'a>, verdict: &mut Verdict<'a>) {
         verdict.findings.clear();
         verdict.stored.clear();
-        let top = top::Top::of(record.indexed());
+        let top = top::Top::of(record);
         verdict.is_schema = top.is_schema();
         if verdict.is_schema {
             return;

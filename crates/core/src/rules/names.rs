@@ -49,6 +49,7 @@ pub fn is_well_formed(name: &str, limits: &Limits) -> bool {
         && name.bytes().all(|byte| IS_IN_NAME[usize::from(byte)])
 }
 
+/// Whether an event, a property or a type of item may have this name.
 #[inline]
 pub fn is_usable(name: &str, limits: &Limits) -> bool {
     is_well_formed(name, limits) && !is_reserved(name)

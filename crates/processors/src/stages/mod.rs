@@ -1,5 +1,6 @@
 //! The built-in stages, one a file. They use only what users' processors can.
 
+mod convert;
 mod drop;
 mod map;
 mod remove;
@@ -11,6 +12,7 @@ use crate::Registry;
 
 pub fn register(registry: Registry) -> Registry {
     registry
+        .add("convert", convert::Convert::concurrency, convert::Convert::new)
         .parallel("drop", |_| Ok(drop::Drop))
         .parallel("map", |settings| settings.parse::<map::Map>())
         .parallel("remove", |settings| settings.parse::<remove::Remove>())

@@ -22,7 +22,7 @@ pub struct Reading {
     pub limit: Option<u64>,
 
     /// The encoding of inputs that have no byte-order mark, such as gbk
-    #[arg(long, value_name = "NAME", default_value = "utf-8", value_parser = encoding)]
+    #[arg(long, value_name = "NAME", default_value = "utf-8", value_parser = sareplay_reader::encoding_named)]
     pub encoding: &'static Encoding,
 }
 
@@ -58,15 +58,18 @@ pub struct Running {
     #[arg(long, value_name = "TIME")]
     pub now: Option<Timestamp>,
 
-    /// The zone of dates that name none
-    #[arg(long, value_name = "ZONE", default_value = Clock::DEFAULT_ZONE, value_parser = TimeZone::get)]
-    pub timezone: TimeZone,
+    /// The zone of dates that name none [default: Asia/Shanghai]
+    #[arg(long, value_name = "ZONE", value_parser = TimeZone::get)]
+    pub timezone: Option<TimeZone>,
 }
 
 impl Running {
     pub fn options(&self, limit: Option<u64>, context: &Context<'_>) -> Options {
         Options {
-            clock: Clock::new(self.now, self.timezone.clone()),
+            clock: Clock::new(
+                self.now,
+                self.timezone.clone().unwrap_or_else(|| Clock::default().zone().clone()),
+            ),
             ..self.workers.options(limit, context)
         }
     }
@@ -93,9 +96,4 @@ impl Context<'_> {
     pub fn chain(&self, file: Option<&Path>) -> anyhow::Result<Chain> {
         Ok(file.map(|file| self.registry.load_chain(file)).transpose()?.unwrap_or_default())
     }
-}
-
-fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
-    Encoding::for_label_no_replacement(label.as_bytes())
-        .ok_or("no encoding has this name; try utf-8, gbk, gb18030, big5 or utf-16le")
 }

@@ -2,10 +2,12 @@
 
 mod commands;
 mod flags;
+mod flow;
 mod interrupt;
 mod outputs;
 mod overlap;
 mod progress;
+mod sending;
 mod summary;
 
 use std::io::{self, Write};
@@ -61,6 +63,7 @@ pub fn main(registry: &Registry) -> ExitCode {
     ExitCode::from(match outcome {
         Ok(Outcome::Clean) => 0,
         Ok(Outcome::Findings) => 1,
+        Err(ref error) if let Some(usage) = error.downcast_ref::<clap::Error>() => usage.exit(),
         Err(error) => match error.downcast_ref() {
             Some(Error::Write { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => 0,
             Some(Error::Interrupted) => {

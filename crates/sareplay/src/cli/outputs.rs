@@ -8,13 +8,14 @@ use sareplay_reader::Input;
 use sareplay_writer::{Destination, Records, Rejects, Target};
 
 use super::flags::Accounting;
+use super::flow::Output;
 use super::{overlap, summary};
 
 /// What a command reads and writes, apart from these files.
 pub struct Job<'a> {
     pub inputs: &'a [Input],
     pub settings: &'a [Option<&'a Path>],
-    pub output: Option<&'a Target>,
+    pub output: Option<&'a Output>,
     pub chain: &'a Chain,
     pub options: &'a Options,
 }
@@ -43,14 +44,16 @@ impl Outputs {
             },
             _ => false,
         };
+        let output = job.output.and_then(|output| output.target(job.options));
         let all = [
-            ("output", job.output),
+            ("output", output.as_ref()),
             ("rejects file", Some(&rejects)),
             ("summary", summary.as_ref()),
             ("report", report.as_ref()),
         ];
         overlap::refuse(job.inputs, job.settings, &all)?;
-        let is_streaming = matches!(job.output, Some(Target::Stdout | Target::Device(_)));
+        let is_streaming =
+            !matches!(job.output, None | Some(Output::Nowhere | Output::To(Target::File(_))));
         Ok(Outputs {
             rejects: Rejects::new(rejects, job.chain.names()).immediate(is_streaming),
             is_html,
@@ -86,22 +89,42 @@ impl Outputs {
         written.into_iter().flatten().try_for_each(|mut file| file.finish())
     }
 
+    /// For a run that failed after part of it had been delivered. It has no report.
+    pub fn finish_early(&mut self, summary: &Summary) -> Result<(), Error> {
+        let json = summary::to_json(summary, &self.stages, &self.rejects);
+        self.summary.take().map_or(Ok(()), |file| file.write_whole(json.as_bytes()))
+    }
+
     /// Prints `counts` with the rejects and the time, and then what else the user should know.
     pub fn print(&self, counts: &[(u64, &str)], summary: &Summary, started: std::time::Instant) {
         summary::print(counts, summary, (&self.stages, &self.rejects), started.elapsed());
     }
 }
 
-fn default_rejects(output: Option<&Target>, options: &Options) -> Target {
-    if let Some(Target::File(path)) = output {
-        let mut name = path.clone().into_os_string();
-        name.push(".rejects.jsonl");
-        return Target::new(Path::new(&name));
+/// Not beside a daily file, where LogAgent would take the rejects for records.
+fn default_rejects(output: Option<&Output>, options: &Options) -> Target {
+    let beside = |path: &Path, infix: &str| {
+        let mut name = path.as_os_str().to_owned();
+        name.push(format!("{infix}.rejects.jsonl"));
+        PathBuf::from(name)
+    };
+    match output {
+        Some(Output::To(Target::File(path))) => return Target::new(&beside(path, "")),
+        // The file keeps the records of earlier runs, so their rejects must be kept too.
+        Some(Output::To(Target::Appended(path))) => {
+            let infixes =
+                [String::new()].into_iter().chain((2..).map(|number| format!(".{number}")));
+            return first_free(infixes.map(|infix| beside(path, &infix)));
+        }
+        _ => {}
     }
     let date = options.clock.now().strftime("%Y%m%d-%H%M%S").to_string();
     // The process ID keeps apart the runs of one pipeline.
-    let mut names = (std::process::id()..).map(|id| format!("sareplay-{date}-{id}.rejects.jsonl"));
-    Target::File(
-        names.find(|name| !Path::new(name).exists()).expect("numbers do not run out").into(),
+    first_free(
+        (std::process::id()..).map(|id| format!("sareplay-{date}-{id}.rejects.jsonl").into()),
     )
+}
+
+fn first_free(mut names: impl Iterator<Item = PathBuf>) -> Target {
+    Target::File(names.find(|name| !name.exists()).expect("numbers do not run out"))
 }

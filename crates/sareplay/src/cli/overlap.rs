@@ -47,7 +47,7 @@ fn existing_file(target: &Target) -> Option<Handle> {
 
 /// One name for each file, whether or not it exists yet.
 fn place(target: &Target) -> Option<PathBuf> {
-    let Target::File(path) = target else { return None };
+    let (Target::File(path) | Target::Appended(path)) = target else { return None };
     fs::canonicalize(path).ok().or_else(|| {
         let path = std::path::absolute(path).ok()?;
         Some(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?))

@@ -19,11 +19,16 @@ pub struct Bar {
 impl Bar {
     /// Gives `None` unless standard error is a terminal that the inputs are not typed at.
     pub fn new(inputs: &[Input], progress: Progress) -> Option<Bar> {
-        let is_typed = inputs.contains(&Input::Stdin) && io::stdin().is_terminal();
+        let is_typed = inputs.iter().any(Input::is_stdin) && io::stdin().is_terminal();
         if is_typed || !io::stderr().is_terminal() {
             return None;
         }
-        let (bar, template) = match inputs.iter().map(Input::size).sum() {
+        let (bar, template) = match inputs
+            .iter()
+            .map(Input::size)
+            .sum::<Option<u64>>()
+            .filter(|&total| total > 0)
+        {
             Some(total) => (
                 ProgressBar::new(total),
                 "{wide_bar} {decimal_bytes}/{decimal_total_bytes}  {decimal_bytes_per_sec}  {eta}",

@@ -136,7 +136,7 @@ fn ignored_paths_take_wildcards() {
         diff(&record(1), &record(2), flags).1.join(" ").replace("changed ", "").replace(" 1", "")
     };
     assert_eq!(
-        changed(r"--ignore time --ignore lib --ignore p.$* --ignore a\.b"),
+        changed(r"--ignore time --ignore lib --ignore p.$* --ignore 'a\.b'"),
         "p.q.id p.y times"
     );
     assert_eq!(changed("--ignore **.id --ignore *.a --ignore t*"), r"a\\.b p.$x p.y");

@@ -4,12 +4,18 @@ mod bench;
 mod chains;
 mod changes;
 mod check;
+mod databases;
+mod delivery;
 mod diff;
 mod docs;
 mod golden;
+mod import;
+mod import_files;
 mod inputs;
+mod job;
 mod outputs;
 #[cfg(unix)]
 mod pipes;
 mod rejects;
+mod server;
 mod workdir;

@@ -66,6 +66,12 @@ impl Workdir {
         self.read(name).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
+    /// The value at `pointer` in each line of a file, as one line of JSON.
+    pub fn column(&self, name: &str, pointer: &str) -> String {
+        let value = |line: &Value| line.pointer(pointer).cloned().unwrap_or_default();
+        Value::from_iter(self.json_lines(name).iter().map(value)).to_string()
+    }
+
     /// The names in the directory, hidden ones too.
     pub fn names(&self) -> Vec<String> {
         let entries = fs::read_dir(&self.0).unwrap();
@@ -77,7 +83,8 @@ impl Workdir {
 
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_sareplay"));
-        command.args(arguments.split_whitespace()).current_dir(&self.0);
+        command.args(shlex::split(arguments).unwrap()).current_dir(&self.0);
+        command.env("TZ", "Asia/Shanghai");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

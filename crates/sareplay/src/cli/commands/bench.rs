@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use sareplay_bench::{Baseline, Plan};
-use sareplay_reader::Input;
 use sareplay_writer::{Destination, Target};
 
 use crate::cli::flags::{Reading, Running};
@@ -56,10 +55,7 @@ impl Bench {
         let (chain, inputs) =
             (context.chain(self.chain.as_deref())?, sareplay_reader::expand(&self.inputs)?);
         for input in &inputs {
-            ensure!(
-                *input != Input::Stdin && input.size().is_some(),
-                "{input} can be read only once; save it to a file"
-            );
+            ensure!(input.is_repeatable(), "{input} can be read only once; save it to a file");
         }
         let (baseline, save) = (
             self.baseline.as_deref().map(Baseline::load).transpose()?,

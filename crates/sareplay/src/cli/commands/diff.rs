@@ -84,7 +84,7 @@ impl Diff {
             }
         };
         ensure!(
-            !sides.iter().all(|side| side.contains(&Input::Stdin)),
+            !sides.iter().all(|side| side.iter().any(Input::is_stdin)),
             "only one log can be standard input"
         );
         let inputs = sides.concat();
@@ -160,8 +160,7 @@ impl Diff {
                     as Box<dyn Source>
             })
         };
-        let can_reopen =
-            inputs.iter().all(|input| *input != Input::Stdin && input.size().is_some());
+        let can_reopen = inputs.iter().all(Input::is_repeatable);
         let bar = Bar::new(&inputs, progress.clone()).filter(|_| lens.listed.is_none());
         let tick = || bar.iter().for_each(Bar::tick);
         let report = Logs { open: &open, can_reopen, keys: &self.keys, lens, options, tick: &tick }

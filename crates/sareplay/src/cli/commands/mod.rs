@@ -3,6 +3,8 @@
 mod bench;
 mod check;
 mod diff;
+mod import;
+mod job;
 mod run;
 mod test;
 
@@ -17,6 +19,8 @@ pub enum Command {
     Test(test::Test),
     Check(check::Check),
     Bench(bench::Bench),
+    Import(import::Import),
+    Job(job::Job),
 }
 
 impl Command {
@@ -27,6 +31,8 @@ impl Command {
             Command::Test(command) => command.run(context),
             Command::Check(command) => command.run(context),
             Command::Bench(command) => command.run(context),
+            Command::Import(command) => command.run(context),
+            Command::Job(command) => command.run(context),
         }
     }
 }

@@ -1,0 +1,9 @@
+use super::Kind;
+use crate::Value;
+
+pub const KIND: Kind = Kind {
+    name: "BigInt2Date",
+    summary: "The same as Long2Date.",
+    examples: &[("", Value::Long(-1000))],
+    build: super::long_to_date::KIND.build,
+};

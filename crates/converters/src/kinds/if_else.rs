@@ -1,0 +1,20 @@
+use super::Kind;
+use crate::Value;
+use crate::script::Script;
+
+pub const KIND: Kind = Kind {
+    name: "IfElse",
+    summary: "Runs the JavaScript in `if`, and then that in `value` or in `else`. `sharedPool` runs \
+        once before them. See [Scripts](#scripts).",
+    examples: &[
+        (
+            r#"{"if":"return value > 3","value":"return value * 1000","else":"return null"}"#,
+            Value::Long(5),
+        ),
+        (
+            r#"{"else":"return twice(resolvedValues.earlier)","sharedPool":"function twice(s) { return s + s }"}"#,
+            Value::Null,
+        ),
+    ],
+    build: |param, scope| Ok(Box::new(Script::new(param, scope)?)),
+};

@@ -1,0 +1,166 @@
+//! Opens a CSV file. The flags name columns, so the header is the first row that has them all.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use sareplay_core::Feed;
+use sareplay_engine::{Error, Patience, Source};
+use sareplay_reader::Reader;
+
+use super::flags::{Csv, listed};
+use super::table::{Supply, Table, TableColumn, TextFile, Traits};
+use super::{DisplayNames, Records, pinyin};
+use crate::Surroundings;
+use crate::rows::{Blank, Dialect, Format, Kind, Reading, Skip};
+
+const ENCODING_CURE: &str = "name the encoding, as in --file_encoding gbk, or set such rows \
+    aside with --file_encoding utf-8";
+const MAX_TITLE_ROWS: usize = 100;
+
+struct Header {
+    delimiter: char,
+    dialect: Dialect,
+    names: Vec<String>,
+    text: String,
+    /// The line that it ends on.
+    line: u64,
+    is_below_title: bool,
+}
+
+pub fn open(flags: &Csv, records: &Records, around: Surroundings<'_>) -> Result<Table, Error> {
+    let encoding = flags.file_encoding.unwrap_or(encoding_rs::UTF_8);
+    let file = TextFile::open(&flags.text.filename, encoding, around)?;
+    let (start, damage) = match &file.rejected {
+        Some(heading) => (heading.header.clone(), None),
+        None => start_of(&file)?,
+    };
+    let roles = Vec::from_iter(records.roles().into_iter().map(|(_, column)| column));
+    let lists = [&flags.text.property_list, &flags.text.skip_identify].into_iter().flatten();
+    let named = [roles.clone(), listed(lists.chain(&flags.list_type))].concat();
+    let headers = candidates(&start, flags, file.sheet.encoding);
+    let has_all = |wanted: &[&str]| {
+        let is_named = |header: &Header, name: &str| {
+            header.names.iter().any(|it| it == name) || name.starts_with('#')
+        };
+        headers.iter().find(|header| wanted.iter().all(|name| is_named(header, name)))
+    };
+    let Some(header) = has_all(&named).or_else(|| has_all(&roles)) else {
+        return Err(Error::Refused(match (damage, headers.first()) {
+            (Some(line), _) => format!(
+                "{}, line {line}: the text is not {}; {ENCODING_CURE}",
+                file.input,
+                encoding.name()
+            ),
+            (None, None) => format!("{} has no header", file.input),
+            (None, Some(Header { text, .. })) => format!(
+                "{}: no row at the top has the columns `{}`; the first is `{text:.300}`. \
+                 Check their spelling, and --csv_delimiter",
+                file.input,
+                roles.join("`, `")
+            ),
+        }));
+    };
+
+    let mut kinds = file.kinds()?.into_iter();
+    let column = |name: &String| TableColumn {
+        name: name.clone(),
+        property: pinyin::property_name(name),
+        kind: kinds.next(),
+    };
+    let columns = header.names.iter().map(column).collect();
+    let mut table = Table::of_text(&flags.text, file.input, "csv", columns, Traits::Csv)?;
+    table.force("--list_type", &listed(&flags.list_type), Kind::List)?;
+    table.force("--skip_identify", &listed(&flags.text.skip_identify), Kind::Text)?;
+    if header.is_below_title {
+        table
+            .notes
+            .push(format!("the header is on line {}; what is above it is left out", header.line));
+    }
+    if header.delimiter != flags.csv_delimiter.unwrap_or(',') {
+        table.notes.push(format!("the delimiter is {:?}", header.delimiter));
+    }
+    if header.text.contains('\u{FFFD}')
+        && let Some(line) = damage
+    {
+        return Err(Error::Refused(format!(
+            "{}, line {line}: the header is not {}; name the encoding, as in --file_encoding gbk",
+            table.inputs[0],
+            encoding.name()
+        )));
+    }
+    let reading = Reading {
+        format: Arc::new(header.dialect.clone()),
+        header_lines: if file.rejected.is_some() { 0 } else { header.line },
+        encoding_cure: if flags.file_encoding.is_none() {
+            ENCODING_CURE
+        } else {
+            "check --file_encoding"
+        },
+        is_strict: flags.file_encoding.is_none(),
+    };
+    Ok(Table {
+        supply: Some(Supply::Sheets(vec![file.sheet], reading)),
+        header: header.text.clone(),
+        sample: u64::try_from(flags.csv_prefetch_lines).ok().filter(|&rows| rows > 0),
+        display_names: flags.add_cname.then(|| display_names(flags, records)).transpose()?,
+        ..table
+    })
+}
+
+/// The text of the file's first chunk, and the first line in it that is not in the encoding.
+fn start_of(file: &TextFile) -> Result<(String, Option<usize>), Error> {
+    let (mut feed, sheet) = (Feed::default(), &file.sheet);
+    let mut reader = Reader::new(vec![sheet.input.clone()])
+        .encoding(sheet.encoding)
+        .framing(Arc::new(Dialect::new(',', sheet.encoding)));
+    reader.fill(&mut feed, Patience { records: 1, timeout: Duration::ZERO })?;
+    let (text, is_damaged) = feed.encoding.decode_with_bom_removal(&feed.bytes);
+    let damage =
+        text.find('\u{FFFD}').filter(|_| is_damaged).map(|at| text[..at].split('\n').count());
+    Ok((text.into_owned(), damage))
+}
+
+/// The first rows under each delimiter, from the top.
+fn candidates(text: &str, flags: &Csv, encoding: &'static encoding_rs::Encoding) -> Vec<Header> {
+    let mut headers = Vec::new();
+    for delimiter in flags.csv_delimiter.into_iter().chain([',', ';', '\t']) {
+        let mut dialect = Dialect::new(delimiter, encoding);
+        (dialect.quote, dialect.blank) =
+            (Some(flags.csv_quotechar).filter(|&it| it != 0), Blank::All);
+        let (mut rest, mut line, mut rows) = (text, 0, 0);
+        while !rest.is_empty() && rows < MAX_TITLE_ROWS {
+            let mut cells = Vec::new();
+            let split = dialect.split(rest, &mut cells);
+            line += u64::from(split.lines);
+            if !matches!(split.skip, Some(Skip::Ignored | Skip::Fatal(_))) {
+                let names = cells.iter().flatten().map(|name| name.trim().to_owned()).collect();
+                let text = rest[..split.len].trim_end_matches(['\n', '\r']).to_owned();
+                headers.push(Header {
+                    delimiter,
+                    dialect: dialect.clone(),
+                    names,
+                    text,
+                    line,
+                    is_below_title: rows > 0,
+                });
+                rows += 1;
+            }
+            rest = &rest[split.len..];
+        }
+    }
+    headers.sort_by_key(|header| header.line);
+    headers
+}
+
+fn display_names(flags: &Csv, records: &Records) -> Result<DisplayNames, Error> {
+    let refuse = |why: &str| Err(Error::Refused(format!("--add_cname {why}")));
+    match (flags.web_url.clone(), flags.username.clone(), flags.password.clone()) {
+        _ if matches!(records, Records::Item(_) | Records::Signup(_)) => {
+            refuse("is for events and profiles")
+        }
+        (Some(web_url), Some(username), Some(password)) => {
+            Ok(DisplayNames { web_url, username, password, names: Vec::new() })
+        }
+        _ => refuse("needs --web_url, --username and --password"),
+    }
+}

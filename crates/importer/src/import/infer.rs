@@ -1,0 +1,144 @@
+//! What type the text of a cell looks like.
+
+use std::borrow::Cow;
+
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use sareplay_converters::date::{Moment, Pattern, year_first};
+use sareplay_converters::number;
+
+use crate::cells::word_flag;
+
+/// The looks of a cell, as bits, so that a column's are their union.
+pub const BOOL: u8 = 1;
+pub const DATE: u8 = 2;
+pub const NUMBER: u8 = 4;
+pub const TEXT: u8 = 8;
+/// A number, once it is known what its comma means.
+pub const WITH_COMMA: u8 = 16;
+/// A date, once it is known whether its day or its month is first.
+pub const YEAR_LAST: u8 = 32;
+
+/// Beyond this, the double that the server reads is not the number that was written.
+const MAX_EXACT: &str = "9007199254740992";
+
+/// How the values of a file are spelt.
+pub struct Spelling {
+    pub decimal_mark: Option<char>,
+    pub date_format: Option<Pattern>,
+    pub zone: TimeZone,
+}
+
+impl Spelling {
+    #[inline]
+    pub fn look(&self, cell: &str) -> u8 {
+        if self.exact_number(cell).is_some() {
+            NUMBER
+        } else if word_flag(cell.trim_ascii()).is_some() {
+            BOOL
+        } else if self.moment(cell).is_some_and(|moment| moment.offset.is_none()) {
+            DATE
+        } else if self.decimal_mark.is_none()
+            && cell.contains(',')
+            && ['.', ','].iter().any(|&mark| unmarked(cell.trim_ascii(), mark).is_some())
+        {
+            WITH_COMMA
+        } else if self.date_format.is_none() && is_year_last(cell) {
+            YEAR_LAST
+        } else {
+            TEXT
+        }
+    }
+
+    /// The number in `cell` as JSON, if nothing is lost by taking it for one.
+    #[inline]
+    pub fn exact_number<'a>(&self, cell: &'a str) -> Option<Cow<'a, str>> {
+        if cell.len() < MAX_EXACT.len() && self.decimal_mark != Some(',') && number::is_plain(cell)
+        {
+            return Some(cell.into());
+        }
+        let size = cell.trim_ascii().trim_start_matches('-').as_bytes();
+        let is_code = matches!(size, [b'0', b'0'..=b'9', ..] | [b'+', ..]);
+        if is_code
+            || !size
+                .iter()
+                .all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b',' | b'e' | b'E' | b'+' | b'-'))
+        {
+            return None;
+        }
+        let double = self.marked(cell)?.parse::<f64>().ok()?;
+        let plain =
+            self.number(cell).ok().filter(|_| double.is_normal() || !size.contains(&b'e'))?;
+        let whole = plain.trim_start_matches('-').split('.').next()?;
+        ((whole.len(), whole) <= (MAX_EXACT.len(), MAX_EXACT)).then_some(plain)
+    }
+
+    /// Any number, as JSON.
+    #[inline]
+    pub fn number<'a>(&self, cell: &'a str) -> Result<Cow<'a, str>, String> {
+        let text =
+            self.marked(cell).ok_or_else(|| format!("{cell:.80} does not fit --decimal_mark"))?;
+        number::decimal(text)
+    }
+
+    #[inline]
+    fn marked<'a>(&self, cell: &'a str) -> Option<Cow<'a, str>> {
+        match (self.decimal_mark, cell.trim_ascii()) {
+            (Some(mark), text) if text.contains(',') || (mark == ',' && text.contains('.')) => {
+                unmarked(text, mark).map(Cow::Owned)
+            }
+            (_, text) => Some(text.into()),
+        }
+    }
+
+    #[inline]
+    fn moment(&self, cell: &str) -> Option<Moment> {
+        let text = cell.trim_ascii();
+        self.date_format
+            .as_ref()
+            .and_then(|pattern| pattern.parse(text, &self.zone))
+            .or_else(|| year_first(text))
+    }
+
+    /// The date in `cell`, which is moved to the zone only if it has an offset.
+    #[inline]
+    pub fn datetime(&self, cell: &str) -> Option<DateTime> {
+        match self.moment(cell)? {
+            Moment { datetime, offset: None } => Some(datetime),
+            Moment { datetime, offset: Some(offset) } => {
+                Some(self.zone.to_datetime(offset.to_timestamp(datetime).ok()?))
+            }
+        }
+    }
+}
+
+/// `1.234,5` as `1234.5`, if the `mark` is a comma and the other mark parts thousands.
+fn unmarked(text: &str, mark: char) -> Option<String> {
+    let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
+    let mut groups = whole.strip_prefix('-').unwrap_or(whole).split(['.', ',']);
+    let first = groups.next()?;
+    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_number = !first.is_empty()
+        && is_digits(first)
+        && groups.all(|group| group.len() == 3 && first.len() <= 3 && is_digits(group))
+        && is_digits(fraction.split(['e', 'E']).next()?);
+    let point = if fraction.is_empty() { "" } else { "." };
+    is_number
+        .then(|| [&whole.replace(['.', ','], ""), point, fraction].concat())
+        .filter(|it| it.parse::<f64>().is_ok())
+}
+
+/// As `01/03/2024`, `1.3.2024 10:00` or `3/1/24`.
+pub fn is_year_last(cell: &str) -> bool {
+    let date = cell.trim_ascii().split(' ').next().unwrap_or_default();
+    let mut parts = date.split(['/', '.', '-']).map(|part| (part.len(), part.parse::<u16>().ok()));
+    let is_small = |part| matches!(part, Some((1..=2, Some(1..=31))));
+    is_small(parts.next())
+        && is_small(parts.next())
+        && match parts.next() {
+            Some((4, Some(1900..2200))) => true,
+            Some((2, Some(_))) => date.contains('/'),
+            _ => false,
+        }
+        && parts.next().is_none()
+}

@@ -1,0 +1,202 @@
+//! The subcommands of FormatImporter.
+
+mod arguments;
+mod csv;
+mod flags;
+mod infer;
+mod json;
+mod mapper;
+mod nginx;
+mod pinyin;
+mod plan;
+mod sql;
+mod survey;
+mod table;
+mod time;
+
+use std::path::Path;
+
+use clap::error::ErrorKind;
+use clap::{ArgMatches, Args, Command, FromArgMatches};
+use sareplay_engine::Error;
+
+pub use self::flags::Common;
+use self::flags::{
+    Csv, Event, Item, Json, MySql, Nginx, Oracle, Refinements, SHORTS, Signup, User,
+};
+pub use self::plan::{Column, DisplayNames, Plan};
+use crate::Surroundings;
+use crate::names::check_name;
+
+/// One command line of FormatImporter.
+pub struct Import {
+    /// The flags that every subcommand has.
+    pub common: Common,
+    what: What,
+}
+
+enum What {
+    Rows(Box<(Origin, Records, Refinements)>),
+    Json(Json),
+}
+
+enum Origin {
+    Csv(Csv),
+    Nginx(Nginx),
+    MySql(MySql),
+    Oracle(Oracle),
+}
+
+enum Records {
+    Event(Event),
+    Profile(User),
+    Item(Item),
+    Signup(Signup),
+}
+
+/// A part of a subcommand's name, what it says in the help, and its flags.
+type Group = (&'static str, &'static str, fn(Command) -> Command);
+
+const ORIGINS: [Group; 4] = [
+    ("csv", "a CSV file", Csv::augment_args),
+    ("nginx", "an nginx log", Nginx::augment_args),
+    ("mysql", "a MySQL query", MySql::augment_args),
+    ("oracle", "an Oracle query", Oracle::augment_args),
+];
+
+const RECORDS: [Group; 4] = [
+    ("event", "Events", Event::augment_args),
+    ("profile", "Users' properties", User::augment_args),
+    ("item", "Items", Item::augment_args),
+    ("signup", "Links of login IDs to anonymous ones", Signup::augment_args),
+];
+
+impl Import {
+    /// Reads `words`, the subcommand first. `command` is what the subcommands go under, and `more`
+    /// adds the caller's own flags to each. Those come back in the matches.
+    pub fn parse(
+        words: &[String],
+        folder: &Path,
+        mut command: Command,
+        more: impl Fn(Command) -> Command,
+    ) -> Result<(Import, ArgMatches), clap::Error> {
+        let mut words = words.to_vec();
+        command =
+            command.no_binary_name(true).subcommand_required(true).arg_required_else_help(true);
+        for mut subcommand in subcommands() {
+            if words.first().is_some_and(|name| name == subcommand.get_name()) {
+                let originals = subcommand.get_arguments().count();
+                if subcommand.get_name() != "json" {
+                    let about = subcommand.get_about().cloned().unwrap_or_default();
+                    subcommand = Refinements::augment_args(subcommand).about(about);
+                }
+                subcommand = more(subcommand).mut_args(show_short);
+                let respelt = arguments::respell(&subcommand, originals, &words[1..], folder);
+                words.splice(
+                    1..,
+                    respelt.map_err(|why| clap::Error::raw(ErrorKind::Io, why + "\n"))?,
+                );
+            }
+            command = command.subcommand(subcommand.args_override_self(true));
+        }
+        let (name, matches) =
+            command.try_get_matches_from(words)?.remove_subcommand().expect("it is required");
+        let what = match name.split_once('_') {
+            None => What::Json(Json::from_arg_matches(&matches)?),
+            Some((origin, records)) => What::Rows(Box::new((
+                Origin::new(origin, &matches)?,
+                Records::new(records, &matches)?,
+                Refinements::from_arg_matches(&matches)?,
+            ))),
+        };
+        Ok((Import { common: Common::from_arg_matches(&matches)?, what }, matches))
+    }
+
+    /// Looks at the input, and settles what becomes of each column. No record is made yet.
+    pub fn plan(&self, around: Surroundings<'_>) -> Result<Plan, Error> {
+        let project = self.common.project.as_deref().filter(|name| !name.is_empty());
+        project
+            .map(check_name)
+            .transpose()
+            .map_err(|why| Error::Refused(format!("--project: {why}")))?;
+        let (origin, records, refinements) = match &self.what {
+            What::Json(flags) => return json::plan(flags, project, around),
+            What::Rows(all) => &**all,
+        };
+        let table = match origin {
+            Origin::Csv(flags) => csv::open(flags, records, around)?,
+            Origin::Nginx(flags) => nginx::open(flags, records, around)?,
+            Origin::MySql(flags) => sql::open_mysql(flags, around)?,
+            Origin::Oracle(flags) => sql::open_oracle(flags, around)?,
+        };
+        plan::make(table, records, refinements, project, around)
+    }
+}
+
+fn subcommands() -> Vec<Command> {
+    let of_rows = ORIGINS.into_iter().flat_map(|(origin, from, add_origin)| {
+        RECORDS.map(|(records, what, add_records)| {
+            (
+                add_origin(add_records(Command::new(format!("{origin}_{records}")))),
+                format!("{what} from {from}"),
+            )
+        })
+    });
+    let json =
+        (Json::augment_args(Command::new("json")), "Finished records from JSON lines".to_owned());
+    Vec::from_iter(
+        of_rows.chain([json]).map(|(command, about)| Common::augment_args(command).about(about)),
+    )
+}
+
+fn show_short(flag: clap::Arg) -> clap::Arg {
+    let Some((short, _)) = SHORTS.iter().find(|(_, long)| flag.get_long() == Some(long)) else {
+        return flag;
+    };
+    let help = format!("({short}) {}", flag.get_help().cloned().unwrap_or_default());
+    flag.help(help)
+}
+
+impl Origin {
+    fn new(name: &str, matches: &ArgMatches) -> Result<Origin, clap::Error> {
+        match name {
+            "csv" => Csv::from_arg_matches(matches).map(Origin::Csv),
+            "nginx" => Nginx::from_arg_matches(matches).map(Origin::Nginx),
+            "mysql" => MySql::from_arg_matches(matches).map(Origin::MySql),
+            _ => Oracle::from_arg_matches(matches).map(Origin::Oracle),
+        }
+    }
+}
+
+impl Records {
+    fn new(name: &str, matches: &ArgMatches) -> Result<Records, clap::Error> {
+        match name {
+            "event" => Event::from_arg_matches(matches).map(Records::Event),
+            "profile" => User::from_arg_matches(matches).map(Records::Profile),
+            "item" => Item::from_arg_matches(matches).map(Records::Item),
+            _ => Signup::from_arg_matches(matches).map(Records::Signup),
+        }
+    }
+
+    /// The fields of a record that come from columns, each with its column. The ID is first.
+    fn roles(&self) -> Vec<(&'static str, &str)> {
+        let roles = match self {
+            Records::Event(event) => vec![
+                ("distinct_id", Some(&event.user.distinct_id_from)),
+                ("event", event.event_from.as_ref()),
+                ("time", event.timestamp_from.as_ref()),
+            ],
+            Records::Profile(user) => vec![("distinct_id", Some(&user.distinct_id_from))],
+            Records::Item(item) => {
+                vec![("item_id", Some(&item.item_id)), ("item_type", Some(&item.item_type))]
+            }
+            Records::Signup(ids) => {
+                vec![
+                    ("distinct_id", Some(&ids.login_id_from)),
+                    ("original_id", Some(&ids.anonymous_id_from)),
+                ]
+            }
+        };
+        roles.into_iter().filter_map(|(field, column)| Some((field, column?.trim()))).collect()
+    }
+}

@@ -1,0 +1,74 @@
+//! Opens an nginx log. Its columns are those that the flags name.
+
+use std::sync::Arc;
+
+use sareplay_engine::Error;
+
+use super::Records;
+use super::flags::{Nginx, listed};
+use super::table::{Supply, Table, TableColumn, TextFile, Traits};
+use crate::Surroundings;
+use crate::rows::{Kind, LogFormat, Reading};
+
+pub fn open(flags: &Nginx, records: &Records, around: Surroundings<'_>) -> Result<Table, Error> {
+    let mut format = LogFormat::new(&flags.log_format).map_err(Error::Refused)?;
+    let usual_ip = Some("remote_addr").filter(|name| format.has_variable(name));
+    let ip = flags.ip_from.as_deref().or(usual_ip).filter(|_| matches!(records, Records::Event(_)));
+    let (properties, kept) = (listed(&flags.text.property_list), listed(&flags.text.skip_identify));
+    let url_fields = Vec::from_iter(
+        listed([&flags.url_fields]).into_iter().map(|it| it.trim_start_matches('$')),
+    );
+    let roles = records.roles().into_iter().map(|(_, column)| column);
+
+    let mut names: Vec<&str> = Vec::new();
+    for name in roles.chain(properties.iter().chain(&kept).copied()).chain(ip) {
+        let name = name.trim_start_matches('$');
+        if !names.contains(&name) {
+            format.add_column(name, &url_fields).map_err(Error::Refused)?;
+            names.push(name);
+        }
+    }
+    flags
+        .filter_path
+        .iter()
+        .try_for_each(|pattern| format.add_filter(pattern))
+        .map_err(Error::Refused)?;
+
+    let file = TextFile::open(&flags.text.filename, encoding_rs::UTF_8, around)?;
+    let earlier = file.rejected.iter().flat_map(|heading| heading.header.split(','));
+    let earlier = Vec::from_iter(earlier.zip(file.kinds()?));
+    let columns = Vec::from_iter(names.iter().map(|&name| TableColumn {
+        name: name.to_owned(),
+        property: name.to_owned(),
+        kind: earlier.iter().find(|(it, _)| *it == name).map(|&(_, kind)| kind),
+    }));
+    let mut table = Table::of_text(&flags.text, file.input, "Nginx", columns, Traits::Log)?;
+    table.force("--skip_identify", &kept, Kind::Text)?;
+    let (keys, chosen) =
+        (listed(&flags.property_list_cnames), table.chosen.get_or_insert_default());
+    if !keys.is_empty() && keys.len() != chosen.len() {
+        let (keys, columns) = (keys.len(), chosen.len());
+        return Err(Error::Refused(format!(
+            "--property_list_cnames has {keys} names for {columns} columns; give one for each"
+        )));
+    }
+    for (&index, key) in chosen.iter().zip(keys) {
+        table.columns[index].property = key.to_owned();
+    }
+
+    let format = Arc::new(format);
+    let encoding_cure = "convert the log with iconv";
+    let reading = Reading {
+        format: Arc::clone(&format) as _,
+        header_lines: 0,
+        encoding_cure,
+        is_strict: false,
+    };
+    Ok(Table {
+        supply: Some(Supply::Sheets(vec![file.sheet], reading)),
+        header: names.join(","),
+        ip: ip.map(|name| table.find("--ip_from", name)).transpose()?,
+        remarks: Some(Box::new(move || format.remarks())),
+        ..table
+    })
+}

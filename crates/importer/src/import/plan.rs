@@ -1,0 +1,399 @@
+//! Settles what becomes of each column.
+
+use std::sync::Arc;
+
+use sareplay_converters::Value;
+use sareplay_converters::date::Pattern;
+use sareplay_core::Heading;
+use sareplay_engine::{Error, Source};
+use sareplay_parser::string;
+
+use super::Records;
+use super::flags::{Event, Refinements};
+use super::infer::{BOOL, DATE, NUMBER, Spelling, WITH_COMMA, YEAR_LAST};
+use super::mapper::{Field, Form, LIB_VERSION, RowMapper, Time, lib_block};
+use super::survey::{Findings, Seen, Survey};
+use super::table::{Supply, Table, Traits};
+use super::time::TimeReader;
+use crate::names::check_name;
+use crate::rows::{CHUNK_SIZE, Files, Kind, Reading, Rows};
+use crate::sql::Results;
+use crate::{Opened, Surroundings};
+
+/// What an import would do.
+pub struct Plan {
+    /// What becomes of each column.
+    pub columns: Vec<Column>,
+    /// Why it must not be run, if there is any reason.
+    pub problems: Vec<String>,
+    /// What was assumed or noticed.
+    pub notes: Vec<String>,
+    /// What `--add_cname` asks for.
+    pub display_names: Option<DisplayNames>,
+    /// The records.
+    pub opened: Opened,
+}
+
+/// One column of the input.
+pub struct Column {
+    /// Its header.
+    pub name: String,
+    /// The fields that it becomes.
+    pub paths: Vec<String>,
+    /// The type of its property.
+    pub kind: Option<String>,
+    /// Its first value.
+    pub example: Option<String>,
+}
+
+/// The display names to set after an import, and where.
+#[derive(Clone)]
+pub struct DisplayNames {
+    /// The address of the console.
+    pub web_url: String,
+    /// The login.
+    pub username: String,
+    /// Its password.
+    pub password: String,
+    /// Each property whose header is not its name, and that header.
+    pub names: Vec<(String, String)>,
+}
+
+/// A plan while it is being made.
+struct Draft {
+    table: Table,
+    mapper: RowMapper,
+    columns: Vec<Column>,
+    problems: Vec<String>,
+    /// The properties that the tool adds, each with its value.
+    presets: Vec<(&'static str, String)>,
+}
+
+pub fn make(
+    mut table: Table,
+    records: &Records,
+    refinements: &Refinements,
+    project: Option<&str>,
+    around: Surroundings<'_>,
+) -> Result<Plan, Error> {
+    let roles =
+        records.roles().into_iter().map(|(field, name)| Ok((field, table.find(field, name)?)));
+    let roles: Vec<_> = roles.collect::<Result<_, Error>>()?;
+    let time = match records {
+        Records::Event(event) => time(event, refinements, &table, around)?,
+        _ => Time::Now,
+    };
+    for (column, name) in &refinements.rename {
+        let index = table.find("--rename", column)?;
+        table.columns[index].property.clone_from(name);
+    }
+    for (column, kind) in &refinements.column_type {
+        table.force("--column_type", &[column], *kind)?;
+    }
+    let mut draft = Draft::new(table, records, time, spelling(refinements, around)?, around)?;
+    let wanted = draft.wanted(records, &roles);
+    let findings = draft.survey(&wanted, around)?;
+
+    roles.into_iter().for_each(|(field, column)| draft.add_role(field, column));
+    let mut project = project.map(|name| format!(r#""project":"{name}","#));
+    for column in wanted {
+        draft.add_property(column, findings.as_ref().map(|it| &it.columns[column]), &mut project);
+    }
+    draft.mapper.head.insert_str(1, &project.unwrap_or_default());
+    findings.inspect(|findings| draft.check_time(findings));
+    draft.finish(around)
+}
+
+fn time(
+    event: &Event,
+    refinements: &Refinements,
+    table: &Table,
+    around: Surroundings<'_>,
+) -> Result<Time, Error> {
+    let reader = |kind| {
+        TimeReader::new(event.timestamp_format.as_deref(), refinements.timestamp_unit, kind)
+            .map_err(|why| Error::Refused(format!("--timestamp_format: {why}")))
+    };
+    if let Some(text) = &event.timestamp_default {
+        let reader = reader(None)?;
+        let time = reader.read(text, around.options.clock.zone());
+        return time.map(Time::Fixed).ok_or_else(|| {
+            Error::Refused(format!("--timestamp_default: {}", reader.misfit(text)))
+        });
+    }
+    let Some(name) = &event.timestamp_from else { return Ok(Time::Now) };
+    let column = table.find("--timestamp_from", name.trim())?;
+    let is_typed = matches!(table.traits, Traits::Query { .. });
+    Ok(Time::Column(column, reader(table.columns[column].kind.filter(|_| is_typed))?))
+}
+
+fn spelling(refinements: &Refinements, around: Surroundings<'_>) -> Result<Spelling, Error> {
+    let date_format = refinements.date_format.as_deref().map(Pattern::python).transpose();
+    Ok(Spelling {
+        decimal_mark: refinements.decimal_mark,
+        date_format: date_format.map_err(|why| Error::Refused(format!("--date_format: {why}")))?,
+        zone: around.options.clock.zone().clone(),
+    })
+}
+
+impl Draft {
+    fn new(
+        table: Table,
+        records: &Records,
+        time: Time,
+        spelling: Spelling,
+        around: Surroundings<'_>,
+    ) -> Result<Draft, Error> {
+        let (kind, event, is_login) = match records {
+            Records::Event(event) => ("track", event.event_default.as_deref(), event.user.is_login),
+            Records::Profile(user) => ("profile_set", None, user.is_login),
+            Records::Item(_) => ("item_set", None, false),
+            Records::Signup(_) => ("track_signup", Some("$SignUp"), false),
+        };
+        event
+            .map(check_name)
+            .transpose()
+            .map_err(|why| Error::Refused(format!("--event_default: {why}")))?;
+        let event = event.map(|name| format!(r#""event":"{name}","#)).unwrap_or_default();
+        let time_free = if kind == "item_set" { "" } else { r#""time_free":true,"# };
+        let mut presets = Vec::from_iter(is_login.then(|| ("$is_login_id", "true".to_owned())));
+        if kind.starts_with("track") {
+            presets.extend([
+                ("$lib", r#""FormatImporter""#.to_owned()),
+                ("$lib_version", format!(r#""{LIB_VERSION}""#)),
+            ]);
+        }
+        let mapper = RowMapper {
+            columns: table.columns.iter().map(|column| column.name.clone()).collect(),
+            head: format!(
+                r#"{{"type":"{kind}",{event}{time_free}"lib":{},"time":"#,
+                lib_block(&table.detail)
+            ),
+            time,
+            fields: Vec::new(),
+            properties: Vec::new(),
+            tail: String::new(),
+            ignored: table.ignored.clone(),
+            keeps_empty_text: matches!(table.traits, Traits::Query { .. }),
+            spelling: Arc::new(spelling),
+            clock: around.options.clock.clone(),
+        };
+        let column = |name: &String| Column {
+            name: name.clone(),
+            paths: Vec::new(),
+            kind: None,
+            example: None,
+        };
+        Ok(Draft {
+            columns: mapper.columns.iter().map(column).collect(),
+            table,
+            mapper,
+            problems: Vec::new(),
+            presets,
+        })
+    }
+
+    /// The columns of properties. Of the roles, only a user's ID can be one, by being listed.
+    fn wanted(&self, records: &Records, roles: &[(&str, usize)]) -> Vec<usize> {
+        let is_listed = self.table.chosen.is_some();
+        let has_role = |column: usize| {
+            roles.iter().any(|&(field, it)| it == column && !(is_listed && field == "distinct_id"))
+        };
+        let all = 0..self.table.columns.len();
+        let is_chosen = |column: &usize| {
+            self.table.chosen.as_ref().is_none_or(|chosen| chosen.contains(column))
+        };
+        all.filter(is_chosen)
+            .filter(|&column| !has_role(column) && !matches!(records, Records::Signup(_)))
+            .collect()
+    }
+
+    fn survey(
+        &self,
+        wanted: &[usize],
+        around: Surroundings<'_>,
+    ) -> Result<Option<Findings>, Error> {
+        let (Some(Supply::Sheets(sheets, reading)), Traits::Csv | Traits::Log) =
+            (&self.table.supply, self.table.traits)
+        else {
+            return Ok(None);
+        };
+        let survey = Survey {
+            width: self.columns.len(),
+            wanted: wanted.to_vec(),
+            time: if let Time::Column(column, reader) = &self.mapper.time {
+                Some((*column, reader.clone()))
+            } else {
+                None
+            },
+            ignored: self.table.ignored.clone(),
+            sample: self.table.sample,
+            spelling: Arc::clone(&self.mapper.spelling),
+        };
+        survey.run(sheets, reading, around).map(Some)
+    }
+
+    fn add_role(&mut self, field: &str, column: usize) {
+        self.columns[column].paths.push(field.to_owned());
+        self.refuse_bytes(column);
+        if field != "time" {
+            let form = if field.ends_with("_id") { Form::Id } else { Form::Name };
+            self.mapper.fields.push(Field { column, key: key(field), form, otherwise: None });
+        }
+    }
+
+    /// A column of `$project` takes the `project` of the flag as its default.
+    fn add_property(&mut self, column: usize, seen: Option<&Seen>, project: &mut Option<String>) {
+        let (header, name) =
+            (self.columns[column].name.clone(), self.table.columns[column].property.clone());
+        if seen.is_some_and(|seen| seen.looks() == 0) {
+            let is_named = self.table.chosen.is_some() && self.table.traits == Traits::Log;
+            return self.table.notes.extend(is_named.then(|| format!("no line has `{header}`")));
+        }
+        let form = self.form(column, seen);
+        self.columns[column].example =
+            seen.and_then(|seen| seen.first.clone()).map(|(_, text)| text);
+        let path = match &*name {
+            "$project" | "$token" => name[1..].to_owned(),
+            "$is_login_id" if self.presets.iter().any(|(it, _)| *it == name) => return,
+            _ => format!("properties.{name}"),
+        };
+        let rename = format!("give it another with --rename '#{}=NAME'", column + 1);
+        if let Err(why) = check_name(&name) {
+            self.problems.push(format!("column `{header}`: {why}; {rename}"));
+        } else if let Some(other) =
+            self.columns.iter().find(|it| it.paths.iter().any(|it| it.eq_ignore_ascii_case(&path)))
+        {
+            self.problems.push(format!(
+                "column `{header}` has the name {name}, as `{}` does; {rename}",
+                other.name
+            ));
+        }
+        self.columns[column].paths.push(path);
+        let preset = self.presets.extract_if(.., |(it, _)| *it == name).next();
+        let otherwise =
+            Some(preset.map(|(_, value)| format!("{}{value},", key(&name))).unwrap_or_default());
+        match &*name {
+            "$project" => {
+                let otherwise = project.take().or(otherwise);
+                self.mapper.fields.push(Field {
+                    column,
+                    key: key("project"),
+                    form: Form::Name,
+                    otherwise,
+                });
+            }
+            "$token" => self.mapper.fields.push(Field {
+                column,
+                key: key("token"),
+                form: Form::Stated(Kind::Text),
+                otherwise,
+            }),
+            _ => self.mapper.properties.push(Field { column, key: key(&name), form, otherwise }),
+        }
+        if let Some(wanted) = self.table.display_names.as_mut().filter(|_| name != header) {
+            wanted.names.push((name, header));
+        }
+    }
+
+    fn form(&mut self, column: usize, seen: Option<&Seen>) -> Form {
+        self.refuse_bytes(column);
+        let (stated, looks) = (self.table.columns[column].kind, seen.map_or(0, Seen::looks));
+        let kind = stated.unwrap_or(match looks {
+            BOOL => Kind::Bool,
+            DATE => Kind::Date,
+            NUMBER => Kind::Number,
+            _ => Kind::Text,
+        });
+        let doubt = match (looks & !NUMBER, looks & !DATE) {
+            (WITH_COMMA, _) => Some(
+                "has a comma before decimals or between thousands; say which with --decimal_mark , or --decimal_mark .",
+            ),
+            (_, YEAR_LAST) => Some(
+                "may have its day or its month first; say which with --date_format, as in %d/%m/%Y",
+            ),
+            _ => None,
+        };
+        if let Some((doubt, (line, text))) =
+            doubt.zip(seen.and_then(|seen| seen.ambiguous.as_ref()))
+            && self.table.traits == Traits::Csv
+            && !matches!(stated, Some(Kind::Text | Kind::List))
+        {
+            let (name, text) = (&self.columns[column].name, Value::from(&**text));
+            self.problems.push(format!(
+                "column `{name}`, line {line}: {text} {doubt} (--skip_identify keeps it as text)"
+            ));
+        }
+        self.table.columns[column].kind = Some(kind);
+        self.columns[column].kind =
+            Some(if kind == Kind::Long { Kind::Number } else { kind }.to_string());
+        if stated.is_some() { Form::Stated(kind) } else { Form::Inferred(kind) }
+    }
+
+    fn refuse_bytes(&mut self, column: usize) {
+        if self.table.columns[column].kind == Some(Kind::Bytes) {
+            let name = &self.columns[column].name;
+            self.problems.push(format!("column `{name}` is binary; leave it out of the query, or convert it there with HEX() or CAST()"));
+        }
+    }
+
+    fn check_time(&mut self, findings: &Findings) {
+        let example = findings
+            .ambiguous_time
+            .as_ref()
+            .or(findings.bad_time.as_ref().filter(|_| !findings.has_time));
+        if let (Time::Column(column, reader), Some((line, text))) = (&self.mapper.time, example) {
+            self.problems.push(format!(
+                "column `{}`, line {line}: {}",
+                self.columns[*column].name,
+                reader.misfit(text)
+            ));
+        }
+    }
+
+    fn finish(self, around: Surroundings<'_>) -> Result<Plan, Error> {
+        let Draft { table, mut mapper, mut columns, problems, presets } = self;
+        let has_own_ip =
+            columns.iter().flat_map(|column| &column.paths).any(|path| path == "properties.$ip");
+        if let Some(column) = table.ip.filter(|_| !has_own_ip) {
+            columns[column].paths.push("properties.$ip".to_owned());
+            mapper.properties.push(Field {
+                column,
+                key: key("$ip"),
+                form: Form::Address,
+                otherwise: Some(String::new()),
+            });
+        }
+        mapper.tail =
+            presets.iter().map(|(name, value)| format!("{}{value},", key(name))).collect();
+
+        let (bytes, reading): (Box<dyn Source>, _) = match table
+            .supply
+            .expect("a table that is open has rows")
+        {
+            Supply::Query(prepared) => (
+                Box::new(Results::start(vec![prepared], CHUNK_SIZE, around.progress)?),
+                Reading::of_table(),
+            ),
+            Supply::Sheets(mut sheets, reading) => {
+                let types = Kind::join(
+                    table.columns.iter().map(|column| column.kind.unwrap_or(Kind::Text)),
+                );
+                sheets[0].heading.get_or_insert(Arc::new(Heading { header: table.header, types }));
+                (
+                    Box::new(Files::new(sheets, Arc::clone(&reading.format), around.progress)),
+                    reading,
+                )
+            }
+        };
+
+        let notes =
+            [table.notes, table.remarks.map(|remarks| remarks()).unwrap_or_default()].concat();
+        let opened = Opened::new(Rows { bytes, reading, mapper: Arc::new(mapper) }, table.inputs);
+        Ok(Plan { columns, problems, notes, display_names: table.display_names, opened })
+    }
+}
+
+fn key(name: &str) -> String {
+    format!("\"{}\":", string::escape(name))
+}

@@ -1,0 +1,84 @@
+//! Opens a query.
+
+use sareplay_engine::Error;
+
+use super::flags::{MySql, Oracle, Sql, listed};
+use super::table::{Supply, Table, TableColumn, TextFile, Traits};
+use crate::Surroundings;
+use crate::rows::{self, Kind, Reading};
+use crate::sql::{Database, Prepared, Query, System};
+
+pub fn open_mysql(flags: &MySql, around: Surroundings<'_>) -> Result<Table, Error> {
+    let database = Database {
+        port: Some(flags.port),
+        name: flags.db.clone(),
+        ..Database::new(System::MySql, &flags.host)
+    };
+    open(&flags.sql, database, around)
+}
+
+pub fn open_oracle(flags: &Oracle, around: Surroundings<'_>) -> Result<Table, Error> {
+    open(&flags.sql, Database::new(System::Oracle, &flags.dsn), around)
+}
+
+fn open(flags: &Sql, database: Database, around: Surroundings<'_>) -> Result<Table, Error> {
+    let is_oracle = database.system == System::Oracle;
+    let file = flags
+        .filename
+        .as_ref()
+        .map(|path| TextFile::open(path, encoding_rs::UTF_8, around))
+        .transpose()?;
+    let (columns, supply, sql) = match &file {
+        Some(TextFile { rejected: Some(heading), sheet, .. }) => {
+            let columns = rows::Table::columns(heading).map_err(Error::Refused)?;
+            (
+                columns,
+                Supply::Sheets(vec![sheet.clone()], Reading::of_table()),
+                "rejects".to_owned(),
+            )
+        }
+        _ => {
+            let read = |file: &TextFile| file.sheet.input.read_settings();
+            let sql =
+                file.as_ref().map(read).transpose()?.or(flags.sql.clone()).unwrap_or_default();
+            let database =
+                Database { user: flags.user.clone(), password: flags.password.clone(), ..database };
+            let prepared =
+                Prepared::new(&[database], vec![Query { name: "query".into(), sql: sql.clone() }])?;
+            (prepared.queries[0].1.clone(), Supply::Query(prepared), sql)
+        }
+    };
+    let is_upper_case = !flags.case_sensitive.unwrap_or(!is_oracle);
+    let columns = columns.into_iter().map(|(name, kind)| {
+        let name = if is_upper_case { name.to_uppercase() } else { name };
+        let kind = match kind {
+            Kind::Bit => Kind::Long,
+            Kind::Time => Kind::Text,
+            other => other,
+        };
+        TableColumn { property: name.clone(), name, kind: Some(kind) }
+    });
+    let mut table = Table {
+        supply: Some(supply),
+        columns: columns.collect(),
+        traits: Traits::Query { is_upper_case },
+        detail: format!(
+            "{}##{}",
+            if is_oracle { "Oracle" } else { "MySQL" },
+            sql.replace(['\t', '\n'], " ")
+        ),
+        inputs: file.into_iter().map(|file| file.input).collect(),
+        ..Table::default()
+    };
+    for name in listed(&flags.bool_property_list) {
+        let index = table.find("--bool_property_list", name)?;
+        if let Some(kind @ (Kind::Text | Kind::Date | Kind::Bytes)) =
+            table.columns[index].kind.replace(Kind::Bool)
+        {
+            return Err(Error::Refused(format!(
+                "--bool_property_list: `{name}` is a {kind} column, and must be of 1 and 0"
+            )));
+        }
+    }
+    Ok(table)
+}

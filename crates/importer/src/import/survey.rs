@@ -1,0 +1,152 @@
+//! The first pass over a file, which sees what is in each column.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use sareplay_engine::{Chain, Concurrency, Error, Options, replay};
+
+use super::infer::{Spelling, TEXT, WITH_COMMA, YEAR_LAST, is_year_last};
+use super::time::TimeReader;
+use crate::Surroundings;
+use crate::rows::{Batch, Files, Mapper, Reading, Rows, Sheet, Skip};
+
+/// A line, and the text of a cell on it.
+pub type Example = Option<(u64, String)>;
+
+#[derive(Clone, Default)]
+pub struct Seen {
+    /// The looks of the cells in the sample, and of all.
+    sampled: u8,
+    all: u8,
+    pub first: Example,
+    /// The first cell that can be read in two ways.
+    pub ambiguous: Example,
+}
+
+impl Seen {
+    /// The looks that decide the type. A column that is empty in the sample has all its rows decide.
+    pub fn looks(&self) -> u8 {
+        if self.sampled == 0 { self.all } else { self.sampled }
+    }
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub columns: Vec<Seen>,
+    rows: u64,
+    pub has_time: bool,
+    /// The first time that could not be read, and the first of those with its year last.
+    pub bad_time: Example,
+    pub ambiguous_time: Example,
+}
+
+pub struct Survey {
+    pub width: usize,
+    /// The columns to look at.
+    pub wanted: Vec<usize>,
+    pub time: Option<(usize, TimeReader)>,
+    pub ignored: Vec<String>,
+    pub sample: Option<u64>,
+    pub spelling: Arc<Spelling>,
+}
+
+struct Surveyor(Survey, Mutex<Findings>);
+
+impl Survey {
+    pub fn run(
+        self,
+        sheets: &[Sheet],
+        reading: &Reading,
+        around: Surroundings<'_>,
+    ) -> Result<Findings, Error> {
+        let findings =
+            Findings { columns: vec![Seen::default(); self.width], ..Findings::default() };
+        let surveyor = Arc::new(Surveyor(self, Mutex::new(findings)));
+        let files = Files::new(sheets.to_vec(), Arc::clone(&reading.format), &Default::default());
+        let mut rows = Rows {
+            bytes: Box::new(files),
+            reading: reading.clone(),
+            mapper: Arc::clone(&surveyor) as _,
+        };
+        let Options { threads, stop, .. } = around.options.clone();
+        replay(&mut rows, &Chain::default(), (), &Options { threads, stop, ..Options::default() })?;
+        Ok(std::mem::take(&mut surveyor.1.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+}
+
+impl Mapper for Surveyor {
+    fn map(&self, batch: Batch<'_>) -> Result<(), Error> {
+        let (survey, total) = (&self.0, || self.1.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut found =
+            Findings { columns: vec![Seen::default(); survey.width], ..Findings::default() };
+        let sample_left = survey.sample.map_or(0, |rows| rows.saturating_sub(total().rows));
+        batch.for_each(|row, _| {
+            found.rows += 1;
+            if row.cells.len() != survey.width {
+                return Err(Skip::Ignored);
+            }
+            let cell = |index: usize| {
+                row.cells[index]
+                    .as_deref()
+                    .filter(|cell| !cell.is_empty() && !survey.ignored.iter().any(|it| it == cell))
+            };
+            for &index in &survey.wanted {
+                let (seen, is_sampled) = (&mut found.columns[index], found.rows <= sample_left);
+                let Some(cell) = cell(index).filter(|_| seen.all & TEXT == 0) else { continue };
+                let look = survey.spelling.look(cell);
+                if seen.all & look == 0 {
+                    let example = || (row.line, cell.to_owned());
+                    seen.first.get_or_insert_with(example);
+                    seen.ambiguous = seen
+                        .ambiguous
+                        .take()
+                        .or((look & (WITH_COMMA | YEAR_LAST) != 0).then(example));
+                }
+                seen.all |= look;
+                seen.sampled |= if is_sampled { look } else { 0 };
+            }
+            if let Some((index, reader)) = &survey.time
+                && let Some(cell) = cell(*index)
+            {
+                found.see_time((row.line, cell), reader, &survey.spelling);
+            }
+            Err(Skip::Ignored)
+        })?;
+        total().absorb(found);
+        Ok(())
+    }
+
+    fn concurrency(&self) -> Concurrency {
+        if self.0.sample.is_some() { Concurrency::Ordered } else { Concurrency::Parallel }
+    }
+}
+
+impl Findings {
+    #[inline]
+    fn see_time(&mut self, (line, cell): (u64, &str), reader: &TimeReader, spelling: &Spelling) {
+        let may_end_in_year = !cell.bytes().take(4).all(|byte| byte.is_ascii_digit());
+        if !self.has_time {
+            self.has_time = reader.read(cell, &spelling.zone).is_some();
+            self.bad_time.get_or_insert_with(|| (line, cell.to_owned()));
+        }
+        if matches!(reader, TimeReader::Usual(_))
+            && may_end_in_year
+            && self.ambiguous_time.is_none()
+            && is_year_last(cell)
+        {
+            self.ambiguous_time = Some((line, cell.to_owned()));
+        }
+    }
+
+    fn absorb(&mut self, other: Findings) {
+        let earlier =
+            |own: &mut Example, other: Example| *own = own.take().into_iter().chain(other).min();
+        for (own, other) in self.columns.iter_mut().zip(other.columns) {
+            (own.sampled, own.all) = (own.sampled | other.sampled, own.all | other.all);
+            earlier(&mut own.first, other.first);
+            earlier(&mut own.ambiguous, other.ambiguous);
+        }
+        (self.rows, self.has_time) = (self.rows + other.rows, self.has_time || other.has_time);
+        earlier(&mut self.bad_time, other.bad_time);
+        earlier(&mut self.ambiguous_time, other.ambiguous_time);
+    }
+}

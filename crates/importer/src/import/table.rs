@@ -1,0 +1,167 @@
+//! What a CSV file, a log and a query have in common, once their columns are known.
+
+use std::io;
+use std::path::Path;
+
+use encoding_rs::Encoding;
+use sareplay_core::Heading;
+use sareplay_engine::Error;
+use sareplay_reader::Input;
+
+use super::DisplayNames;
+use super::flags::{Text, listed};
+use crate::Surroundings;
+use crate::rows::{Kind, Reading, Sheet, unpack_rejects};
+use crate::sql::Prepared;
+
+#[derive(Default)]
+pub struct Table {
+    pub supply: Option<Supply>,
+    pub columns: Vec<TableColumn>,
+    /// The names of the columns as a row, for rejects.
+    pub header: String,
+    /// The columns that flags list as properties, or `None` for all.
+    pub chosen: Option<Vec<usize>>,
+    /// The column of an event's `$ip`.
+    pub ip: Option<usize>,
+    pub traits: Traits,
+    /// The texts that stand for an empty cell.
+    pub ignored: Vec<String>,
+    /// How many rows decide the types, if not all.
+    pub sample: Option<u64>,
+    /// What `$lib_detail` says.
+    pub detail: String,
+    /// The files that are read.
+    pub inputs: Vec<Input>,
+    pub notes: Vec<String>,
+    /// Says what was noticed once the rows have been seen.
+    pub remarks: Option<Box<dyn Fn() -> Vec<String>>>,
+    pub display_names: Option<DisplayNames>,
+}
+
+pub enum Supply {
+    Sheets(Vec<Sheet>, Reading),
+    Query(Prepared),
+}
+
+pub struct TableColumn {
+    /// What flags call it.
+    pub name: String,
+    /// What its property is called.
+    pub property: String,
+    /// Its type, unless that is to be inferred.
+    pub kind: Option<Kind>,
+}
+
+#[derive(Clone, Copy, Default, Eq, PartialEq)]
+pub enum Traits {
+    /// People and spreadsheets have spelt its values.
+    #[default]
+    Csv,
+    /// A flag may name a column with its `$`.
+    Log,
+    /// Its columns have types, and an empty string is a value.
+    Query { is_upper_case: bool },
+}
+
+impl Table {
+    /// What the flags of a text file say, whichever its format.
+    pub fn of_text(
+        flags: &Text,
+        input: Input,
+        label: &str,
+        columns: Vec<TableColumn>,
+        traits: Traits,
+    ) -> Result<Table, Error> {
+        let (ignored, detail) =
+            (flags.ignore_value.clone(), format!("{label}##{}", flags.filename.display()));
+        let mut table =
+            Table { columns, traits, ignored, detail, inputs: vec![input], ..Table::default() };
+        let chosen = listed(&flags.property_list)
+            .into_iter()
+            .map(|name| table.find("--property_list", name));
+        table.chosen =
+            Some(chosen.collect::<Result<Vec<_>, _>>()?).filter(|chosen| !chosen.is_empty());
+        Ok(table)
+    }
+
+    /// The column that `flag` calls `name`.
+    pub fn find(&self, flag: &str, name: &str) -> Result<usize, Error> {
+        let name = &*match self.traits {
+            Traits::Log => name.trim_start_matches('$').to_owned(),
+            Traits::Query { is_upper_case: true } => name.to_uppercase(),
+            _ => name.to_owned(),
+        };
+        let by_place =
+            name.strip_prefix('#').and_then(|place| place.parse::<usize>().ok()?.checked_sub(1));
+        let named = (0..self.columns.len()).filter(|&index| self.columns[index].name == name);
+        let why = match (&Vec::from_iter(named)[..], by_place) {
+            (&[only], _) => return Ok(only),
+            ([], Some(index)) if index < self.columns.len() => return Ok(index),
+            ([], _) => {
+                let known =
+                    Vec::from_iter(self.columns.iter().map(|column| &*column.name)).join(", ");
+                format!("there is no column `{name}`; the columns are {known:.500}")
+            }
+            ([first, second, ..], _) => {
+                format!("two columns are called `{name}`; write #{} or #{}", first + 1, second + 1)
+            }
+        };
+        Err(Error::Refused(format!("{flag}: {why}")))
+    }
+
+    /// Gives each of the columns in `names` this type.
+    pub fn force(&mut self, flag: &str, names: &[&str], kind: Kind) -> Result<(), Error> {
+        for name in names {
+            let index = self.find(flag, name)?;
+            self.columns[index].kind = Some(kind);
+        }
+        Ok(())
+    }
+}
+
+/// A file of rows, which can be read twice.
+pub struct TextFile {
+    /// The file as it was named.
+    pub input: Input,
+    pub sheet: Sheet,
+    /// If it holds rejects, the heading of the rows that they came from.
+    pub rejected: Option<Heading>,
+}
+
+impl TextFile {
+    pub fn open(
+        path: &Path,
+        encoding: &'static Encoding,
+        around: Surroundings<'_>,
+    ) -> Result<TextFile, Error> {
+        let input = if path == "-" { Input::Stdin } else { Input::File(around.folder.join(path)) };
+        let copy = match input.is_repeatable() {
+            true => input.clone(),
+            false => Input::copy(&input, |out| io::copy(&mut input.open()?, out).map(drop))?,
+        };
+        let Some(sheets) = unpack_rejects(&copy, encoding)? else {
+            return Ok(TextFile {
+                input,
+                sheet: Sheet { input: copy, encoding, heading: None },
+                rejected: None,
+            });
+        };
+        match &sheets[..] {
+            [sheet @ Sheet { heading: Some(heading), .. }] => Ok(TextFile {
+                input,
+                sheet: sheet.clone(),
+                rejected: Some(Heading::clone(heading)),
+            }),
+            _ => Err(Error::Refused(format!(
+                "{input} holds rejects, but not those of one import of rows"
+            ))),
+        }
+    }
+
+    /// The types that the rejects' columns had among all their rows.
+    pub fn kinds(&self) -> Result<Vec<Kind>, Error> {
+        Kind::split(self.rejected.as_ref().map_or("", |heading| &heading.types))
+            .map_err(Error::Refused)
+    }
+}

@@ -1,0 +1,143 @@
+//! The reader of a job, whichever it is.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+use sareplay_converters::Value;
+use sareplay_converters::date::Pattern;
+use sareplay_core::Clock;
+use sareplay_engine::{Error, Source};
+use sareplay_reader::Input;
+
+use super::database::Queries;
+use super::document::Parsed;
+use super::stream::Stream;
+use super::txtfile::TextFiles;
+use super::{JobSettings, Speed, Step};
+use crate::rows::{Cell, Files, Kind, Reading, Sheet, unpack_rejects};
+use crate::sql::System;
+use crate::{Surroundings, cells};
+
+pub enum Reader {
+    Text(TextFiles),
+    Stream(Stream),
+    Database(Queries),
+}
+
+/// One column of the reader.
+pub enum Field {
+    Cell(usize, Kind),
+    /// A date, in the first of these patterns that fits, or else with its year first.
+    Date(usize, Vec<Pattern>),
+    Constant(Value<'static>),
+}
+
+impl Field {
+    #[inline]
+    pub fn read<'a>(&'a self, cells: &[Cell<'a>], zone: &TimeZone) -> Result<Value<'a>, String> {
+        let (index, kind, patterns) = match self {
+            Field::Constant(value) => return Ok(value.borrowed()),
+            Field::Cell(index, kind) => (*index, *kind, &[][..]),
+            Field::Date(index, patterns) => (*index, Kind::Date, &patterns[..]),
+        };
+        let past_end = || format!("it reads field {index}, and the row has {} fields", cells.len());
+        let Some(text) = cells.get(index).ok_or_else(past_end)? else {
+            return Ok(Value::Null);
+        };
+        match patterns.iter().find_map(|pattern| pattern.millisecond(text, zone)) {
+            Some(instant) => Ok(Value::Date(instant)),
+            None => cells::read(text.clone(), kind, zone),
+        }
+    }
+}
+
+pub enum Fields {
+    /// Each cell is a string.
+    Strings,
+    /// Each cell has the type that its heading gives.
+    Headed,
+    Listed(Vec<Field>),
+}
+
+pub struct OpenReader {
+    pub bytes: Box<dyn Source>,
+    pub reading: Reading,
+    pub fields: Fields,
+    /// How many columns every row has, if that is known.
+    pub width: Option<usize>,
+    pub inputs: Vec<Input>,
+}
+
+impl Reader {
+    pub const TYPES: [&str; 5] = ["txtfile", "stream", "mysql", "postgresql", "oracle"];
+
+    pub fn parse(
+        (kind, parameter): Step<'_>,
+        settings: &JobSettings,
+        speed: Speed,
+        clock: &Clock,
+    ) -> Parsed<Reader> {
+        let system = match kind {
+            "txtfile" => return TextFiles::parse(parameter, clock).map(Reader::Text),
+            "stream" => return Stream::parse(parameter, speed, clock).map(Reader::Stream),
+            "mysql" => System::MySql,
+            "postgresql" => System::Postgres,
+            _ => System::Oracle,
+        };
+        Queries::parse(system, parameter, settings, clock).map(Reader::Database)
+    }
+
+    pub fn open(
+        self,
+        rejects: Option<&Path>,
+        chunk_size: usize,
+        around: Surroundings<'_>,
+    ) -> Result<OpenReader, Error> {
+        let of_table = |bytes, width| OpenReader {
+            bytes,
+            reading: Reading::of_table(),
+            fields: Fields::Headed,
+            width,
+            inputs: Vec::new(),
+        };
+        let (sheets, reading, fields) = match (self, rejects) {
+            (Reader::Stream(stream), None) => {
+                let width = stream.width();
+                return Ok(of_table(Box::new(stream.rows(chunk_size)), Some(width)));
+            }
+            (Reader::Database(queries), None) => {
+                let (results, width) = queries.start(chunk_size, around.progress)?;
+                return Ok(of_table(Box::new(results), width));
+            }
+            (Reader::Text(files), None) => {
+                (files.sheets(around.folder)?, files.reading, files.fields)
+            }
+            (Reader::Text(files), Some(path)) => (
+                rejected(path, files.encoding, false)?,
+                Reading { header_lines: 0, ..files.reading },
+                files.fields,
+            ),
+            (_, Some(path)) => {
+                (rejected(path, encoding_rs::UTF_8, true)?, Reading::of_table(), Fields::Headed)
+            }
+        };
+        let inputs = sheets.iter().map(|sheet| sheet.input.clone());
+        let inputs = inputs.chain(rejects.map(|path| Input::File(path.to_owned()))).collect();
+        let mut files = Files::new(sheets, Arc::clone(&reading.format), around.progress);
+        files.chunk_size = chunk_size;
+        let width = if let Fields::Listed(fields) = &fields { Some(fields.len()) } else { None };
+        Ok(OpenReader { bytes: Box::new(files), reading, fields, width, inputs })
+    }
+}
+
+fn rejected(
+    path: &Path,
+    encoding: &'static encoding_rs::Encoding,
+    is_headed: bool,
+) -> Result<Vec<Sheet>, Error> {
+    let fit = |sheets: &Vec<Sheet>| sheets.iter().all(|sheet| sheet.heading.is_some() == is_headed);
+    (unpack_rejects(&Input::File(path.to_owned()), encoding)?.filter(fit)).ok_or_else(|| {
+        Error::Refused(format!("{} is not a rejects file of this job", path.display()))
+    })
+}

@@ -1,0 +1,179 @@
+//! The `txtfile` reader.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use encoding_rs::Encoding;
+use regex::Regex;
+use sareplay_converters::date::Pattern;
+use sareplay_core::Clock;
+use sareplay_engine::Error;
+use sareplay_reader::Input;
+
+use super::document::{Node, Parsed};
+use super::reader::{Field, Fields};
+use crate::rows::{Blank, Dialect, Kind, Reading, Sheet};
+
+pub struct TextFiles {
+    paths: Vec<String>,
+    is_zipped: bool,
+    pub encoding: &'static Encoding,
+    pub reading: Reading,
+    pub fields: Fields,
+}
+
+impl TextFiles {
+    pub fn parse(parameter: Node<'_>, clock: &Clock) -> Parsed<TextFiles> {
+        parameter.refuse_slips(&[
+            "path",
+            "column",
+            "fieldDelimiter",
+            "encoding",
+            "skipHeader",
+            "nullFormat",
+        ])?;
+        let paths =
+            parameter.need("path")?.items().into_iter().map(|path| path.text().map(String::from));
+        let encoding = match parameter.get("encoding") {
+            Some(name) => {
+                sareplay_reader::encoding_named(name.text()?).map_err(|why| name.flaw(why))?
+            }
+            None => encoding_rs::UTF_8,
+        };
+        let columns = parameter.list("column");
+        let fields = match columns[..] {
+            [] => Fields::Strings,
+            [only] if only.scalar() == Some("*") => Fields::Strings,
+            _ => Fields::Listed(
+                columns.into_iter().map(|it| field(it, clock)).collect::<Parsed<_>>()?,
+            ),
+        };
+        Ok(TextFiles {
+            paths: paths.collect::<Parsed<_>>()?,
+            is_zipped: parameter
+                .text_of("compress")?
+                .is_some_and(|it| it.eq_ignore_ascii_case("zip")),
+            encoding,
+            reading: Reading {
+                format: Arc::new(dialect(parameter, encoding)?),
+                header_lines: parameter.flag_of("skipHeader")?.unwrap_or(false).into(),
+                encoding_cure: "set the reader's `encoding`, such as GBK",
+                is_strict: false,
+            },
+            fields,
+        })
+    }
+
+    pub fn sheets(&self, folder: &Path) -> Result<Vec<Sheet>, Error> {
+        let mut inputs = Vec::new();
+        for path in &self.paths {
+            inputs.extend(matching(&folder.join(path))?);
+        }
+        let mut seen = foldhash::HashSet::default();
+        inputs.retain(|input| seen.insert(input.to_string()));
+        if self.is_zipped {
+            inputs = inputs.iter().map(unzip).collect::<Result<Vec<_>, _>>()?.concat();
+        }
+        Ok(inputs
+            .into_iter()
+            .map(|input| Sheet { input, encoding: self.encoding, heading: None })
+            .collect())
+    }
+}
+
+fn dialect(parameter: Node<'_>, encoding: &'static Encoding) -> Parsed<Dialect> {
+    let character = |node: Node<'_>| match node.text()? {
+        r"\t" => Ok('\t'),
+        text => text.parse().map_err(|_| node.flaw("expected one character")),
+    };
+    let ascii = |node: Node<'_>| {
+        (u8::try_from(character(node)?).ok().filter(u8::is_ascii))
+            .ok_or_else(|| node.flaw("it must be ASCII"))
+    };
+    let config = parameter.get("csvReaderConfig").unwrap_or(parameter);
+    let delimiter = config.get("delimiter").or(parameter.get("fieldDelimiter"));
+    let mut dialect = Dialect::new(delimiter.map_or(Ok(','), character)?, encoding);
+    let is_on = |key, by_default| Ok(config.flag_of(key)?.unwrap_or(by_default));
+    dialect.quote = is_on("useTextQualifier", true)?
+        .then_some(config.get("textQualifier").map_or(Ok(b'"'), ascii)?);
+    dialect.comment =
+        is_on("useComments", false)?.then_some(config.get("comment").map_or(Ok(b'#'), ascii)?);
+    dialect.trims = is_on("trimWhitespace", true)?;
+    dialect.has_backslashes = config.number_of("escapeMode", "1 or 2")? == Some(2);
+    dialect.blank = if is_on("skipEmptyRecords", true)? { Blank::All } else { Blank::None };
+    dialect.null = parameter.member("nullFormat").map(Node::text).transpose()?.map(String::from);
+    Ok(dialect)
+}
+
+/// The `type` of a column of the `txtfile` or `stream` reader.
+pub fn kind(name: Node<'_>) -> Parsed<Kind> {
+    Ok(match &*name.text()?.to_ascii_lowercase() {
+        "string" | "bytes" => Kind::Text,
+        "long" => Kind::Long,
+        "double" => Kind::Number,
+        "boolean" | "bool" => Kind::Bool,
+        "date" => Kind::Date,
+        _ => return Err(name.flaw("expected string, long, double, boolean or date")),
+    })
+}
+
+fn field(column: Node<'_>, clock: &Clock) -> Parsed<Field> {
+    column.refuse_slips(&["type", "index", "value", "format"])?;
+    let (kind, index) =
+        (kind(column.need("type")?)?, column.number_of("index", "a position from 0")?);
+    let pattern = |format: Node<'_>| {
+        Pattern::java_input(format.text()?, clock.now().year()).map_err(|why| format.flaw(why))
+    };
+    let field = match column.get("format").filter(|_| kind == Kind::Date) {
+        Some(format) => Field::Date(index.unwrap_or(0), vec![pattern(format)?]),
+        None if kind == Kind::Date => {
+            Field::Date(index.unwrap_or(0), ["HH:mm:ss", "yyyyMMdd"].map(Pattern::exact).into())
+        }
+        None => Field::Cell(index.unwrap_or(0), kind),
+    };
+    match (index, column.member("value")) {
+        (Some(_), None) => Ok(field),
+        (None, Some(value)) => field
+            .read(&[Some(value.text()?.into())], clock.zone())
+            .map(|constant| Field::Constant(constant.into_owned()))
+            .map_err(|why| value.flaw(why)),
+        _ => Err(column.flaw("a column needs either `index` or `value`")),
+    }
+}
+
+/// To DataX, `*` matches any run of characters, `/` too, and `?` one character or none.
+fn matching(path: &Path) -> Result<Vec<Input>, Error> {
+    let Some(pattern) = path.to_str().filter(|text| text.contains(['*', '?'])) else {
+        return sareplay_reader::expand(&[path.to_owned()]);
+    };
+    let is_fixed = |folder: &&Path| !folder.to_string_lossy().contains(['*', '?']);
+    let folder = path.ancestors().find(is_fixed).filter(|it| *it != "").unwrap_or(Path::new("."));
+    let regex =
+        regex::escape(pattern.trim_start_matches("./")).replace(r"\*", ".*").replace(r"\?", ".?");
+    let regex =
+        Regex::new(&format!(r"^(\./)*{regex}$")).map_err(|it| Error::Refused(it.to_string()))?;
+    let mut inputs = sareplay_reader::expand(&[folder.to_owned()])?;
+    inputs.retain(|input| regex.is_match(&input.to_string()));
+    match inputs.is_empty() {
+        true => Err(Error::read(pattern, io::Error::other("no file is found there"))),
+        false => Ok(inputs),
+    }
+}
+
+fn unzip(input: &Input) -> Result<Vec<Input>, Error> {
+    let failed = |cause: zip::result::ZipError| Error::read(input, cause.into());
+    let file: File = input.open().map_err(|cause| failed(cause.into()))?;
+    let (mut archive, mut entries) = (zip::ZipArchive::new(file).map_err(failed)?, Vec::new());
+    for index in 0..archive.len() {
+        let mut entry = archive.by_index(index).map_err(failed)?;
+        let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
+        if entry.is_file() && !name.starts_with("__MACOSX/") {
+            entries.push(Input::copy(format!("{input}/{name}"), |out| {
+                io::copy(&mut entry, out).map(drop)
+            })?);
+        }
+    }
+    Ok(entries)
+}

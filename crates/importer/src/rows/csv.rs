@@ -1,0 +1,279 @@
+//! CSV as spreadsheets write it, where a quote means something only at the start of a field.
+//!
+//! The `csv` crate copies each field and cannot say where a chunk may be cut or that a quote was
+//! never closed. It is the oracle of the tests.
+
+use std::borrow::Cow;
+
+use encoding_rs::Encoding;
+use memchr::{memchr, memchr_iter, memchr2, memrchr, memrchr2};
+use sareplay_reader::Framing;
+
+use super::{Cell, Format, Skip, Split};
+
+#[derive(Clone, Debug)]
+pub struct Dialect {
+    delimiter: String,
+    /// The delimiter in the file's own encoding, in which chunks are cut.
+    undecoded_delimiter: Vec<u8>,
+    pub quote: Option<u8>,
+    /// Whether a backslash escapes within quotes, where otherwise a quote is doubled.
+    pub has_backslashes: bool,
+    /// Whether spaces around a field are not part of it.
+    pub trims: bool,
+    /// What starts a line that is no row.
+    pub comment: Option<u8>,
+    pub blank: Blank,
+    /// The text that stands for null.
+    pub null: Option<String>,
+}
+
+/// Which blank rows are passed over.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Blank {
+    None,
+    /// Those that have no delimiter either.
+    Lines,
+    All,
+}
+
+impl Dialect {
+    pub fn new(delimiter: char, encoding: &'static Encoding) -> Dialect {
+        let delimiter = String::from(delimiter);
+        Dialect {
+            undecoded_delimiter: encoding.encode(&delimiter).0.into_owned(),
+            delimiter,
+            quote: Some(b'"'),
+            has_backslashes: false,
+            trims: false,
+            comment: None,
+            blank: Blank::Lines,
+            null: None,
+        }
+    }
+
+    /// The quote that closes the field which the one at `open` opens.
+    #[inline]
+    fn closing_quote(&self, text: &[u8], open: usize) -> Option<usize> {
+        let (quote, mut at) = (text[open], open + 1);
+        let escape = if self.has_backslashes { b'\\' } else { quote };
+        loop {
+            at += memchr2(quote, escape, text.get(at..)?)?;
+            if text[at] == quote && (self.has_backslashes || text.get(at + 1) != Some(&quote)) {
+                return Some(at);
+            }
+            at += 2;
+        }
+    }
+
+    fn unquote<'a>(&self, content: &'a str, quote: u8) -> Cow<'a, str> {
+        let escape = if self.has_backslashes { b'\\' } else { quote };
+        if memchr2(escape, b'\r', content.as_bytes()).is_none() {
+            return content.into();
+        }
+        let (mut text, mut rest) = (String::with_capacity(content.len()), content.chars());
+        while let Some(next) = rest.next() {
+            text.push(match next {
+                '\r' if rest.as_str().starts_with('\n') => continue,
+                _ if next != char::from(escape) => next,
+                _ => match rest.next().unwrap_or(next) {
+                    'n' if self.has_backslashes => '\n',
+                    'r' if self.has_backslashes => '\r',
+                    't' if self.has_backslashes => '\t',
+                    escaped => escaped,
+                },
+            });
+        }
+        text.into()
+    }
+
+    /// The next delimiter or line break from `at` on, or the end.
+    #[inline]
+    fn end_of_field(&self, text: &[u8], mut at: usize) -> usize {
+        let delimiter = self.delimiter.as_bytes();
+        loop {
+            at += sareplay_parser::find_any(&text[at..], [delimiter[0], b'\n', b'\r'])
+                .unwrap_or(text.len() - at);
+            if delimiter.len() == 1
+                || text.get(at) != Some(&delimiter[0])
+                || text[at..].starts_with(delimiter)
+            {
+                return at;
+            }
+            at += 1;
+        }
+    }
+
+    #[inline]
+    fn is_padding(&self, byte: u8) -> bool {
+        self.trims && matches!(byte, b' ' | b'\t') && byte != self.delimiter.as_bytes()[0]
+    }
+
+    #[inline]
+    fn without_padding(&self, text: &[u8]) -> usize {
+        text.len() - text.iter().rev().take_while(|&&byte| self.is_padding(byte)).count()
+    }
+
+    /// Whether a quote after `before` opens a field. `before` starts a chunk or follows a quote.
+    fn opens_field(&self, before: &[u8], is_chunk_start: bool) -> bool {
+        let is_comment = self.comment.is_some_and(|comment| {
+            let line =
+                memrchr2(b'\n', b'\r', before).map(|end| end + 1).or(is_chunk_start.then_some(0));
+            line.is_some_and(|start| before.get(start) == Some(&comment))
+        });
+        match &before[..self.without_padding(before)] {
+            _ if is_comment => false,
+            [] | [0xEF, 0xBB, 0xBF] => is_chunk_start,
+            [.., b'\n' | b'\r'] => true,
+            before => before.ends_with(&self.undecoded_delimiter),
+        }
+    }
+
+    fn is_blank(&self, cells: &[Cell<'_>]) -> bool {
+        (self.blank == Blank::All || (self.blank == Blank::Lines && cells.len() == 1))
+            && cells.iter().flatten().all(|cell| cell.chars().all(char::is_whitespace))
+    }
+}
+
+impl Framing for Dialect {
+    fn whole(&self, text: &[u8]) -> usize {
+        // `unquoted` is where the run of text that is outside quotes starts.
+        let (mut whole, mut unquoted, mut at) = (0, 0, 0);
+        loop {
+            let open =
+                self.quote.and_then(|quote| memchr(quote, &text[at..])).map(|found| at + found);
+            if let Some(open) =
+                open.filter(|&open| !self.opens_field(&text[unquoted..open], unquoted == 0))
+            {
+                at = open + 1;
+                continue;
+            }
+            let run = &text[unquoted..open.unwrap_or(text.len())];
+            // A carriage return that comes last may yet be followed by a newline.
+            let settled = &run[..run.len().saturating_sub(usize::from(open.is_none()))];
+            let line_break = memrchr(b'\n', run).or_else(|| memrchr(b'\r', settled));
+            whole = line_break.map_or(whole, |end| unquoted + end + 1);
+            let Some(close) = open.and_then(|open| self.closing_quote(text, open)) else {
+                return whole;
+            };
+            (unquoted, at) = (close + 1, close + 1);
+        }
+    }
+
+    fn count_lines(&self, text: &[u8]) -> u64 {
+        let lone_returns = memchr_iter(b'\r', text).filter(|at| text.get(at + 1) != Some(&b'\n'));
+        (memchr_iter(b'\n', text).count() + lone_returns.count()) as u64
+    }
+}
+
+impl Format for Dialect {
+    #[inline]
+    fn split<'a>(&self, text: &'a str, cells: &mut Vec<Cell<'a>>) -> Split {
+        let (bytes, mut at, mut lines) = (text.as_bytes(), 0, 1);
+        let is_comment = self.comment.is_some() && bytes.first() == self.comment.as_ref();
+        let end = loop {
+            if is_comment {
+                break memchr2(b'\n', b'\r', bytes).unwrap_or(bytes.len());
+            }
+            at += bytes[at..].iter().take_while(|&&byte| self.is_padding(byte)).count();
+            let mut quoted = None;
+            if let Some(quote) = self.quote.filter(|quote| bytes.get(at) == Some(quote)) {
+                let Some(close) = self.closing_quote(bytes, at) else {
+                    return unclosed(text, lines);
+                };
+                let content = &text[at + 1..close];
+                let breaks = memchr2(b'\n', b'\r', content.as_bytes());
+                let breaks = breaks.map_or(0, |_| self.count_lines(content.as_bytes()) as u32);
+                (quoted, at) = (Some((self.unquote(content, quote), breaks)), close + 1);
+            }
+            let end = self.end_of_field(bytes, at);
+            let bare = &text[at..at + self.without_padding(&bytes[at..end])];
+            let cell: Cow<'_, str> = match quoted {
+                None => bare.into(),
+                // A quote that is followed by text, and lines later, is some other row's.
+                Some((_, 1..)) if !bare.is_empty() => return unclosed(text, lines),
+                Some((content, breaks)) => {
+                    lines += breaks;
+                    if bare.is_empty() { content } else { (content.into_owned() + bare).into() }
+                }
+            };
+            cells.push(Some(cell).filter(|cell| self.null.as_deref() != Some(cell)));
+            if matches!(bytes.get(end), None | Some(b'\n' | b'\r')) {
+                break end;
+            }
+            at = end + self.delimiter.len();
+        };
+        let len = bytes.len().min(end + 1 + usize::from(bytes[end..].starts_with(b"\r\n")));
+        Split { len, lines, skip: (is_comment || self.is_blank(cells)).then_some(Skip::Ignored) }
+    }
+
+    fn spans_lines(&self) -> bool {
+        true
+    }
+}
+
+#[cold]
+fn unclosed(text: &str, lines: u32) -> Split {
+    let why = "a quote in this row is never closed, and would swallow the rows below it; \
+        close it, or turn quoting off";
+    Split { len: text.len(), lines, skip: Some(Skip::Fatal(why.to_owned())) }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Each row with the end of its text, or `None` if a quote is not closed.
+    fn rows(dialect: &Dialect, text: &str) -> Option<Vec<(Vec<String>, usize)>> {
+        let (mut rows, mut start, mut lines) = (Vec::new(), 0, 0);
+        while start < text.len() {
+            let mut cells = Vec::new();
+            let split = dialect.split(&text[start..], &mut cells);
+            (start, lines) = (start + split.len, lines + u64::from(split.lines));
+            if let Some(Skip::Fatal(_)) = split.skip {
+                return None;
+            }
+            assert!(start == text.len() || lines == dialect.count_lines(&text.as_bytes()[..start]));
+            rows.push((cells.into_iter().flatten().map(String::from).collect(), start));
+        }
+        Some(rows)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 4000,
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn agrees_with_the_csv_crate(text in "[a水,\"\n ]{0,24}") {
+            let Some(ours) = rows(&Dialect::new(',', encoding_rs::UTF_8), &text) else { return Ok(()) };
+            let mut theirs = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
+            let theirs = theirs.records().map(|row| Vec::from_iter(row.unwrap().iter().map(String::from)));
+            let is_row = |row: &Vec<String>| *row != [""];
+            let ours = Vec::from_iter(ours.into_iter().map(|(row, _)| row).filter(is_row));
+            prop_assert_eq!(ours, Vec::from_iter(theirs.filter(is_row)));
+        }
+
+        #[test]
+        fn cuts_only_between_rows(
+            text in "[a，,\"\\\\#\n\r ]{0,24}",
+            delimiter in prop::sample::select(vec![',', '，']),
+            (trims, has_backslashes, has_comments) in any::<(bool, bool, bool)>(),
+        ) {
+            let comment = has_comments.then_some(b'#');
+            let dialect = Dialect { trims, has_backslashes, comment, ..Dialect::new(delimiter, encoding_rs::UTF_8) };
+            let Some(rows) = rows(&dialect, &text) else { return Ok(()) };
+            for len in 0..=text.len() {
+                let cut = dialect.whole(&text.as_bytes()[..len]);
+                prop_assert!(cut == 0 || rows.iter().any(|&(_, end)| end == cut), "{len} {cut}");
+                let last_line = rows.iter().rfind(|&&(_, end)| end <= len && text[..end].ends_with('\n'));
+                prop_assert!(cut >= last_line.map_or(0, |&(_, end)| end));
+            }
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The one way from rows to records: a [`Format`] splits text into cells, and a [`Mapper`] makes
+//! a record of them. Both run on the workers.
+
+mod batch;
+mod csv;
+mod files;
+mod kind;
+mod nginx;
+mod table;
+mod transcode;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use sareplay_core::Feed;
+use sareplay_engine::{Concurrency, Error, Patience, Source, Translator};
+use sareplay_reader::Framing;
+
+pub use self::batch::{Batch, Skip};
+pub use self::csv::{Blank, Dialect};
+pub use self::files::{Files, Sheet, unpack_rejects};
+pub use self::kind::Kind;
+pub use self::nginx::LogFormat;
+pub use self::table::{Table, TableWriter};
+
+/// Records are several times as long as their rows, and should still fit a core's cache.
+pub const CHUNK_SIZE: usize = 64 << 10;
+
+/// The text of a field, or `None` for null.
+pub type Cell<'a> = Option<Cow<'a, str>>;
+
+/// A way of writing rows as text.
+pub trait Format: Framing {
+    /// Puts the fields of the first row of `text` in `cells`, which is empty.
+    fn split<'a>(&self, text: &'a str, cells: &mut Vec<Cell<'a>>) -> Split;
+
+    /// Whether a row that is too long to hold means that what follows it cannot be trusted.
+    fn spans_lines(&self) -> bool {
+        false
+    }
+}
+
+/// What was found at the start of a text.
+pub struct Split {
+    /// The length of the row, with its line break.
+    pub len: usize,
+    /// How many lines it takes.
+    pub lines: u32,
+    /// Why it has no cells to use.
+    pub skip: Option<Skip>,
+}
+
+/// Makes records of rows.
+pub trait Mapper: Send + Sync {
+    /// Maps each row of `batch`.
+    fn map(&self, batch: Batch<'_>) -> Result<(), Error>;
+
+    /// Whether batches must come in order.
+    fn concurrency(&self) -> Concurrency {
+        Concurrency::Parallel
+    }
+}
+
+/// How to read the bytes of a source as rows.
+#[derive(Clone)]
+pub struct Reading {
+    pub format: Arc<dyn Format>,
+    /// How many lines at the top of each input are not rows.
+    pub header_lines: u64,
+    /// What to do about text that is not in the encoding.
+    pub encoding_cure: &'static str,
+    /// Whether such text stops the run, or is only dirty.
+    pub is_strict: bool,
+}
+
+impl Reading {
+    /// For rows that a [`TableWriter`] wrote.
+    pub fn of_table() -> Reading {
+        let encoding_cure = "cast the column to text or to bytes in the query";
+        Reading { format: Arc::new(Table), header_lines: 0, encoding_cure, is_strict: false }
+    }
+}
+
+/// The records that are made from a source of rows.
+pub struct Rows {
+    pub bytes: Box<dyn Source>,
+    pub reading: Reading,
+    pub mapper: Arc<dyn Mapper>,
+}
+
+impl Source for Rows {
+    fn fill(&mut self, feed: &mut Feed, patience: Patience) -> Result<bool, Error> {
+        self.bytes.fill(feed, patience)
+    }
+
+    fn translator(&self) -> Option<Translator> {
+        let (reading, mapper) = (self.reading.clone(), Arc::clone(&self.mapper));
+        Some(Translator {
+            concurrency: mapper.concurrency(),
+            make: Box::new(move || {
+                let (reading, mapper) = (reading.clone(), Arc::clone(&mapper));
+                Box::new(move |feed, out| batch::translate(feed, &reading, &*mapper, out))
+            }),
+        })
+    }
+}
+
+/// The first line of `text` without its line break, and its length with it.
+#[inline]
+fn first_line(text: &str) -> (&str, usize) {
+    let end = memchr::memchr(b'\n', text.as_bytes());
+    let line = &text[..end.unwrap_or(text.len())];
+    (line.strip_suffix('\r').unwrap_or(line), end.map_or(text.len(), |end| end + 1))
+}
+
+fn whole_lines(text: &[u8]) -> usize {
+    memchr::memrchr(b'\n', text).map_or(0, |end| end + 1)
+}

@@ -1,0 +1,215 @@
+//! Lines of an nginx access log, by their `log_format`.
+
+mod url;
+
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use regex::Regex;
+use sareplay_reader::Framing;
+
+use self::url::{Part, Url};
+use super::{Cell, Format, Skip, Split, first_line, whole_lines};
+
+const MAX_VARIABLES: usize = 64;
+
+/// These never have a space, so one at the end of a line cannot be holding an extra field.
+const NUMBERS: [&str; 6] =
+    ["status", "bytes_sent", "body_bytes_sent", "request_length", "request_time", "msec"];
+
+/// Splits a line into the columns that it was asked for.
+pub struct LogFormat {
+    prefix: String,
+    /// Each variable, and the text that follows it.
+    variables: Vec<(String, String)>,
+    request: Option<usize>,
+    columns: Vec<Column>,
+    /// Patterns of paths to pass over, and whether each has matched.
+    filters: Vec<(Regex, AtomicBool)>,
+    has_undecodable: AtomicBool,
+}
+
+enum Column {
+    Variable(usize),
+    Method,
+    OfRequest(Part),
+    OfUrl(usize, Part),
+}
+
+impl LogFormat {
+    pub fn new(format: &str) -> Result<LogFormat, String> {
+        let pattern =
+            Regex::new(r"\$(?:\{([A-Za-z0-9_]+)\}|([A-Za-z0-9_]+))").expect("it is valid");
+        let mut literals = pattern.split(format);
+        let prefix = literals.next().unwrap_or_default().to_owned();
+        let names = pattern.captures_iter(format).map(|found| found.extract::<1>().1[0].to_owned());
+        let variables = Vec::from_iter(names.zip(literals.map(String::from)));
+        if !(1..=MAX_VARIABLES).contains(&variables.len()) {
+            return Err(format!(
+                "--log_format has {} variables, and needs 1 to {MAX_VARIABLES}; \
+                 in a shell, put it in single quotes so that each $name is kept",
+                variables.len()
+            ));
+        }
+        let request = variables.iter().position(|(name, _)| name == "request");
+        let (columns, filters, has_undecodable) = Default::default();
+        Ok(LogFormat { prefix, variables, request, columns, filters, has_undecodable })
+    }
+
+    pub fn has_variable(&self, name: &str) -> bool {
+        self.variable(name).is_some()
+    }
+
+    fn variable(&self, name: &str) -> Option<usize> {
+        self.variables.iter().position(|(it, _)| it == name)
+    }
+
+    /// Adds the next cell: a variable, or a part of `$request` or of one of the `url_fields`.
+    pub fn add_column(&mut self, name: &str, url_fields: &[&str]) -> Result<(), String> {
+        let rest = |field: &str| name.strip_prefix("__")?.strip_prefix(field)?.strip_prefix('_');
+        let of_request = || match self.request.and(rest("request"))? {
+            "method" => Some(Column::Method),
+            part => Part::named(part).filter(|part| *part != Part::Netloc).map(Column::OfRequest),
+        };
+        let of_url =
+            |field: &&str| Some(Column::OfUrl(self.variable(field)?, Part::named(rest(field)?)?));
+        let column = (self.variable(name).map(Column::Variable))
+            .or_else(|| url_fields.iter().find_map(of_url))
+            .or_else(of_request)
+            .ok_or_else(|| {
+                let known =
+                    Vec::from_iter(self.variables.iter().map(|(name, _)| &**name)).join(", ");
+                format!(
+                    "the log has no column `{name}`; it has {known}, and parts of $request and \
+                     of --url_fields such as __request_path and __request_param_KEY"
+                )
+            })?;
+        let touches_next =
+            |index: usize| index + 1 < self.variables.len() && self.variables[index].1.is_empty();
+        if let Column::Variable(index) | Column::OfUrl(index, _) = column
+            && (touches_next(index) || index.checked_sub(1).is_some_and(touches_next))
+        {
+            return Err(format!(
+                "nothing parts `{name}` from the variable beside it in --log_format; write the two as one"
+            ));
+        }
+        self.columns.push(column);
+        Ok(())
+    }
+
+    /// Passes over the lines whose path starts with a match of `pattern`.
+    pub fn add_filter(&mut self, pattern: &str) -> Result<(), String> {
+        self.request.ok_or("--filter_path needs $request in --log_format")?;
+        let regex = Regex::new(pattern).and_then(|_| Regex::new(&format!("^(?:{pattern})")));
+        let regex = regex.map_err(|error| {
+            format!(
+                "--filter_path {pattern}: {}",
+                error.to_string().lines().last().unwrap_or_default()
+            )
+        })?;
+        self.filters.push((regex, AtomicBool::new(false)));
+        Ok(())
+    }
+
+    /// What was noticed in the lines so far.
+    pub fn remarks(&self) -> Vec<String> {
+        let idle =
+            self.filters.iter().filter(|(_, has_matched)| !has_matched.load(Ordering::Relaxed));
+        let idle = idle.map(|(regex, _)| {
+            let pattern = &regex.as_str()["^(?:".len()..regex.as_str().len() - 1];
+            format!("--filter_path {pattern} matches no line; quotes in a conf file are part of it")
+        });
+        let undecodable = "some parts of URLs are not UTF-8, and are kept percent-encoded";
+        idle.chain(self.has_undecodable.load(Ordering::Relaxed).then(|| undecodable.to_owned()))
+            .collect()
+    }
+
+    /// Each variable ends where the text that follows it first occurs.
+    #[inline]
+    fn capture<'a>(&self, line: &'a str, values: &mut [&'a str]) -> Result<(), String> {
+        let misfit = |why: &str| format!("the line does not fit --log_format: {why}");
+        let mut rest = (line.strip_prefix(&*self.prefix))
+            .ok_or_else(|| misfit(&format!("it does not start with `{}`", self.prefix)))?;
+        for (index, (name, following)) in self.variables.iter().enumerate() {
+            let end = match following.as_bytes() {
+                [] if index + 1 < self.variables.len() => Some(0),
+                [] => rest.find(' ').filter(|_| NUMBERS.contains(&&**name)).or(Some(rest.len())),
+                needle => find_unescaped(rest.as_bytes(), needle),
+            };
+            let end = end.ok_or_else(|| misfit(&format!("no `{following}` follows ${name}")))?;
+            values[index] = if &rest[..end] == "-" { "" } else { &rest[..end] };
+            rest = &rest[end + following.len()..];
+        }
+        match rest.trim_ascii().is_empty() {
+            true => Ok(()),
+            false => Err(misfit(&format!("`{rest:.60}` is left over"))),
+        }
+    }
+
+    #[inline]
+    fn read<'a>(&self, line: &'a str, cells: &mut Vec<Cell<'a>>) -> Result<(), Skip> {
+        if line.trim_ascii().is_empty() {
+            return Err(Skip::Ignored);
+        }
+        let mut values = [""; MAX_VARIABLES];
+        self.capture(line, &mut values)?;
+        let (method, request) = Url::of_request(self.request.map_or("", |index| values[index]));
+        let matching = self.filters.iter().filter(|(regex, _)| regex.is_match(request.path));
+        if matching.map(|(_, has_matched)| raise(has_matched)).count() > 0 {
+            return Err(Skip::Ignored);
+        }
+        cells.extend(self.columns.iter().map(|column| {
+            let cell = match column {
+                Column::Variable(index) => Ok(values[*index].into()),
+                Column::Method => Ok(method.into()),
+                Column::OfRequest(Part::Path) => Ok(request.path.into()),
+                Column::OfRequest(Part::Query) => Ok(request.query.into()),
+                Column::OfRequest(part) => request.decoded(part),
+                Column::OfUrl(index, part) => Url::new(values[*index]).decoded(part),
+            };
+            let cell: Cow<'_, str> = cell.unwrap_or_else(|encoded| {
+                raise(&self.has_undecodable);
+                encoded.into()
+            });
+            Some(cell).filter(|cell| !cell.is_empty())
+        }));
+        Ok(())
+    }
+}
+
+/// A flag that all workers read is written only once.
+fn raise(flag: &AtomicBool) {
+    if !flag.load(Ordering::Relaxed) {
+        flag.store(true, Ordering::Relaxed);
+    }
+}
+
+/// With `escape=json`, a quote within a value has a backslash before it.
+#[inline]
+fn find_unescaped(text: &[u8], needle: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        at += sareplay_parser::find_any(&text[at..], [needle[0]])?;
+        let is_escaped =
+            || text[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
+        let is_next =
+            text.len() - at >= needle.len() && needle.iter().zip(&text[at..]).all(|(a, b)| a == b);
+        if is_next && !(needle[0] == b'"' && is_escaped()) {
+            return Some(at);
+        }
+        at += 1;
+    }
+}
+
+impl Framing for LogFormat {
+    fn whole(&self, text: &[u8]) -> usize {
+        whole_lines(text)
+    }
+}
+
+impl Format for LogFormat {
+    fn split<'a>(&self, text: &'a str, cells: &mut Vec<Cell<'a>>) -> Split {
+        let (line, len) = first_line(text);
+        Split { len, lines: 1, skip: self.read(line, cells).err() }
+    }
+}

@@ -1,0 +1,117 @@
+use std::sync::Arc;
+
+use sareplay_converters::{Converters, Fault, Row, Scope, Value};
+use sareplay_core::{Batch, Clock, Fatal, Json, Path, Processor, Record, Result};
+use sareplay_engine::Concurrency;
+use serde::Deserialize;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::Settings;
+use crate::constant::{Constant, Fields};
+
+/// Passes fields through the converters of a Writer job.
+pub struct Convert {
+    fields: Arc<Fields<Constant>>,
+    has_script: bool,
+    /// Each instance compiles its own, on the clock of its run.
+    compiled: Option<Vec<(Path, Converters)>>,
+}
+
+impl Clone for Convert {
+    fn clone(&self) -> Convert {
+        Convert { fields: Arc::clone(&self.fields), compiled: None, ..*self }
+    }
+}
+
+impl Convert {
+    pub fn new(settings: &Settings<'_>) -> Result<Convert> {
+        #[derive(Deserialize)]
+        struct Written {
+            fields: Fields<Constant>,
+        }
+        let Written { fields } = settings.parse()?;
+        let has_script = compile(&fields, &Clock::default())?.iter().any(|(_, it)| it.has_script());
+        Ok(Convert { fields: Arc::new(fields), has_script, compiled: None })
+    }
+
+    pub fn concurrency(&self) -> Concurrency {
+        if self.has_script { Concurrency::Ordered } else { Concurrency::Parallel }
+    }
+}
+
+fn compile(fields: &Fields<Constant>, clock: &Clock) -> Result<Vec<(Path, Converters)>, Fatal> {
+    let compile = |(path, entries): &(Path, Constant)| {
+        Converters::new(entries.0.value(), Scope { column: path, earlier: None, clock })
+            .map(|converters| (path.clone(), converters))
+            .map_err(|why| Fatal(format!("{}: {why}", &**path)))
+    };
+    fields.0.iter().map(compile).collect()
+}
+
+impl Processor for Convert {
+    fn process(&mut self, batch: Batch<'_>) -> Result {
+        let fields = match &mut self.compiled {
+            Some(compiled) => compiled,
+            none => none.insert(compile(&self.fields, batch.clock())?),
+        };
+        for record in batch {
+            let mut row = RecordRow(record);
+            let converted = fields.iter().try_for_each(|(path, converters)| {
+                row.convert(path, converters).map_err(|fault| fault.within(&**path))
+            });
+            match converted {
+                Ok(()) => row.0.send(),
+                Err(fault) if fault.is_fatal => return Err(Fatal(fault.reason).into()),
+                Err(fault) if self.has_script => row.0.reject(fault.reason),
+                Err(fault) => return Err(fault.reason.into()),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A record as a row whose columns are named by path.
+struct RecordRow<'a>(Record<'a>);
+
+impl RecordRow<'_> {
+    fn convert(&mut self, path: &str, converters: &Converters) -> Result<(), Fault> {
+        let given = self.0.value(path).map(Value::from_json).transpose()?.unwrap_or_default();
+        let result = converters.apply(given.borrowed(), self)?;
+        Ok(if result == given { Ok(()) } else { self.write(path, result) }?)
+    }
+
+    fn write(&mut self, path: &str, value: Value<'_>) -> Result<(), String> {
+        let written = match value {
+            _ if value.is_empty() => {
+                self.0.remove(path);
+                Ok(())
+            }
+            Value::Text(text) => self.0.set(path, text),
+            Value::Long(long) => self.0.set(path, long),
+            // As a string, the server would refuse it.
+            Value::Date(instant) if path == "time" => self.0.set(path, instant),
+            _ => {
+                let mut json = String::new();
+                value.write_json(self.0.clock().zone(), &mut json)?;
+                Json::parse(&json).and_then(|json| self.0.set(path, json))
+            }
+        };
+        written.map_err(|error| error.to_string())
+    }
+}
+
+impl Row for RecordRow<'_> {
+    fn get(&self, path: &str) -> Value<'_> {
+        let value =
+            self.0.value(path).map(|json| Value::from_json(json).unwrap_or(json.json().into()));
+        value.filter(|value| !value.is_empty()).unwrap_or_default()
+    }
+
+    fn put(&mut self, path: &str, value: Value<'static>) -> Result<(), String> {
+        self.write(path, value)
+    }
+
+    fn seed(&self) -> u64 {
+        xxh3_64_with_seed(self.0.original().json().as_bytes(), self.0.origin().line)
+    }
+}

@@ -1,0 +1,23 @@
+use std::io::{self, Read};
+
+use sareplay_engine::Error;
+
+use crate::Input;
+
+const MAX_LEN: u64 = 16 << 20;
+
+impl Input {
+    /// The text of a file of settings, which is UTF-8 unless it has a byte-order mark.
+    pub fn read_settings(&self) -> Result<String, Error> {
+        let mut bytes = Vec::new();
+        let read = self.open().and_then(|file| file.take(MAX_LEN + 1).read_to_end(&mut bytes));
+        let text = read.and_then(|len| match encoding_rs::UTF_8.decode(&bytes) {
+            _ if len as u64 > MAX_LEN => {
+                Err(io::Error::other("it is over 16 MiB, which is too long for settings"))
+            }
+            (text, _, false) => Ok(text.into_owned()),
+            _ => Err(io::Error::other("the file is not UTF-8; save it as that")),
+        });
+        text.map_err(|cause| Error::read(self, cause))
+    }
+}

@@ -1,0 +1,201 @@
+//! The replay that `run`, `job` and `import` all are: a source, a chain and an output.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Result, anyhow, bail};
+use clap::Args;
+use sareplay_core::Counts;
+use sareplay_diff::terminal::thousands;
+use sareplay_diff::{Ledger, Lens};
+use sareplay_engine::{Options, Position, Sink, Summary, replay};
+use sareplay_importer::{ErrorLimit, Opened};
+use sareplay_reader::Progress;
+use sareplay_writer::{Address, Delivery, Records, Target};
+
+use super::flags::{Accounting, Running};
+use super::outputs::{Job, Outputs};
+use super::progress::Bar;
+use super::sending::{Sending, resuming_command};
+use super::{Context, say, show};
+
+/// The flags of a replay, apart from those of its source and its output.
+#[derive(Args)]
+pub struct Replaying {
+    /// The chain file [default: no stages]
+    #[arg(long, value_name = "FILE")]
+    pub chain: Option<PathBuf>,
+
+    /// Show what the chain changed, by field and stage
+    #[arg(long)]
+    pub diff: bool,
+
+    /// Go on from where a stopped delivery said, or after this many records
+    #[arg(long, value_name = "POSITION")]
+    resume: Option<Position>,
+
+    #[command(flatten)]
+    accounting: Accounting,
+    #[command(flatten)]
+    pub running: Running,
+    #[command(flatten)]
+    pub sending: Sending,
+}
+
+/// Where the records go.
+pub enum Output {
+    Nowhere,
+    To(Target),
+    /// To a file for each day, with this prefix.
+    Daily(PathBuf),
+    Server(Address),
+    /// To a server that only validates them.
+    DryRun(Address),
+}
+
+impl Output {
+    /// What the value of `-o` names.
+    pub fn named(name: &Path) -> Result<Output> {
+        match name.to_str().filter(|text| Address::is_meant(text)) {
+            Some(url) => url.parse().map(Output::Server).map_err(|why: String| anyhow!(why)),
+            None => Ok(Output::To(Target::new(name))),
+        }
+    }
+
+    /// The file or stream that is written first.
+    pub fn target(&self, options: &Options) -> Option<Target> {
+        match self {
+            Output::To(target) => Some(target.clone()),
+            Output::Daily(prefix) => Some(Records::of_today(prefix, &options.clock)),
+            _ => None,
+        }
+    }
+
+    /// The same under `--debug`, if that is given.
+    pub fn debugged(self, is_debug: bool) -> Result<Output> {
+        match self {
+            Output::Server(address) if is_debug => Ok(Output::DryRun(address)),
+            _ if is_debug => bail!("--debug needs a server's URL as the output"),
+            other => Ok(other),
+        }
+    }
+}
+
+pub struct Flow<'a> {
+    pub opened: Opened,
+    pub output: Output,
+    pub options: Options,
+    pub progress: Progress,
+    /// What the source is called in a report.
+    pub title: String,
+    /// A file of settings that no output may overwrite.
+    pub settings: Option<&'a Path>,
+    pub error_limit: Option<ErrorLimit>,
+    /// What to keep out of a command that is printed.
+    pub password: Option<&'a str>,
+    pub started: Instant,
+}
+
+impl Replaying {
+    pub fn options(&self, limit: Option<u64>, context: &Context<'_>) -> Options {
+        Options {
+            skip: self.resume.clone().unwrap_or_default(),
+            ..self.running.options(limit, context)
+        }
+    }
+
+    /// Runs `flow` and accounts for it. `before` is given each chunk ahead of the output.
+    pub fn run(
+        &self,
+        flow: Flow<'_>,
+        before: impl Sink<Part: 'static>,
+        context: &Context<'_>,
+    ) -> Result<Summary> {
+        let Flow { opened: Opened { mut source, inputs, stage, remarks }, output, options, .. } =
+            flow;
+        let mut chain = context.chain(self.chain.as_deref())?;
+        chain.stages.splice(..0, stage);
+        let mut delivery = match &output {
+            Output::Server(to) => self.sending.open(to, false, &mut chain, &options)?,
+            Output::DryRun(to) => self.sending.open(to, true, &mut chain, &options)?,
+            _ => self.sending.refuse().map(|()| None)?,
+        };
+        let target = output.target(&options);
+        let settings = [self.chain.as_deref(), self.sending.limits.as_deref(), flow.settings];
+        let job = Job {
+            inputs: &inputs,
+            settings: &settings,
+            output: Some(&output),
+            chain: &chain,
+            options: &options,
+        };
+        let mut outputs = Outputs::open(&self.accounting, job)?;
+        let mut records = match &output {
+            Output::Daily(prefix) => Some(Records::daily(prefix.clone(), options.clock.clone())?),
+            _ => target.clone().map(Records::open).transpose()?,
+        };
+
+        let is_to_stdout = target == Some(Target::Stdout);
+        let lens = Lens { is_detailed: outputs.is_html, stages: chain.names(), ..Lens::default() };
+        let mut ledger = (self.diff || outputs.has_report()).then(|| Ledger::new(lens, io::sink()));
+        let bar = Bar::new(&inputs, flow.progress)
+            .filter(|_| !(is_to_stdout && io::stdout().is_terminal()));
+        // A chunk that is not delivered leaves no rejects, since a resumed run will make them.
+        let sinks =
+            (((before, &mut delivery), (&mut outputs.rejects, &mut records)), (&mut ledger, bar));
+        let summary = match (replay(&mut *source, &chain, sinks, &options), &delivery) {
+            (Err(error), Some(delivery)) => {
+                let mut summary = Summary::default();
+                summary.counts = delivery.counts();
+                let _ = outputs.finish_early(&summary);
+                say_how_to_resume(delivery, flow.password);
+                return Err(error.into());
+            }
+            (result, _) => result?,
+        };
+
+        let Counts { read, added, written, dropped, rejected } = summary.counts;
+        let exceeded = flow.error_limit.filter(|limit| limit.is_exceeded(rejected, read));
+        let report = ledger.map(Ledger::finish).unwrap_or_default();
+        let chain_name =
+            self.chain.as_ref().map_or("an empty chain".to_owned(), |it| it.display().to_string());
+        let title = format!("What {chain_name} changes in {}", flow.title);
+        outputs.finish(records.filter(|_| exceeded.is_none()), &summary, |is_html| {
+            if is_html { report.to_html(&title) } else { report.to_json() }
+        })?;
+
+        let outcome =
+            if let Output::DryRun(_) = output { "valid, and not stored" } else { "written" };
+        let mut counts = vec![(read, "read"), (written, outcome), (dropped, "dropped")];
+        if added > 0 {
+            counts.insert(1, (added, "added"));
+        }
+        outputs.print(&counts, &summary, flow.started);
+        remarks().iter().for_each(|remark| say(remark));
+        match (self.diff, is_to_stdout) {
+            (true, true) => report.to_text().lines().for_each(say),
+            (true, false) => show(&report.to_text())?,
+            (false, _) => {}
+        }
+        if let (Some(ErrorLimit::Records(_)), Some(delivery)) = (exceeded, &delivery) {
+            say_how_to_resume(delivery, flow.password);
+        }
+        let withheld = if let Some(Target::File(path)) = target {
+            format!(", so {} was not made", path.display())
+        } else {
+            String::new()
+        };
+        exceeded
+            .map_or(Ok(()), |limit| bail!("the dirty rows are over the job's {limit}{withheld}"))?;
+        Ok(summary)
+    }
+}
+
+fn say_how_to_resume(delivery: &Delivery, password: Option<&str>) {
+    say(&format!("the server acknowledged {} records", thousands(delivery.counts().written)));
+    if !delivery.position().is_start() {
+        say("to send the rest, on the same input and with any *** filled in again, run:");
+        say(&format!("  {}", resuming_command(delivery.position(), password)));
+    }
+}

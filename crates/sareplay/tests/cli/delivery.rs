@@ -1,0 +1,190 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use crate::server::{Reply, Server, status};
+use crate::workdir::{Ran, Workdir};
+
+const NOW: &str = "--now 2025-01-02T00:00:00Z";
+
+/// Events of users who are anonymous until every 97th record signs one up.
+fn log(len: usize) -> Workdir {
+    let record = |n: usize| {
+        let (user, properties) = (n * 7 % 211, json!({"n": n, "user": n * 7 % 211}));
+        let mut record = json!({"type": "track", "event": "View", "time": 1_735_700_000_000_u64, "properties": properties});
+        record["distinct_id"] = json!(format!("login{user}"));
+        if n % 97 == 0 {
+            (record["type"], record["original_id"]) =
+                (json!("track_signup"), json!(format!("anonymous{user}")));
+        } else if n % 2 == 0 {
+            record["distinct_id"] = json!(format!("anonymous{user}"));
+        }
+        format!("{record}\n")
+    };
+    Workdir::new().with("in", String::from_iter((0..len).map(record)))
+}
+
+fn number(record: &Value) -> u64 {
+    record["properties"]["n"].as_u64().unwrap()
+}
+
+#[track_caller]
+fn assert_once_each_and_in_order(stored: &[Value], numbers: impl Iterator<Item = u64>) {
+    let mut found = Vec::from_iter(stored.iter().map(number));
+    found.sort();
+    assert!(found.iter().copied().eq(numbers), "{} records arrived", found.len());
+    let mut latest = BTreeMap::new();
+    for record in stored {
+        for id in ["distinct_id", "original_id"].iter().filter_map(|key| record[key].as_str()) {
+            assert!(latest.insert(id, number(record)) <= Some(number(record)), "{record}");
+        }
+    }
+}
+
+fn resuming(ran: &Ran) -> String {
+    let command = ran.stderr.lines().find(|line| line.contains(" --resume ")).expect(&ran.stderr);
+    command.trim().split_once(' ').unwrap().1.to_owned()
+}
+
+#[test]
+fn batches_share_a_few_connections() {
+    let server = Server::new(|_| status(200));
+    log(6000)
+        .run(&format!("run in {NOW} -o {}/sa?project=shop", server.origin))
+        .says("6,000 written")
+        .exits(0);
+    assert_once_each_and_in_order(&server.stored(), 0..6000);
+    let requests = server.requests();
+    assert!(requests.iter().all(|it| it.line == "POST /sa?project=shop" && it.records.len() <= 50));
+    assert_eq!(requests[0].headers["content-type"], "application/x-www-form-urlencoded");
+    let connections = BTreeSet::from_iter(requests.iter().map(|it| it.connection)).len();
+    assert!(
+        (2..=4).contains(&connections) && requests.len() < 140,
+        "{connections} {}",
+        requests.len()
+    );
+}
+
+#[test]
+fn nothing_is_lost_to_a_server_that_fails_stalls_and_drops() {
+    let server = Server::new(|request| match request.number % 30 {
+        3 => status(503),
+        9 => Reply::Drop,
+        15 => Reply::Stall,
+        21 => status(429),
+        _ => status(200),
+    });
+    log(3000)
+        .run(&format!("run in {NOW} --timeout 2 -o {}/sa", server.origin))
+        .says("trying again")
+        .exits(0);
+    assert_once_each_and_in_order(&server.stored(), 0..3000);
+}
+
+#[test]
+fn a_stopped_delivery_resumes_with_nothing_twice() {
+    let server = Server::new(|request| status(if request.number % 37 == 36 { 500 } else { 200 }));
+    let dir = log(6000);
+    dir.write("in", dir.read("in").replace(r#""n":5"#, r#""bad name":1,"n":5"#));
+    let (mut command, mut written, mut runs) =
+        (format!("run in {NOW} --retries 0 --summary s -o {}/sa?token=hush", server.origin), 0, 0);
+    loop {
+        let ran = dir.run(&command);
+        (written, runs) = (written + dir.json("s")["written"].as_u64().unwrap(), runs + 1);
+        assert!(written == server.stored().len() as u64 && !ran.stderr.contains("hush"), "{ran:?}");
+        if ran.status != 2 {
+            break;
+        }
+        command = resuming(&ran).replace("***", "hush");
+    }
+    let is_bad = |n: &u64| n.to_string().starts_with('5');
+    assert_once_each_and_in_order(&server.stored(), (0..6000).filter(|n| !is_bad(n)));
+    let rejects = dir.names().into_iter().filter(|name| name.ends_with(".rejects.jsonl"));
+    assert_eq!(
+        rejects.map(|name| dir.json_lines(&name).len()).sum::<usize>(),
+        (0..6000).filter(is_bad).count()
+    );
+    assert!(runs > 2);
+}
+
+#[test]
+fn an_answer_that_would_not_change_is_not_tried_again() {
+    for (code, says) in
+        [(404, "usually /sa"), (302, "redirects are not followed"), (204, "answered 204")]
+    {
+        let server = Server::new(move |request| Reply::Status(code, request.line.clone()));
+        let ran = log(5).run(&format!("run in {NOW} -o {}/x?token=hush", server.origin)).says(says);
+        assert!(
+            ran.status == 2 && server.requests().len() == 1 && !ran.stderr.contains("hush"),
+            "{ran:?}"
+        );
+    }
+}
+
+#[test]
+fn what_the_server_would_discard_or_move_is_dealt_with() {
+    let event = r#"{"type":"track","event":"View","distinct_id":"u","time":1735700000000"#;
+    let old = event.replace("17357", "16357");
+    let dir = Workdir::new()
+        .with("in", format!("{event},\"_flush_time\":1,\"la\":{{}}}}\n{{\"payload\":{old}}}}}\n"));
+    let server = Server::new(|_| status(200));
+    let command = format!("run in {NOW} -o {}/sa --diff --rejects r", server.origin);
+    let diff = dir.run(&command).says("EXPIRED_RECORD").says("--time-free").exits(1);
+    assert!(
+        diff.lines().any(|line| line.contains("_flush_time") && line.contains("deliver")),
+        "{diff}"
+    );
+    assert_eq!(server.stored(), [serde_json::from_str::<Value>(&format!("{event}}}")).unwrap()]);
+
+    dir.run(&format!("run r {NOW} -o {}/sa --time-free", server.origin)).exits(0);
+    assert_eq!(server.stored()[1]["time_free"], true);
+    dir.run(&format!("{command} --no-check")).says("2 written").exits(0);
+    dir.run("run in --time-free -o out").says("need a server's URL").exits(2);
+}
+
+#[test]
+fn a_dry_run_stores_nothing() {
+    let server = Server::new(|request| match number(&request.records[0]) {
+        1 => Reply::Status(400, r#"{"type":"UNDEFINED_EVENT"}"#.to_owned()),
+        _ => status(200),
+    });
+    let dir = log(3);
+    dir.run(&format!("run in --debug --rejects r -o {}/x/sa?project=p", server.origin))
+        .says("2 valid")
+        .exits(1);
+    assert!(
+        server
+            .requests()
+            .iter()
+            .all(|it| it.line == "POST /x/debug?project=p" && it.headers["dry-run"] == "true")
+    );
+    assert!(dir.json("r")["line"] == 2 && dir.read("r").contains("UNDEFINED_EVENT"));
+    let down = Server::new(|_| status(502));
+    dir.run(&format!("run in --debug --retries 0 -o {}/sa", down.origin)).says("502").exits(2);
+}
+
+#[test]
+fn certificates_are_verified() {
+    let [(right, right_pem), (wrong, wrong_pem)] =
+        ["127.0.0.1", "other.example"].map(Server::with_tls);
+    let dir = log(2).with("right.pem", right_pem).with("wrong.pem", wrong_pem);
+    let run =
+        |server: &Server, flags| dir.run(&format!("run in {NOW} -o {}/sa {flags}", server.origin));
+    run(&right, "").says("--ca-file").exits(2);
+    run(&wrong, "--ca-file wrong.pem").says("certificate").exits(2);
+    run(&right, "--ca-file in").says("no certificate").exits(2);
+    assert!(right.stored().is_empty() && wrong.stored().is_empty());
+    run(&right, "--ca-file right.pem").exits(0);
+    run(&wrong, "--insecure").exits(0);
+    assert_eq!([right.stored().len(), wrong.stored().len()], [2, 2]);
+}
+
+#[test]
+fn rates_hold_a_run_back() {
+    for flags in ["--max-records 400", "--max-bytes 3000"] {
+        let (server, started) = (Server::new(|_| status(200)), Instant::now());
+        log(200).run(&format!("run in {NOW} -o {}/sa {flags}", server.origin)).exits(0);
+        assert!(started.elapsed().as_millis() > 400, "{flags}");
+    }
+}

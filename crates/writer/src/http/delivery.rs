@@ -1,0 +1,150 @@
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use sareplay_core::{Chunk, Counts, View};
+use sareplay_engine::{Error, Position, Preparer, Sink};
+
+use super::body::Encoder;
+use super::{Endpoint, lanes};
+use crate::Throttle;
+
+/// Servers take bodies of 8 MB. A batch ends early once its JSON is this long.
+const FULL_BATCH: usize = 1 << 20;
+
+/// Posts records in batches. A chunk is committed only when the server has acknowledged all of it.
+pub struct Delivery {
+    endpoint: Endpoint,
+    batch_size: usize,
+    throttle: Throttle,
+    /// The number of the next chunk's first record.
+    next: u64,
+    position: Position,
+    counts: Counts,
+}
+
+/// The requests for one chunk, by connection.
+#[derive(Default)]
+pub struct Requests {
+    lanes: Vec<Vec<Request>>,
+    encoder: Encoder,
+}
+
+struct Request {
+    form: String,
+    /// For each record, the place in the chunk of what it was made from.
+    places: Vec<u32>,
+}
+
+impl Delivery {
+    /// `skipped` is what the run leaves out.
+    pub fn new(
+        endpoint: Endpoint,
+        batch_size: usize,
+        throttle: Throttle,
+        skipped: Position,
+    ) -> Delivery {
+        Delivery {
+            endpoint,
+            batch_size,
+            throttle,
+            next: 0,
+            position: skipped,
+            counts: Counts::default(),
+        }
+    }
+
+    /// What a run must skip to send the rest and nothing twice.
+    pub fn position(&self) -> &Position {
+        &self.position
+    }
+
+    /// The balance of the records up to there, in which `written` is what was acknowledged.
+    pub fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    /// Returns the requests that were acknowledged, and why the next was not.
+    fn send<'a>(
+        &self,
+        lane: &'a [Request],
+        has_failed: &AtomicBool,
+    ) -> (&'a [Request], Option<Error>) {
+        for (sent, Request { form, places }) in lane.iter().enumerate() {
+            if has_failed.load(Ordering::Relaxed) {
+                return (&lane[..sent], None);
+            }
+            let turn = self.throttle.wait(places.len() as u64, form.len() as u64);
+            if let Err(error) = turn.and_then(|()| self.endpoint.post(form)) {
+                has_failed.store(true, Ordering::Relaxed);
+                return (&lane[..sent], Some(error));
+            }
+        }
+        (lane, None)
+    }
+}
+
+impl Sink for Delivery {
+    type Part = Requests;
+
+    fn preparer(&self) -> Preparer<Requests> {
+        let (size, connections) = (self.batch_size, self.endpoint.client.transport.connections);
+        Box::new(move |chunk, Requests { lanes, encoder }| {
+            let records = Vec::from_iter(chunk.records());
+            let wanted = connections.min(records.len().div_ceil(size));
+            *lanes =
+                lanes::deal(records, wanted).iter().map(|it| requests(it, size, encoder)).collect();
+            lanes.retain(|lane| !lane.is_empty());
+            Ok(())
+        })
+    }
+
+    fn commit(&mut self, chunk: &Chunk, part: &mut Requests) -> Result<(), Error> {
+        let (has_failed, mut lanes) =
+            (AtomicBool::new(false), part.lanes.iter().map(Vec::as_slice));
+        let send = |lane| self.send(lane, &has_failed);
+        let (acknowledged, errors): (Vec<_>, Vec<_>) = thread::scope(|scope| {
+            let own = lanes.next();
+            let others = Vec::from_iter(lanes.map(|lane| scope.spawn(move || send(lane))));
+            let others =
+                others.into_iter().map(|other| other.join().expect("sending does not panic"));
+            own.map(send).into_iter().chain(others).unzip()
+        });
+        let Some(error) = errors.into_iter().flatten().next() else {
+            self.next += chunk.places();
+            self.position.advance(self.next);
+            self.counts += chunk.counts();
+            return Ok(());
+        };
+        for place in acknowledged.into_iter().flatten().flat_map(|request| &request.places) {
+            let number = self.next + u64::from(*place);
+            let is_derived = self.position.contains(number);
+            *if is_derived { &mut self.counts.added } else { &mut self.counts.read } += 1;
+            self.counts.written += 1;
+            self.position.insert(number);
+        }
+        self.position.advance(self.next);
+        Err(error)
+    }
+}
+
+fn requests(lane: &[View<'_>], size: usize, encoder: &mut Encoder) -> Vec<Request> {
+    let (mut requests, mut json, mut places) = (Vec::new(), String::new(), Vec::new());
+    let mut inputs = lane.chunk_by(|one, other| one.place() == other.place()).peekable();
+    while let Some(records) = inputs.next() {
+        for record in records {
+            json.push(if json.is_empty() { '[' } else { ',' });
+            json.push_str(record.whole().json());
+            places.push(record.place());
+        }
+        if inputs
+            .peek()
+            .is_none_or(|next| places.len() + next.len() > size || json.len() >= FULL_BATCH)
+        {
+            json.push(']');
+            let form = encoder.form("data_list", &json);
+            requests.push(Request { form, places: std::mem::take(&mut places) });
+            json.clear();
+        }
+    }
+    requests
+}

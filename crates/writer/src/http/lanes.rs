@@ -1,0 +1,67 @@
+//! Deals a chunk's records out to connections, so that all those of one user share one.
+
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use sareplay_core::{Value, View};
+
+/// The last two are where schema records have them.
+const IDS: [&str; 5] = ["distinct_id", "original_id", "item_id", "id", "properties.distinct_id"];
+
+/// The records of each lane, in input order.
+///
+/// A signup or a binding names two users, and so joins them. Records that were derived from one
+/// input stay together too, so that it is never half delivered.
+pub fn deal<'a>(records: Vec<View<'a>>, lanes: usize) -> Vec<Vec<View<'a>>> {
+    if lanes <= 1 {
+        return vec![records];
+    }
+    let (mut groups, mut first_with) =
+        (Groups(Vec::from_iter(0..records.len())), HashMap::default());
+    for (index, record) in records.iter().enumerate() {
+        if index > 0 && records[index - 1].place() == record.place() {
+            groups.join(index - 1, index);
+        }
+        let identities = record.value("identities").into_iter().flat_map(Value::members);
+        let ids = IDS.into_iter().filter_map(|path| record.value(path));
+        for id in ids
+            .chain(identities.map(|(_, id)| id))
+            .filter(|id| !matches!(id.json(), "null" | "\"\""))
+        {
+            let hash = FixedState::default().hash_one(&*id.as_str().unwrap_or(id.json().into()));
+            groups.join(*first_with.entry(hash).or_insert(index), index);
+        }
+    }
+
+    let mut sizes = vec![0; records.len()];
+    (0..records.len()).for_each(|index| sizes[groups.first(index)] += 1);
+    let (mut loads, mut lane_of) = (vec![0; lanes], Vec::with_capacity(records.len()));
+    let mut dealt = vec![Vec::new(); lanes];
+    for (index, record) in records.into_iter().enumerate() {
+        let emptiest = || (0..lanes).min_by_key(|&lane| loads[lane]).unwrap_or(0);
+        let lane = lane_of.get(groups.first(index)).copied().unwrap_or_else(emptiest);
+        loads[lane] += sizes[index];
+        lane_of.push(lane);
+        dealt[lane].push(record);
+    }
+    dealt
+}
+
+/// For each record, an earlier one of its group, or itself if it is the first.
+struct Groups(Vec<usize>);
+
+impl Groups {
+    fn first(&mut self, mut index: usize) -> usize {
+        while self.0[index] != index {
+            self.0[index] = self.0[self.0[index]];
+            index = self.0[index];
+        }
+        index
+    }
+
+    fn join(&mut self, one: usize, other: usize) {
+        let (one, other) = (self.first(one), self.first(other));
+        self.0[one.max(other)] = one.min(other);
+    }
+}

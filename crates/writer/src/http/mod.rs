@@ -1,0 +1,13 @@
+//! Sends records to a Sensors Data server.
+
+mod body;
+mod console;
+mod delivery;
+mod endpoint;
+mod lanes;
+mod transport;
+
+pub use console::{Console, Naming};
+pub use delivery::Delivery;
+pub use endpoint::Endpoint;
+pub use transport::{Address, Transport};

@@ -1,0 +1,96 @@
+# shellcheck shell=bash
+# Sourced by scripts that need real components. Servers listen on loopback, keep their data in a
+# scratch folder, and end with the script.
+
+scratch=$(mktemp -d)
+chmod 755 "$scratch"
+servers=()
+stop_servers() {
+  if ((${#servers[@]})); then
+    kill "${servers[@]}" || true
+    wait "${servers[@]}" || true
+  fi
+  rm -rf "$scratch"
+}
+trap stop_servers EXIT
+
+# Installs the Debian packages that are missing.
+need() {
+  local package missing=()
+  for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+  done
+  if ((${#missing[@]})); then
+    local root=()
+    ((EUID == 0)) || root=(sudo)
+    "${root[@]}" apt-get update -qq
+    "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  fi
+}
+
+# Prints the Python of a virtual environment that has these packages.
+python_with() {
+  local home=$1
+  shift
+  if [ "$(cat "$home/ready" 2>/dev/null)" != "$*" ]; then
+    python3 -m venv "$home" && "$home/bin/pip" install --quiet "$@" >&2 && echo "$*" >"$home/ready" || return
+  fi
+  echo "$home/bin/python"
+}
+
+free_port() {
+  python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
+# Runs a command until it succeeds, and shows the log if it never does.
+await() {
+  local log=$1
+  shift
+  for _ in {1..300}; do
+    if "$@" >/dev/null 2>&1; then return; fi
+    sleep 0.2
+  done
+  cat "$log" >&2
+  return 1
+}
+
+# Each has the database `shop`, the user `replay`, and a certificate for 127.0.0.1.
+start_databases() {
+  need mariadb-server mariadb-client postgresql openssl
+  local data=$scratch/databases password='p@ss:w/rd' as=() bin
+  mkdir "$data"
+  export DATABASE_CERTIFICATE=$data/certificate.pem
+  openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -keyout "$data/key.pem" -out "$DATABASE_CERTIFICATE" \
+    -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE 2>/dev/null
+  echo "$password" >"$data/password"
+  cat >"$data/init.sql" <<SQL
+CREATE DATABASE shop CHARACTER SET utf8mb4;
+CREATE USER replay@'127.0.0.1' IDENTIFIED BY '$password';
+GRANT ALL ON shop.* TO replay@'127.0.0.1';
+SQL
+  # Neither server runs as root.
+  if ((EUID == 0)); then
+    chown -R nobody "$data"
+    as=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+  fi
+  as+=(env --chdir="$data")
+
+  MYSQL_TCP_PORT=$(free_port)
+  export MYSQL_TCP_PORT
+  "${as[@]}" mariadb-install-db --no-defaults --datadir="$data/mysql" --skip-test-db >/dev/null
+  "${as[@]}" /usr/sbin/mariadbd --no-defaults --datadir="$data/mysql" --socket="$data/mysql.socket" --skip-name-resolve \
+    --bind-address=127.0.0.1 --port="$MYSQL_TCP_PORT" --init-file="$data/init.sql" --innodb-buffer-pool-size=512M \
+    --ssl-cert="$DATABASE_CERTIFICATE" --ssl-key="$data/key.pem" >"$scratch/mysql.log" 2>&1 &
+  servers+=($!)
+
+  PGPORT=$(free_port)
+  export PGPORT
+  bin=$(find /usr/lib/postgresql -maxdepth 2 -name bin | sort -V | tail -n 1)
+  "${as[@]}" "$bin/initdb" --no-sync -U replay --pwfile="$data/password" -A scram-sha-256 -E UTF8 --locale=C "$data/postgres" >/dev/null
+  "${as[@]}" "$bin/postgres" -D "$data/postgres" -h 127.0.0.1 -p "$PGPORT" -k "" -F -c ssl=on \
+    -c ssl_cert_file="$DATABASE_CERTIFICATE" -c ssl_key_file="$data/key.pem" >"$scratch/postgres.log" 2>&1 &
+  servers+=($!)
+
+  await "$scratch/mysql.log" mariadb --no-defaults -h127.0.0.1 -P"$MYSQL_TCP_PORT" -ureplay -p"$password" shop -e ''
+  await "$scratch/postgres.log" env PGPASSWORD="$password" createdb -h 127.0.0.1 -U replay shop
+}
