@@ -8,5 +8,8 @@ source scripts/services.sh
 suite=${1:?name a suite: replays or sources}
 cargo build --release --locked
 python=$(python_with target/bench/venv chdb duckdb SensorsAnalyticsSDK)
-if [ "$suite" = sources ]; then start_databases; fi
+if [ "$suite" = sources ]; then
+  start_databases
+  start_sink
+fi
 no_proxy=127.0.0.1 "$python" "scripts/compare_$suite.py" "${@:2}"

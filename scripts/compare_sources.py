@@ -1,6 +1,7 @@
 """Times `import`, `job` and delivery beside their peers. Run it through bench.sh."""
 
 import argparse
+import json
 import os
 import subprocess
 from collections.abc import Callable, Iterator
@@ -9,7 +10,6 @@ from pathlib import Path
 import peers
 import row_workloads
 import sensorsanalytics
-import sink_server
 import workloads
 from timing import BINARY, OUT, ROOT, Contestants, cached, check_agreement, medians, process
 
@@ -74,21 +74,27 @@ def mysql(seed: int) -> Job:
 
 
 def delivery(seed: int) -> Job:
-    """The SDK is handed finished lines, which spares it the work of making them."""
+    """The SDK's consumer is timed by itself on finished lines, and behind `track` as its users call it."""
     count = 100_000
     log = cached(f"sent-{seed}.jsonl", workloads.lines("events", count, seed))
     with log.open(encoding="utf-8") as file:
         lines = [line.rstrip() for line in file]
-    with sink_server.running() as url:
+    url, records = os.environ["SINK_URL"], [json.loads(line) for line in lines]
 
-        def send() -> None:
-            consumer = sensorsanalytics.BatchConsumer(url, max_size=50)
-            for line in lines:
-                consumer.send(line)
-            consumer.close()
+    def send() -> None:
+        consumer = sensorsanalytics.BatchConsumer(url, max_size=50)
+        for line in lines:
+            consumer.send(line)
+        consumer.close()
 
-        ours = process(BINARY, "run", log, "-o", url, "--now", "2025-01-02T00:00:00Z")
-        yield {"sareplay": ours, "BatchConsumer": send}, count
+    def track() -> None:
+        client = sensorsanalytics.SensorsAnalytics(sensorsanalytics.BatchConsumer(url, max_size=50))
+        for record in records:
+            client.track(record["distinct_id"], record["event"], record["properties"])
+        client.close()
+
+    ours = process(BINARY, "run", log, "-o", url, "--now", "2025-01-02T00:00:00Z")
+    yield {"sareplay": ours, "BatchConsumer alone": send, "with `track`": track}, count
 
 
 ALL: dict[str, Callable[[int], Job]] = {

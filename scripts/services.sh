@@ -94,3 +94,22 @@ SQL
   await "$scratch/mysql.log" mariadb --no-defaults -h127.0.0.1 -P"$MYSQL_TCP_PORT" -ureplay -p"$password" shop -e ''
   await "$scratch/postgres.log" env PGPASSWORD="$password" createdb -h 127.0.0.1 -U replay shop
 }
+
+# An nginx that reads each request, answers 200 and keeps nothing, as a benchmark of senders needs.
+start_sink() {
+  need nginx-light curl
+  local port
+  port=$(free_port)
+  export SINK_URL=http://127.0.0.1:$port/sa
+  cat >"$scratch/nginx.conf" <<CONF
+daemon off; master_process off; pid nginx.pid; events {}
+http {
+  access_log off; keepalive_requests 1000000;
+  $(printf '%s_temp_path .;' client_body proxy fastcgi uwsgi scgi)
+  server { listen 127.0.0.1:$port; return 200; }
+}
+CONF
+  /usr/sbin/nginx -p "$scratch" -c nginx.conf -e "$scratch/nginx.log" &
+  servers+=($!)
+  await "$scratch/nginx.log" curl --noproxy '*' --fail "$SINK_URL"
+}

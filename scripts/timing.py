@@ -58,7 +58,7 @@ def check_agreement(ours: Callable[[], object], theirs: Callable[[], object]) ->
     """Both must write as many records, and the same ones at the start."""
     results = []
     for run in (ours, theirs):
-        run()
+        timed(run)
         with OUT.open("rb") as lines:
             results.append([comparable(line) for line in islice(lines, 5000)] + [sum(1 for _ in lines)])
     for left, right in zip_longest(*results):

@@ -88,17 +88,13 @@ impl Converters {
         Ok(())
     }
 
-    /// Converts `value`.
-    #[inline]
-    pub fn apply<'a>(
-        &'a self,
-        mut value: Value<'a>,
-        row: &mut dyn Row,
-    ) -> Result<Value<'a>, Fault> {
+    /// Converts `value` in place.
+    #[inline(always)]
+    pub fn apply<'a>(&'a self, value: &mut Value<'a>, row: &mut dyn Row) -> Result<(), Fault> {
         for (name, converter) in &self.0 {
-            value = converter.apply(value, row).map_err(|fault| fault.within(name))?;
+            converter.apply(value, row).map_err(|fault| fault.within(name))?;
         }
-        Ok(value)
+        Ok(())
     }
 
     /// Whether a script is among them. It may remember rows, so it must be given them in order.

@@ -32,8 +32,9 @@ pub fn reference() -> String {
                 Json::parse(&format!(r#"[{{"type":"{}","param":{or_none}}}]"#, kind.name));
             let converters = Converters::new(entries.expect("examples are JSON").value(), scope)
                 .expect("examples compile");
-            let result = converters.apply(given.borrowed(), &mut Example);
-            let gives = result.map_or("a dirty row".to_owned(), |value| spell(&value));
+            let mut value = given.borrowed();
+            let result = converters.apply(&mut value, &mut Example);
+            let gives = result.map_or("a dirty row".to_owned(), |()| spell(&value));
             let param = if param.is_empty() { String::new() } else { format!("`{param}`") };
             let _ = writeln!(page, "| {param} | {} | {gives} |", spell(given));
         }

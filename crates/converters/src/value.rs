@@ -9,6 +9,8 @@ use crate::{date, number};
 
 /// The content of a column.
 #[derive(Clone, Debug, Default, PartialEq)]
+// A tag of its own is quicker to test than one that is folded into a capacity.
+#[repr(u8)]
 pub enum Value<'a> {
     /// Nothing.
     #[default]
@@ -52,20 +54,43 @@ impl<'a> Value<'a> {
     }
 
     /// Whether it is null, or text of nothing but spaces.
-    #[inline]
+    #[inline(always)]
     pub fn is_empty(&self) -> bool {
         let is_blank = |it: char| {
             it.is_whitespace() || matches!(it, '\u{1C}'..='\u{1F}' | '\u{FEFF}' | '\u{202A}')
         };
         match self {
             Value::Null => true,
-            Value::Text(text) => text.chars().all(is_blank),
+            // No space starts with another byte than these.
+            Value::Text(text) => {
+                matches!(text.as_bytes(), [] | [..=b' ' | 0xC2 | 0xE1..=0xE3 | 0xEF, ..])
+                    && text.chars().all(is_blank)
+            }
             _ => false,
         }
     }
 
+    /// Assigns `new`. Values seldom own memory, and this spares the others a call to find that out.
+    #[inline(always)]
+    pub fn set(&mut self, new: Value<'a>) {
+        let old = std::mem::replace(self, new);
+        let is_plain = matches!(
+            old,
+            Value::Null
+                | Value::Long(_)
+                | Value::Double(_)
+                | Value::Bool(_)
+                | Value::Date(_)
+                | Value::Text(Cow::Borrowed(_))
+                | Value::Decimal(Cow::Borrowed(_))
+        );
+        if is_plain {
+            std::mem::forget(old);
+        }
+    }
+
     /// The text form of a string, a number or a boolean.
-    #[inline]
+    #[inline(always)]
     pub fn into_text(self) -> Result<Cow<'a, str>, String> {
         Ok(match self {
             Value::Text(text) | Value::Huge(text) | Value::Decimal(text) => text,
@@ -83,12 +108,14 @@ impl<'a> Value<'a> {
     }
 
     /// The same value, borrowed from this one.
-    #[inline]
+    #[inline(always)]
     pub fn borrowed(&self) -> Value<'_> {
         match self {
             Value::Text(text) => Value::Text(Cow::Borrowed(text)),
             Value::Decimal(text) => Value::Decimal(Cow::Borrowed(text)),
             Value::List(list) => Value::List(Cow::Borrowed(list)),
+            Value::Bool(flag) => Value::Bool(*flag),
+            Value::Long(long) => Value::Long(*long),
             other => other.clone(),
         }
     }
@@ -110,7 +137,7 @@ impl<'a> Value<'a> {
     }
 
     /// Appends the value as a property has it. A date is written as it reads in `zone`.
-    #[inline]
+    #[inline(always)]
     pub fn write_json(&self, zone: &TimeZone, out: &mut String) -> Result<(), String> {
         match self {
             Value::Null => out.push_str("null"),

@@ -36,6 +36,14 @@ fn compile(entries: &serde_json::Value) -> Result<Converters, String> {
     Converters::new(Json::parse(&entries.to_string()).unwrap().value(), scope)
 }
 
+fn apply<'a>(
+    converters: &'a Converters,
+    mut value: Value<'a>,
+    row: &mut Earlier,
+) -> Result<Value<'static>, Fault> {
+    converters.apply(&mut value, row).map(|()| value.into_owned())
+}
+
 fn typed(value: &serde_json::Value) -> Value<'static> {
     let (kind, value) = (value["type"].as_str().unwrap(), &value["value"]);
     let text = || value.as_str().unwrap().to_owned();
@@ -59,9 +67,9 @@ fn the_vectors() {
         let vector: serde_json::Value = serde_json::from_str(line).unwrap();
         let resolved = vector["resolved"].as_object().into_iter().flatten();
         let mut row = Earlier(resolved.map(|(name, value)| (name.clone(), typed(value))).collect());
-        let result = compile(&vector["converters"]).map_err(Fault::from).and_then(|converters| {
-            converters.apply(typed(&vector["input"]), &mut row).map(Value::into_owned)
-        });
+        let result = compile(&vector["converters"])
+            .map_err(Fault::from)
+            .and_then(|converters| apply(&converters, typed(&vector["input"]), &mut row));
         let expected = (vector["expect"] != "error").then(|| typed(&vector["expect"]));
         (result.as_ref().ok() != expected.as_ref()).then(|| format!("{line}\n  gave {result:?}"))
     }));
@@ -82,7 +90,7 @@ fn script(body: &str) -> Converters {
 
 fn evaluate(expression: &str) -> Result<String, Fault> {
     let (converters, mut json) = (script(&format!("return {expression}")), String::new());
-    let value = converters.apply(Value::Decimal("12.50".into()), &mut Earlier::default())?;
+    let value = apply(&converters, Value::Decimal("12.50".into()), &mut Earlier::default())?;
     value.write_json(clock().zone(), &mut json)?;
     Ok(json)
 }
@@ -105,6 +113,11 @@ fn java_calls() {
             "true",
         ),
         ("'　'.matches('\\\\s') || !'a_'.matches('a\\\\_$')", "false"),
+        ("'ac'.matches('[a-z&&[^b]]++(?<!x)') && !'b'.matches('[a-z&&[^b]]')", "true"),
+        (
+            "(function (m) { for (var all = ''; m.find();) all += m.group('d') + ';'; return all })(java.util.regex.Pattern.compile('(?<d>[0-9]*)').matcher('1水23'))",
+            r#""1;;23;;""#,
+        ),
         ("java.util.Arrays.asList('a', 'b')", r#"["a","b"]"#),
         ("param.table.get('a').get(0) + param.getOrDefault('none', 1)", r#""x1""#),
         ("java.time.LocalDate.now().toString()", r#""2025-03-02""#),
@@ -138,7 +151,6 @@ fn a_script_at_fault_stops_the_run() {
             "(function () { try { return 'a'.hashCode() } catch (e) { return 0 } })()",
             "String.hashCode",
         ),
-        ("'a'.matches('[a-z&&[^b]]')", "&& within"),
         ("(function () { for (;;) try { for (;;); } catch (e) {} })()", "ran for over 2s"),
         ("(function () { for (var a = [];;) a.push(new Uint8Array(1e7)) })()", "64 MiB"),
     ] {
@@ -151,7 +163,7 @@ fn a_script_at_fault_stops_the_run() {
 #[test]
 fn a_script_remembers_until_it_is_restarted() {
     let counter = script("resolvedValues.put('r', Math.random()); return n = (this.n || 0) + 1");
-    let next = |row: &mut Earlier| counter.apply(Value::Null, row).unwrap().into_owned();
+    let next = |row: &mut Earlier| apply(&counter, Value::Null, row).unwrap();
     let [mut first, mut second] = [Earlier::default(), Earlier::default()];
     assert_eq!([next(&mut first), next(&mut second)], [Value::Long(1), Value::Long(2)]);
     assert_eq!(first.0, second.0);

@@ -128,7 +128,7 @@ pub fn replay<S: Sink>(
         let weight = feed.bytes.capacity() + feed.lines as usize * LINE_WEIGHT;
         Ok(if weight > share { Supply::HeavyItem } else { Supply::Item })
     });
-    let mut pipeline = add_intake(pipeline, translator.as_ref());
+    let mut pipeline = add_intake(pipeline, translator.as_ref(), chain);
 
     if let Some(mut left) = options.limit {
         pipeline = pipeline.ordered(move |work| {
@@ -189,13 +189,14 @@ where
 fn add_intake<'a, Part: Default + Send>(
     pipeline: Steps<'a, Part>,
     translator: Option<&'a Translator>,
+    chain: &'a Chain,
 ) -> Steps<'a, Part> {
     let concurrency = translator.map_or(Concurrency::Parallel, |it| it.concurrency);
     add_step(pipeline, concurrency, move || {
         let mut translate = translator.map(|translator| (translator.make)());
         move |Work { chunk, overhead, .. }: &mut Work<Part>| {
             timed(&mut overhead.indexing, || match &mut translate {
-                Some(translate) => chunk.translate(translate),
+                Some(translate) => chunk.translate(!chain.stages.is_empty(), translate),
                 None => {
                     chunk.parse();
                     Ok(())

@@ -9,7 +9,7 @@ use sareplay_converters::{Value, number};
 use crate::rows::Kind;
 
 /// MySQL's date of zeros gives null.
-#[inline]
+#[inline(always)]
 pub fn read<'a>(text: Cow<'a, str>, kind: Kind, zone: &TimeZone) -> Result<Value<'a>, String> {
     let date = |spelt: &str| {
         let instant = year_first(spelt).and_then(|moment| moment.millisecond(zone));

@@ -27,10 +27,10 @@ pub fn find_any<const N: usize>(text: &[u8], bytes: [u8; N]) -> Option<usize> {
     find(text, |word| bytes.iter().fold(0, |found, &byte| found | equal(word, byte)))
 }
 
-/// Whether `text` has a byte that a JSON string must escape.
+/// The position of the first byte that a JSON string must escape.
 #[inline(always)]
-pub fn has_special(text: &[u8]) -> bool {
-    find(text, |word| equal(word, b'"') | equal(word, b'\\') | below(word, b' ')).is_some()
+pub fn find_special(text: &[u8]) -> Option<usize> {
+    find(text, |word| equal(word, b'"') | equal(word, b'\\') | below(word, b' '))
 }
 
 /// Sets the top bit of the first byte that is under `bound`, and of none before it.

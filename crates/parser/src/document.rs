@@ -72,6 +72,20 @@ impl Document {
         Ok(())
     }
 
+    /// Takes a text that is known to be valid, and does not index it. It has no lines.
+    pub fn hold(&mut self, text: String) {
+        self.index.nesting.lines.clear();
+        self.index.nesting.nodes.clear();
+        self.text = text;
+    }
+
+    /// [`Document::unload`] for whoever will write another text.
+    pub fn release(&mut self) -> String {
+        self.index.nesting.lines.clear();
+        self.text.clear();
+        std::mem::take(&mut self.text)
+    }
+
     /// Empties the document and returns its buffer, with the text still in it.
     pub fn unload(&mut self) -> Vec<u8> {
         self.index.nesting.lines.clear();

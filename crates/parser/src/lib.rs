@@ -12,12 +12,14 @@ mod explain;
 mod index;
 pub mod scan;
 mod span;
+mod stops;
 pub mod string;
 
 pub use bytes::{find_any, same_bytes};
 pub use document::{Container, Document, Line, Member};
 pub use explain::{Flaw, explain};
 pub use span::Span;
+pub use stops::Stops;
 
 /// The deepest nesting of objects and arrays that a line may have.
 pub const MAX_DEPTH: usize = 128;

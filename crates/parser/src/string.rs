@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::bytes::{find_any, has_special};
+use crate::bytes::{find_any, find_special};
 
 /// The content of `quoted`, if it has no escape.
 #[inline]
@@ -70,20 +70,39 @@ fn unicode_escape(text: &str) -> Option<(u32, &str)> {
 }
 
 /// Appends `text` to `out` as a JSON string.
-#[inline]
+#[inline(always)]
 pub fn encode(text: &str, out: &mut String) {
     out.push('"');
-    out.push_str(&escape(text));
+    match find_special(text.as_bytes()) {
+        None => out.push_str(text),
+        Some(_) => push_escaped(text, out),
+    }
     out.push('"');
 }
 
 /// `text` as the content of a JSON string.
 #[inline(always)]
 pub fn escape(text: &str) -> Cow<'_, str> {
-    #[cold]
-    fn escape_all(text: &str) -> String {
-        let quoted = serde_json::to_string(text).expect("any string is JSON");
-        quoted[1..quoted.len() - 1].to_owned()
+    find_special(text.as_bytes()).map_or(text.into(), |_| {
+        let mut escaped = String::with_capacity(text.len() + 8);
+        push_escaped(text, &mut escaped);
+        escaped.into()
+    })
+}
+
+#[inline(never)]
+fn push_escaped(mut text: &str, out: &mut String) {
+    while let Some(at) = find_special(text.as_bytes()) {
+        out.push_str(&text[..at]);
+        match text.as_bytes()[at] {
+            b'"' => out.push_str("\\\""),
+            b'\\' => out.push_str(r"\\"),
+            b'\n' => out.push_str(r"\n"),
+            b'\r' => out.push_str(r"\r"),
+            b'\t' => out.push_str(r"\t"),
+            control => out.push_str(&format!("\\u{control:04x}")),
+        }
+        text = &text[at + 1..];
     }
-    if has_special(text.as_bytes()) { escape_all(text).into() } else { text.into() }
+    out.push_str(text);
 }

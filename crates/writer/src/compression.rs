@@ -1,12 +1,9 @@
 //! Each chunk becomes a gzip member or a zstd frame of its own, so all cores can compress.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
-use flate2::write::GzEncoder;
-
-/// Logs come out about 15% larger than with `gzip -6`, in under a third of its time.
-const GZIP_LEVEL: u32 = 3;
+use libdeflater::CompressionLvl;
 
 #[derive(Clone, Copy)]
 pub enum Compression {
@@ -26,6 +23,7 @@ impl Compression {
 
 #[derive(Default)]
 pub struct Compressor {
+    gzip: Option<Gzip>,
     zstd: Option<zstd::bulk::Compressor<'static>>,
 }
 
@@ -33,9 +31,8 @@ impl Compressor {
     pub fn compress(&mut self, how: Compression, text: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
         match how {
             Compression::Gzip => {
-                let mut encoder = GzEncoder::new(out, flate2::Compression::new(GZIP_LEVEL));
-                encoder.write_all(text)?;
-                encoder.try_finish()
+                self.gzip.get_or_insert_default().compress(text, out);
+                Ok(())
             }
             Compression::Zstd => {
                 let zstd = self.zstd.get_or_insert_default();
@@ -44,5 +41,23 @@ impl Compressor {
                 zstd.compress_to_buffer(text, out).map(drop)
             }
         }
+    }
+}
+
+/// On logs, libdeflate's fastest level is about as tight as zlib's third, and much faster.
+pub struct Gzip(libdeflater::Compressor);
+
+impl Default for Gzip {
+    fn default() -> Gzip {
+        Gzip(libdeflater::Compressor::new(CompressionLvl::new(1).expect("it is a level")))
+    }
+}
+
+impl Gzip {
+    /// Replaces the content of `out`.
+    pub fn compress(&mut self, text: &[u8], out: &mut Vec<u8>) {
+        out.resize(self.0.gzip_compress_bound(text.len()), 0);
+        let len = self.0.gzip_compress(text, out).expect("there is room for the worst case");
+        out.truncate(len);
     }
 }

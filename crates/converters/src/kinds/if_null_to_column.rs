@@ -21,7 +21,10 @@ fn build(param: Param<'_>, scope: Scope<'_>) -> Built {
 }
 
 impl Convert for IfNull2Column {
-    fn apply<'a>(&'a self, value: Value<'a>, row: &mut dyn Row) -> Result<Value<'a>, Fault> {
-        Ok(if value.is_empty() { row.get(&self.0).into_owned() } else { value })
+    fn apply<'a>(&'a self, value: &mut Value<'a>, row: &mut dyn Row) -> Result<(), Fault> {
+        if value.is_empty() {
+            value.set(row.get(&self.0).into_owned());
+        }
+        Ok(())
     }
 }

@@ -24,8 +24,12 @@ fn build(param: Param<'_>, scope: Scope<'_>) -> Built {
 }
 
 impl Convert for IfNull2Default {
-    fn apply<'a>(&'a self, value: Value<'a>, row: &mut dyn Row) -> Result<Value<'a>, Fault> {
-        if value.is_empty() { self.nested.apply(self.default.borrowed(), row) } else { Ok(value) }
+    fn apply<'a>(&'a self, value: &mut Value<'a>, row: &mut dyn Row) -> Result<(), Fault> {
+        if value.is_empty() {
+            value.set(self.default.borrowed());
+            self.nested.apply(value, row)?;
+        }
+        Ok(())
     }
 
     fn has_script(&self) -> bool {

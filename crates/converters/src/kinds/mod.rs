@@ -58,7 +58,7 @@ pub type Built = Result<Box<dyn Convert>, String>;
 
 /// A compiled converter.
 pub trait Convert: Send + Sync {
-    fn apply<'a>(&'a self, value: Value<'a>, row: &mut dyn Row) -> Result<Value<'a>, Fault>;
+    fn apply<'a>(&'a self, value: &mut Value<'a>, row: &mut dyn Row) -> Result<(), Fault>;
 
     fn has_script(&self) -> bool {
         false
@@ -76,8 +76,11 @@ fn unless_empty(
     struct UnlessEmpty<F>(F);
 
     impl<F: Fn(Value<'_>) -> Result<Value<'_>, String> + Send + Sync> Convert for UnlessEmpty<F> {
-        fn apply<'a>(&'a self, value: Value<'a>, _: &mut dyn Row) -> Result<Value<'a>, Fault> {
-            Ok(if value.is_empty() { Value::Null } else { self.0(value)? })
+        fn apply<'a>(&'a self, value: &mut Value<'a>, _: &mut dyn Row) -> Result<(), Fault> {
+            let converted =
+                if value.is_empty() { Value::Null } else { self.0(std::mem::take(value))? };
+            value.set(converted);
+            Ok(())
         }
     }
 

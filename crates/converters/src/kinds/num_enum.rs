@@ -40,15 +40,15 @@ fn build(param: Param<'_>, _: Scope<'_>) -> Built {
 }
 
 impl Convert for NumEnum {
-    fn apply<'a>(&'a self, value: Value<'a>, _: &mut dyn Row) -> Result<Value<'a>, Fault> {
-        if value.is_empty() {
-            return Ok(self.if_empty.borrowed());
-        }
-        let found = match number::decimal(value.into_text()?) {
-            Ok(plain) => self.entries.get(without_scale(&plain)).unwrap_or(&self.default),
-            Err(_) => &self.if_no_number,
+    fn apply<'a>(&'a self, value: &mut Value<'a>, _: &mut dyn Row) -> Result<(), Fault> {
+        let text = (!value.is_empty()).then(|| value.borrowed().into_text()).transpose()?;
+        let found = match text.map(number::decimal) {
+            None => &self.if_empty,
+            Some(Ok(plain)) => self.entries.get(without_scale(&plain)).unwrap_or(&self.default),
+            Some(Err(_)) => &self.if_no_number,
         };
-        Ok(found.borrowed())
+        value.set(found.borrowed());
+        Ok(())
     }
 }
 

@@ -28,10 +28,12 @@ fn build(param: Param<'_>, _: Scope<'_>) -> Built {
 }
 
 impl Convert for StrEnum {
-    fn apply<'a>(&'a self, value: Value<'a>, _: &mut dyn Row) -> Result<Value<'a>, Fault> {
-        if value.is_empty() {
-            return Ok(self.if_empty.borrowed());
-        }
-        Ok(self.entries.get(&*value.into_text()?).unwrap_or(&self.default).borrowed())
+    fn apply<'a>(&'a self, value: &mut Value<'a>, _: &mut dyn Row) -> Result<(), Fault> {
+        let found = match value.is_empty() {
+            true => &self.if_empty,
+            false => self.entries.get(&*value.borrowed().into_text()?).unwrap_or(&self.default),
+        };
+        value.set(found.borrowed());
+        Ok(())
     }
 }

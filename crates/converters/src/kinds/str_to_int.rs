@@ -8,6 +8,7 @@ pub const KIND: Kind = Kind {
     build: |_, _| unless_empty(convert),
 };
 
+#[inline(always)]
 fn convert(value: Value<'_>) -> Result<Value<'_>, String> {
     match super::str_to_long::convert(value.borrowed()) {
         Ok(Value::Long(long)) if i32::try_from(long).is_ok() => Ok(Value::Long(long)),

@@ -8,6 +8,7 @@ pub const KIND: Kind = Kind {
     build: |_, _| unless_empty(convert),
 };
 
+#[inline(always)]
 pub fn convert(value: Value<'_>) -> Result<Value<'_>, String> {
     match value {
         Value::Long(_) => Ok(value),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::tz::Offset;
 use rquickjs::function::Func;
-use rquickjs::{Ctx, Exception, Object, Result, Value as Js};
+use rquickjs::{Coerced, Ctx, Exception, Object, Result, Value as Js};
 use sareplay_core::Clock;
 use scoped_tls_hkt::scoped_thread_local;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -26,6 +26,8 @@ pub fn functions<'js>(ctx: &Ctx<'js>, clock: &Clock, watch: &Arc<Watch>) -> Resu
     host.set("breach", Func::from(move |reason: String| *lock(&watch.breach) = Some(reason)))?;
     host.set("get", Func::from(get))?;
     host.set("put", Func::from(put))?;
+    host.set("regex", Func::from(super::regex::compile))?;
+    host.set("int", Func::from(int))?;
     host.set("random", Func::from(random))?;
     host.set(
         "double",
@@ -64,14 +66,18 @@ fn add_dates(host: &Object<'_>, clock: &Clock) -> Result<()> {
     host.set("parse", Func::from(parse))
 }
 
-fn get<'js>(ctx: Ctx<'js>, name: String) -> Result<Js<'js>> {
-    let value = on_row(&ctx, |row| Ok(row.get(&name).into_owned()))?;
-    Bridge::of(&ctx).to_js(&value)
+fn get<'js>(ctx: Ctx<'js>, Coerced(name): Coerced<String>) -> Result<Js<'js>> {
+    on_row(&ctx, |row| Ok(Bridge::of(&ctx).to_js(&row.get(&name))))?
 }
 
 fn put<'js>(ctx: Ctx<'js>, name: String, value: Js<'js>) -> Result<()> {
     let value = Bridge::of(&ctx).to_value(value)?;
     on_row(&ctx, |row| row.put(&name, value))
+}
+
+fn int(ctx: Ctx<'_>, text: String) -> Result<i32> {
+    let narrow = |long| i32::try_from(long).map_err(|_| format!("{long} does not fit 32 bits"));
+    or_throw(&ctx, number::long(text.as_str()).and_then(narrow))
 }
 
 /// From 0 up to 1, by the row and the `salt` alone.
@@ -90,6 +96,6 @@ fn on_row<T>(
     )
 }
 
-fn or_throw<T>(ctx: &Ctx<'_>, result: std::result::Result<T, String>) -> Result<T> {
+pub fn or_throw<T>(ctx: &Ctx<'_>, result: std::result::Result<T, String>) -> Result<T> {
     result.map_err(|why| Exception::throw_message(ctx, &why))
 }

@@ -2,6 +2,7 @@
 
 mod bridge;
 mod host;
+mod regex;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -129,11 +130,14 @@ fn describe(ctx: &Ctx<'_>) -> Fault {
 }
 
 impl Convert for Script {
-    fn apply<'a>(&'a self, value: Value<'a>, row: &mut dyn Row) -> Result<Value<'a>, Fault> {
+    fn apply<'a>(&'a self, value: &mut Value<'a>, row: &mut dyn Row) -> Result<(), Fault> {
         let result = lock(&self.context).with(|ctx| {
-            self.source.watch.run(&ctx, || host::with_row(row, || Bridge::of(&ctx).run(&value)))
+            self.source.watch.run(&ctx, || host::with_row(row, || Bridge::of(&ctx).run(value)))
         });
-        Ok(result?.unwrap_or(value))
+        if let Some(result) = result? {
+            value.set(result);
+        }
+        Ok(())
     }
 
     fn has_script(&self) -> bool {

@@ -100,18 +100,9 @@ for (const { prototype } of [Number, BigInt]) {
   refuse(prototype, 'java.math.BigInteger', 'abs negate mod remainder pow floatValue shortValue getClass hashCode');
 }
 
-function parseLong(text, radix = 10) {
-  if (radix !== 10) unsupported('a radix in java.lang.Long.parseLong');
-  const digits = host.long('' + given(text));
-  return digits.length < 16 ? +digits : long(BigInt(digits));
-}
-
-function parseInteger(text, radix) {
-  const whole = parseLong(text, radix);
-  if (whole < -2147483648 || whole > 2147483647) throw new RangeError(`${whole} does not fit 32 bits`);
-  return whole;
-}
-
+const inBase10 = (text, radix = 10) => radix === 10 ? '' + given(text) : unsupported('a radix in java.lang.Integer.parseInt');
+const parseLong = (text, radix) => long(BigInt(host.long(inBase10(text, radix))));
+const parseInteger = (text, radix) => host.int(typeof text === 'string' && radix === undefined ? text : inBase10(text, radix));
 const parseDouble = text => host.double('' + given(text));
 provide('java.lang.Integer', { parseInt: parseInteger, valueOf: parseInteger, MAX_VALUE: 2147483647, MIN_VALUE: -2147483648 });
 provide('java.lang.Long', { parseLong, valueOf: parseLong });

@@ -8,7 +8,7 @@ function map(get, put) {
     has: (_, key) => typeof key === 'string' && get(key) !== null,
   });
   const methods = {
-    get: key => get('' + key),
+    get,
     getOrDefault: (key, otherwise) => get('' + key) ?? otherwise,
     containsKey: key => get('' + key) !== null,
     put(key, value) { const old = get('' + key); put('' + key, value); return old; },

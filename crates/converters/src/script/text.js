@@ -1,86 +1,51 @@
 // Java's strings and regular expressions.
 
-const POSIX = {
-  Lower: 'a-z', Upper: 'A-Z', Alpha: 'a-zA-Z', Digit: '0-9', Alnum: 'a-zA-Z0-9', XDigit: '0-9a-fA-F', ASCII: '\\x00-\\x7f',
-  Punct: '!-\\/:-@\\[-`\\{-~', Blank: ' \\t', Space: ' \\t-\\r', Cntrl: '\\x00-\\x1f\\x7f', Graph: '!-~', Print: ' -~',
-};
-const ANCHORS = { A: '(?<![^])', z: '(?![^])', Z: '(?=\\r?\\n?(?![^]))' };
-const quoted = text => text.replace(/[ -\/:-@\[-`{-~]/g, it => '\\x' + it.charCodeAt(0).toString(16));
-
-// Respells a Java pattern for JavaScript, and refuses what that would silently read otherwise.
-function translate(java) {
-  let flags = '', isInClass = false;
-  const bare = java.replace(/^\(\?([ims]+)\)/, (_, letters) => { flags = letters; return ''; });
-  const members = (range, isNegated, token) => !isNegated && isInClass ? range
-    : isInClass ? unsupported(`${token} within brackets`) : `[${isNegated ? '^' : ''}${range}]`;
-  const source = bare.replace(/\\Q[^]*?(\\E|$)|\\[pP]\{[^}]*\}|\\[^]|&&|[[\]$]/g, token => {
-    const letter = token[1], name = token.slice(3, -1);
-    if (isInClass && (token === '[' || token === '&&')) unsupported(`${token} within the brackets of ${java}`);
-    if (token === '[' || token === ']') isInClass = token === '[';
-    if (token === '$' && !isInClass && !flags.includes('m')) return ANCHORS.Z;
-    if (token[0] !== '\\') return token;
-    if (letter === 'Q') return quoted(token.slice(2).replace(/\\E$/, ''));
-    if (letter === 's' || (letter === 'S' && !isInClass)) return members(POSIX.Space, letter === 'S', token);
-    if (Object.hasOwn(POSIX, name)) return members(POSIX[name], letter === 'P', token);
-    if (name) {
-      if (!flags.includes('u')) flags += 'u';
-      return `\\${letter}{${name.replace(/^Is(?=...)/, 'Script=').replace(/^Is/, '')}}`;
-    }
-    if ('aehHvVGRXpP'.includes(letter)) unsupported(`${token} in the pattern ${java}`);
-    return ANCHORS[letter] ?? (/[^\W_]/.test(letter) ? token : quoted(letter));
-  });
-  return { source, flags };
-}
-
 const patterns = new Map();
+let lastSource = {}, lastPattern;
 
-function compile(java, options = 0) {
-  const key = options ? `${options} ${java}` : java;
-  let pattern = patterns.get(key);
-  if (pattern === undefined) {
-    const letters = Object.entries({ i: 2, m: 8, s: 32 }).filter(([, bit]) => options & bit).map(([letter]) => letter).join('');
-    const { source, flags } = translate((letters && `(?${letters})`) + given(java));
-    if (patterns.size >= 1000) patterns.clear();
-    patterns.set(key, pattern = new Pattern(new RegExp(source, flags + 'g'), new RegExp(`(?:${source})(?![^])`, flags + 'y')));
+function compile(java, options) {
+  if (options) {
+    const letters = Object.entries({ i: 2, m: 8, s: 32 }).filter(([, bit]) => options & bit);
+    return compile(`(?${letters.map(([letter]) => letter).join('')})${java}`);
   }
-  return pattern;
+  // Scripts compile on every row, and a comparison is quicker than a hash.
+  if (java === lastSource) return lastPattern;
+  let pattern = patterns.get(java);
+  if (pattern === undefined) {
+    if (patterns.size >= 100) patterns.clear();
+    patterns.set(java, pattern = new Pattern(host.regex('' + given(java))));
+  }
+  lastSource = java;
+  return lastPattern = pattern;
 }
 
-class Pattern {
-  anywhere; whole;
-  constructor(anywhere, whole) { this.anywhere = anywhere; this.whole = whole; }
-  matcher(text) { return { __proto__: Matcher, regex: this, text: '' + given(text), from: 0, found: null }; }
-}
-Object.setPrototypeOf(Pattern.prototype, closed('java.util.regex.Pattern'));
+function Pattern(regex) { this.regex = regex; }
+Pattern.prototype = {
+  __proto__: closed('java.util.regex.Pattern'),
+  regex: null,
+  matcher(text) { return new Matcher(this.regex, typeof text === 'string' ? text : '' + given(text)); },
+};
 
-const Matcher = {
+// `from` is where the search that last matched began, and `next` where the following one will.
+function Matcher(regex, text) { this.regex = regex; this.text = text; }
+Matcher.prototype = {
   __proto__: closed('java.util.regex.Matcher'),
-  find() {
-    const regex = this.regex.anywhere;
-    regex.lastIndex = this.from;
-    const found = this.found = regex.exec(this.text);
-    if (found !== null) this.from = regex.lastIndex + (found[0] === '' ? 1 : 0);
-    return found !== null;
-  },
-  matches() {
-    this.regex.whole.lastIndex = 0;
-    return (this.found = this.regex.whole.exec(this.text)) !== null;
+  regex: null, text: '', from: null, next: 0,
+  find() { return this.search(this.next); },
+  matches() { return this.search(-1); },
+  search(from) {
+    const next = this.regex.find(this.text, from);
+    this.from = next === undefined ? null : from;
+    this.next = next ?? this.next;
+    return next !== undefined;
   },
   group(which = 0) {
-    const groups = typeof which === 'string' ? this.found?.groups : this.found;
-    if (!groups || !(which in groups)) throw new Error(`there is no match, or it has no group ${which}`);
-    return groups[which] ?? null;
+    if (this.from === null) throw new Error('java.lang.IllegalStateException: there is no match');
+    return this.regex.group(this.text, this.from, '' + which) ?? null;
   },
-  replaceAll(replacement) { return this.text.replace(this.regex.anywhere, template(replacement)); },
-  replaceFirst(replacement) {
-    const { source, flags } = this.regex.anywhere;
-    return this.text.replace(new RegExp(source, flags.replace('g', '')), template(replacement));
-  },
+  replaceAll(replacement) { return this.regex.replace(this.text, '' + given(replacement), 0); },
+  replaceFirst(replacement) { return this.regex.replace(this.text, '' + given(replacement), 1); },
 };
-
-function template(java) {
-  return String(java).replace(/\\([^])|\$0|\$\{(\w+)\}/g, (_, escaped, name) => escaped?.replace('$', '$$$$') ?? (name ? `$<${name}>` : '$&'));
-}
 
 provide('java.util.regex.Pattern', {
   CASE_INSENSITIVE: 2, MULTILINE: 8, DOTALL: 32,

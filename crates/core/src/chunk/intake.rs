@@ -72,7 +72,7 @@ impl Chunk {
     }
 
     #[inline(always)]
-    pub(super) fn admit(&mut self, line: u32, object: Container) {
+    fn admit(&mut self, line: u32, object: Container) {
         let root = Node::indexed(&self.document, self.payload(object).unwrap_or(object));
         let input = self.inputs.len() as u32;
         self.rows.push(Row { version: Version::unedited(root), input, derived_by: None });

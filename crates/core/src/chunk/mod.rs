@@ -189,15 +189,12 @@ pub struct Chunk {
 impl Chunk {
     /// Empties the chunk for a source to fill.
     pub fn refill(&mut self) -> &mut Feed {
-        let (mut parsed, mut bytes) =
-            (self.document.unload(), std::mem::take(&mut self.feed.bytes));
         if !self.translation.sources.is_empty() {
-            parsed.clear();
-            self.translation.text = String::from_utf8(parsed).unwrap_or_default();
+            self.translation.text = self.document.release();
             self.translation.sources.clear();
-        } else if parsed.capacity() > bytes.capacity() {
-            bytes = parsed;
         }
+        let buffers = [self.document.unload(), std::mem::take(&mut self.feed.bytes)];
+        let bytes = buffers.into_iter().max_by_key(Vec::capacity).unwrap_or_default();
         self.feed = Feed { bytes, ..Feed::default() };
         self.inputs.clear();
         self.rows.clear();

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use sareplay_parser::Span;
 
-use super::{Chunk, Fate, Feed, Input};
+use super::{Chunk, Fate, Feed, Input, Row};
 use crate::MAX_RECORD_LEN;
-use crate::edits::Node;
+use crate::edits::{Node, Version};
 
 /// What it takes to read a row again, away from its file. Each of its rejects carries it.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
@@ -38,8 +38,8 @@ pub struct Translation {
     pub(super) text: String,
     /// Where each row is in the feed's bytes.
     pub(super) sources: Vec<Span>,
-    /// The line of each row, and its lack of a record.
-    rows: Vec<(u32, Option<NoRecord>)>,
+    /// The line of each row, and where its record is in the text.
+    rows: Vec<(u32, Result<Span, NoRecord>)>,
 }
 
 impl Translation {
@@ -53,40 +53,61 @@ impl Translation {
         write: impl FnOnce(&mut String) -> Result<(), NoRecord>,
     ) {
         let start = self.text.len();
-        let mut lack = write(&mut self.text).err();
-        if lack.is_none() && self.text.len() - start > MAX_RECORD_LEN {
-            lack = Some(NoRecord::Dirty("its record is over the limit of 16 MiB".to_owned()));
-        }
-        match lack {
-            None => self.text.push('\n'),
-            Some(_) => self.text.truncate(start),
+        let made = write(&mut self.text).and_then(|()| match self.text.len() {
+            end if end - start <= MAX_RECORD_LEN => {
+                Ok(Span { start: start as u32, end: end as u32 })
+            }
+            _ => Err(NoRecord::Dirty("its record is over the limit of 16 MiB".to_owned())),
+        });
+        match made {
+            Ok(span) => {
+                debug_assert!(sareplay_parser::explain(&self.text[span.range()]).is_none());
+                self.text.push('\n');
+            }
+            Err(_) => self.text.truncate(start),
         }
         self.sources.push(Span { start: source.start as u32, end: source.end as u32 });
-        self.rows.push((line, lack));
+        self.rows.push((line, made));
     }
 }
 
 impl Chunk {
-    /// In place of [`Chunk::parse`], has `translate` make the records.
+    /// In place of [`Chunk::parse`], has `translate` make the records. Their fields can be read
+    /// either way, but an index pays only if many will be.
     pub fn translate<E>(
         &mut self,
+        is_indexed: bool,
         translate: impl FnOnce(&mut Feed, &mut Translation) -> Result<(), E>,
     ) -> Result<(), E> {
         translate(&mut self.feed, &mut self.translation)?;
-        let text = std::mem::take(&mut self.translation.text);
-        assert!(self.document.load(text.into_bytes()).is_ok(), "a string is UTF-8");
+        match std::mem::take(&mut self.translation.text) {
+            text if is_indexed => assert!(self.document.load(text.into_bytes()).is_ok()),
+            text => self.document.hold(text),
+        }
         self.log.get_mut().fields.reset(&self.document);
-        let (mut rows, mut made) = (std::mem::take(&mut self.translation.rows), 0);
-        for (line, lack) in rows.drain(..) {
-            match lack {
-                None => {
-                    self.admit(line, self.document.lines()[made].root.expect("a record is JSON"));
-                    made += 1;
+        let mut rows = std::mem::take(&mut self.translation.rows);
+        for (line, made) in rows.drain(..) {
+            let (input, nothing) = (self.inputs.len() as u32, Span::default());
+            match made {
+                Ok(span) => {
+                    let container =
+                        self.document.lines().get(self.rows.len()).and_then(|it| it.root);
+                    let root = Node { span, container };
+                    self.rows.push(Row {
+                        version: Version::unedited(root),
+                        input,
+                        derived_by: None,
+                    });
+                    self.inputs.push(Input { line, outer: span, root, fate: Fate::Passed });
                 }
-                Some(NoRecord::Dirty(reason)) => self.refuse(line, Span::default(), reason, None),
-                Some(NoRecord::Filtered) => {
-                    let (outer, root) = (Span::default(), Node::default());
-                    self.inputs.push(Input { line, outer, root, fate: Fate::Filtered });
+                Err(NoRecord::Dirty(reason)) => self.refuse(line, nothing, reason, None),
+                Err(NoRecord::Filtered) => {
+                    self.inputs.push(Input {
+                        line,
+                        outer: nothing,
+                        root: Node::default(),
+                        fate: Fate::Filtered,
+                    });
                 }
             }
         }

@@ -32,10 +32,10 @@ pub struct Spelling {
 impl Spelling {
     #[inline]
     pub fn look(&self, cell: &str) -> u8 {
-        if self.exact_number(cell).is_some() {
-            NUMBER
-        } else if word_flag(cell.trim_ascii()).is_some() {
+        if word_flag(cell.trim_ascii()).is_some() {
             BOOL
+        } else if self.exact_number(cell).is_some() {
+            NUMBER
         } else if self.moment(cell).is_some_and(|moment| moment.offset.is_none()) {
             DATE
         } else if self.decimal_mark.is_none()
@@ -51,12 +51,16 @@ impl Spelling {
     }
 
     /// The number in `cell` as JSON, if nothing is lost by taking it for one.
-    #[inline]
+    #[inline(always)]
     pub fn exact_number<'a>(&self, cell: &'a str) -> Option<Cow<'a, str>> {
         if cell.len() < MAX_EXACT.len() && self.decimal_mark != Some(',') && number::is_plain(cell)
         {
             return Some(cell.into());
         }
+        self.exact_respelt(cell)
+    }
+
+    fn exact_respelt<'a>(&self, cell: &'a str) -> Option<Cow<'a, str>> {
         let size = cell.trim_ascii().trim_start_matches('-').as_bytes();
         let is_code = matches!(size, [b'0', b'0'..=b'9', ..] | [b'+', ..]);
         if is_code

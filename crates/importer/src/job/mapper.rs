@@ -1,5 +1,6 @@
 //! Makes the record of each row of a job.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use sareplay_converters::{Fault, Value};
@@ -9,7 +10,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::reader::{Field, Fields};
 use super::record::{MAX_STRING_UNITS, Resolved};
-use super::writer::Writer;
+use super::writer::{Column, Writer};
 use crate::rows::{Batch, Cell, Kind, Mapper, Skip};
 
 pub struct JobMapper {
@@ -51,12 +52,9 @@ impl JobMapper {
         cells: &[Cell<'a>],
         values: &mut Vec<Value<'a>>,
     ) -> Result<(), Skip> {
-        values.clear();
-        if let Fields::Strings = self.fields {
-            values.extend(cells.iter().map(|cell| cell.clone().map_or(Value::Null, Value::Text)));
-        }
-        for (index, field) in fields.iter().enumerate() {
-            values.push(field.read(cells, self.clock.zone()).map_err(|why| {
+        values.resize(fields.len(), Value::Null);
+        for (index, (field, value)) in fields.iter().zip(values).enumerate() {
+            value.set(field.read(cells, self.clock.zone()).map_err(|why| {
                 match self.writer.columns.iter().find(|column| column.index == index) {
                     Some(column) => {
                         format!("column `{}`: {why}", self.writer.slots[column.slot].name)
@@ -68,29 +66,38 @@ impl JobMapper {
         Ok(())
     }
 
-    #[inline]
-    fn convert<'a>(&'a self, values: &[Value<'a>], row: &mut Resolved<'a>) -> Result<(), Skip> {
+    /// `field` gives each of the row's `width` values.
+    #[inline(always)]
+    fn convert<'a>(
+        &'a self,
+        width: usize,
+        field: impl Fn(usize) -> Value<'a>,
+        row: &mut Resolved<'a>,
+    ) -> Result<(), Skip> {
         for column in &self.writer.columns {
-            let past_end = || {
-                format!("its index is {}, and the row has {} fields", column.index, values.len())
-            };
-            let value = (values.get(column.index).ok_or_else(|| Fault::from(past_end())))
-                .and_then(|value| column.converters.apply(value.clone(), row))
-                .map_err(|fault| {
-                    match fault
-                        .within(format_args!("column `{}`", self.writer.slots[column.slot].name))
-                    {
-                        Fault { reason, is_fatal: true } => Skip::Fatal(reason),
-                        Fault { reason, is_fatal: false } => Skip::Dirty(reason),
-                    }
-                })?;
+            if column.index >= width {
+                return Err(self.fault(
+                    column,
+                    format!("its index is {}, and the row has {width} fields", column.index).into(),
+                ));
+            }
+            let mut value = field(column.index);
+            column.converters.apply(&mut value, row).map_err(|fault| self.fault(column, fault))?;
             match value.is_empty() {
                 true if column.gives_up => return Err(Skip::Filtered),
                 true => {}
-                false => row.values[column.slot] = value,
+                false => row.values[column.slot].set(value),
             }
         }
         Ok(())
+    }
+
+    #[cold]
+    fn fault(&self, column: &Column, fault: Fault) -> Skip {
+        match fault.within(format_args!("column `{}`", self.writer.slots[column.slot].name)) {
+            Fault { reason, is_fatal: true } => Skip::Fatal(reason),
+            Fault { reason, is_fatal: false } => Skip::Dirty(reason),
+        }
     }
 }
 
@@ -110,8 +117,14 @@ impl Mapper for JobMapper {
         let (mut values, mut row) = (Vec::new(), Resolved::new(&self.writer, &self.clock));
         batch.for_each(|source, out| {
             row.start(xxh3_64_with_seed(source.text.as_bytes(), file ^ source.line));
-            self.read(fields, source.cells, &mut values)?;
-            self.convert(&values, &mut row)?;
+            if let Fields::Strings = self.fields {
+                let text =
+                    |index: usize| source.cells[index].clone().map_or(Value::Null, Value::Text);
+                self.convert(source.cells.len(), text, &mut row)?;
+            } else {
+                self.read(fields, source.cells, &mut values)?;
+                self.convert(values.len(), |index| copy(&values[index]), &mut row)?;
+            }
             Ok(row.write(out)?)
         })?;
         self.cut_strings.fetch_add(row.cut_strings, Ordering::Relaxed);
@@ -123,5 +136,15 @@ impl Mapper for JobMapper {
             true => Concurrency::Ordered,
             false => Concurrency::Parallel,
         }
+    }
+}
+
+/// As `clone`, which is too large to be inlined.
+#[inline(always)]
+fn copy<'a>(value: &Value<'a>) -> Value<'a> {
+    match *value {
+        Value::Text(Cow::Borrowed(text)) => text.into(),
+        Value::Long(long) => Value::Long(long),
+        _ => value.clone(),
     }
 }

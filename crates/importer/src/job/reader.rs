@@ -34,7 +34,7 @@ pub enum Field {
 }
 
 impl Field {
-    #[inline]
+    #[inline(always)]
     pub fn read<'a>(&'a self, cells: &[Cell<'a>], zone: &TimeZone) -> Result<Value<'a>, String> {
         let (index, kind, patterns) = match self {
             Field::Constant(value) => return Ok(value.borrowed()),

@@ -48,7 +48,7 @@ impl<'a> Resolved<'a> {
     #[inline]
     pub fn start(&mut self, seed: u64) {
         self.seed = seed;
-        self.values.fill(Value::Null);
+        self.values.iter_mut().for_each(|value| value.set(Value::Null));
         self.added.clear();
     }
 
@@ -62,7 +62,7 @@ impl<'a> Resolved<'a> {
                 self.write_user(self.flag(EVENT_LOGIN)?.unwrap_or(*is_login), *needs_time, out)?;
                 for (slot, text) in [(LIB, "Java"), (LIB_VERSION, "3.2.0")] {
                     if matches!(self.values[slot], Value::Null) {
-                        self.values[slot] = text.into();
+                        self.values[slot].set(text.into());
                     }
                 }
             }
@@ -123,7 +123,7 @@ impl<'a> Resolved<'a> {
             out.push_str(r#","time_free":true"#);
         }
         if is_login {
-            self.values[IS_LOGIN_ID] = Value::Bool(true);
+            self.values[IS_LOGIN_ID].set(Value::Bool(true));
         }
         Ok(())
     }
@@ -152,13 +152,13 @@ impl<'a> Resolved<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn special(&self, slot: usize) -> Option<&Value<'a>> {
         Some(&self.values[slot])
             .filter(|it| !matches!(it, Value::Null) && !self.writer.slots[slot].is_excluded)
     }
 
-    #[inline]
+    #[inline(always)]
     fn text(&self, slot: usize) -> Result<Option<&str>, String> {
         match self.special(slot) {
             Some(Value::Text(text)) => Ok(Some(text)),
@@ -168,13 +168,13 @@ impl<'a> Resolved<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn flag(&self, slot: usize) -> Result<Option<bool>, String> {
         let flag = |value: &Value<'_>| cells::flag(&value.borrowed().into_text()?);
         self.special(slot).map(flag).transpose().map_err(|why| self.at(slot, why))
     }
 
-    #[inline]
+    #[inline(always)]
     fn id(
         &self,
         slot: usize,
@@ -198,7 +198,7 @@ impl<'a> Resolved<'a> {
 }
 
 /// Cuts long strings as the SDK does, but between characters. Returns how many it cut.
-#[inline]
+#[inline(always)]
 fn cut(value: &mut Value<'_>) -> u64 {
     let cut_one = |text: &mut String| {
         let mut units = 0;

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 
 use encoding_rs::Encoding;
 use memchr::{memchr, memchr_iter, memchr2, memrchr, memrchr2};
+use sareplay_parser::Stops;
 use sareplay_reader::Framing;
 
 use super::{Cell, Format, Skip, Split};
@@ -52,61 +53,103 @@ impl Dialect {
         }
     }
 
-    /// The quote that closes the field which the one at `open` opens.
-    #[inline]
-    fn closing_quote(&self, text: &[u8], open: usize) -> Option<usize> {
-        let (quote, mut at) = (text[open], open + 1);
-        let escape = if self.has_backslashes { b'\\' } else { quote };
+    /// The quote that closes the field which the one at `open` opens. `visit` is told of each
+    /// escape and each line break on the way.
+    #[inline(always)]
+    fn closing_quote(
+        &self,
+        text: &[u8],
+        open: usize,
+        mut visit: impl FnMut(usize),
+    ) -> Option<usize> {
+        let (quote, mut unread) = (text[open], 1);
+        let (text, escape) = (&text[open..], if self.has_backslashes { b'\\' } else { quote });
+        let mut stops = Stops::new(text, [quote, escape, b'\n', b'\r']);
         loop {
-            at += memchr2(quote, escape, text.get(at..)?)?;
-            if text[at] == quote && (self.has_backslashes || text.get(at + 1) != Some(&quote)) {
-                return Some(at);
+            let at = stops.next_or_end();
+            let (byte, next) = (*text.get(at)?, text.get(at + 1).copied());
+            if at < unread {
+                continue;
+            } else if byte == quote && (self.has_backslashes || next != Some(quote)) {
+                return Some(open + at);
             }
-            at += 2;
+            let next = next?;
+            unread = at + 1 + usize::from(byte == escape && (next == quote || next == escape));
+            visit(open + at);
         }
     }
 
-    fn unquote<'a>(&self, content: &'a str, quote: u8) -> Cow<'a, str> {
-        let escape = if self.has_backslashes { b'\\' } else { quote };
-        if memchr2(escape, b'\r', content.as_bytes()).is_none() {
-            return content.into();
-        }
-        let (mut text, mut rest) = (String::with_capacity(content.len()), content.chars());
-        while let Some(next) = rest.next() {
-            text.push(match next {
-                '\r' if rest.as_str().starts_with('\n') => continue,
-                _ if next != char::from(escape) => next,
-                _ => match rest.next().unwrap_or(next) {
-                    'n' if self.has_backslashes => '\n',
-                    'r' if self.has_backslashes => '\r',
-                    't' if self.has_backslashes => '\t',
-                    escaped => escaped,
-                },
-            });
-        }
-        text.into()
-    }
-
-    /// The next delimiter or line break from `at` on, or the end.
+    /// Reads the quoted field that starts at `open`. Gives its text, its line breaks and its end.
     #[inline]
-    fn end_of_field(&self, text: &[u8], mut at: usize) -> usize {
+    fn read_quoted<'a>(&self, text: &'a str, open: usize) -> Option<(Cow<'a, str>, u32, usize)> {
+        let (bytes, mut content, mut copied, mut breaks) =
+            (text.as_bytes(), String::new(), open + 1, 0);
+        let close = self.closing_quote(bytes, open, |at| {
+            let replacement = match (bytes[at], bytes[at + 1]) {
+                (b'\r', b'\n') => None,
+                (b'\n' | b'\r', _) => return breaks += 1,
+                (b'\\', b'n') => Some('\n'),
+                (b'\\', b'r') => Some('\r'),
+                (b'\\', b't') => Some('\t'),
+                _ => None,
+            };
+            if content.capacity() == 0 {
+                content.reserve(64);
+            }
+            content.push_str(&text[copied..at]);
+            content.extend(replacement);
+            copied = at + 1 + usize::from(replacement.is_some());
+        })?;
+        let rest = &text[copied..close];
+        Some((
+            if copied == open + 1 { rest.into() } else { (content + rest).into() },
+            breaks,
+            close + 1,
+        ))
+    }
+
+    /// The next delimiter or line break among the `stops`.
+    #[inline(always)]
+    fn end_of_field(&self, text: &[u8], stops: &mut Stops<'_, 3>) -> usize {
         let delimiter = self.delimiter.as_bytes();
         loop {
-            at += sareplay_parser::find_any(&text[at..], [delimiter[0], b'\n', b'\r'])
-                .unwrap_or(text.len() - at);
+            let at = stops.next_or_end();
             if delimiter.len() == 1
                 || text.get(at) != Some(&delimiter[0])
                 || text[at..].starts_with(delimiter)
             {
                 return at;
             }
-            at += 1;
+        }
+    }
+
+    /// Reads a field that has quotes or padding. Gives its text, its line breaks and its end.
+    #[inline(never)]
+    fn read_dressed<'a>(
+        &self,
+        text: &'a str,
+        at: usize,
+        stops: &mut Stops<'_, 3>,
+    ) -> Option<(Cow<'a, str>, u32, usize)> {
+        let bytes = text.as_bytes();
+        let start = at + bytes[at..].iter().take_while(|&&byte| self.is_padding(byte)).count();
+        let (quoted, breaks, start) = match self.quote.is_some()
+            && bytes.get(start) == self.quote.as_ref()
+        {
+            true => self.read_quoted(text, start).inspect(|&(.., end)| stops.restart_at(end))?,
+            false => ("".into(), 0, start),
+        };
+        let end = self.end_of_field(bytes, stops);
+        match &text[start..start + self.without_padding(&bytes[start..end])] {
+            "" => Some((quoted, breaks, end)),
+            // A quote that is followed by text, and lines later, is some other row's.
+            bare => (breaks == 0).then(|| (quoted + bare, 0, end)),
         }
     }
 
     #[inline]
     fn is_padding(&self, byte: u8) -> bool {
-        self.trims && matches!(byte, b' ' | b'\t') && byte != self.delimiter.as_bytes()[0]
+        matches!(byte, b' ' | b'\t') && self.trims && byte != self.delimiter.as_bytes()[0]
     }
 
     #[inline]
@@ -153,7 +196,7 @@ impl Framing for Dialect {
             let settled = &run[..run.len().saturating_sub(usize::from(open.is_none()))];
             let line_break = memrchr(b'\n', run).or_else(|| memrchr(b'\r', settled));
             whole = line_break.map_or(whole, |end| unquoted + end + 1);
-            let Some(close) = open.and_then(|open| self.closing_quote(text, open)) else {
+            let Some(close) = open.and_then(|open| self.closing_quote(text, open, |_| {})) else {
                 return whole;
             };
             (unquoted, at) = (close + 1, close + 1);
@@ -171,38 +214,33 @@ impl Format for Dialect {
     fn split<'a>(&self, text: &'a str, cells: &mut Vec<Cell<'a>>) -> Split {
         let (bytes, mut at, mut lines) = (text.as_bytes(), 0, 1);
         let is_comment = self.comment.is_some() && bytes.first() == self.comment.as_ref();
+        let mut stops = Stops::new(bytes, [self.delimiter.as_bytes()[0], b'\n', b'\r']);
         let end = loop {
             if is_comment {
                 break memchr2(b'\n', b'\r', bytes).unwrap_or(bytes.len());
             }
-            at += bytes[at..].iter().take_while(|&&byte| self.is_padding(byte)).count();
-            let mut quoted = None;
-            if let Some(quote) = self.quote.filter(|quote| bytes.get(at) == Some(quote)) {
-                let Some(close) = self.closing_quote(bytes, at) else {
+            let end;
+            if bytes
+                .get(at)
+                .is_some_and(|&first| Some(first) == self.quote || self.is_padding(first))
+            {
+                let Some(field) = self.read_dressed(text, at, &mut stops) else {
                     return unclosed(text, lines);
                 };
-                let content = &text[at + 1..close];
-                let breaks = memchr2(b'\n', b'\r', content.as_bytes());
-                let breaks = breaks.map_or(0, |_| self.count_lines(content.as_bytes()) as u32);
-                (quoted, at) = (Some((self.unquote(content, quote), breaks)), close + 1);
+                (lines, end) = (lines + field.1, field.2);
+                cells.push(Some(field.0));
+            } else {
+                end = self.end_of_field(bytes, &mut stops);
+                cells.push(Some(text[at..at + self.without_padding(&bytes[at..end])].into()));
             }
-            let end = self.end_of_field(bytes, at);
-            let bare = &text[at..at + self.without_padding(&bytes[at..end])];
-            let cell: Cow<'_, str> = match quoted {
-                None => bare.into(),
-                // A quote that is followed by text, and lines later, is some other row's.
-                Some((_, 1..)) if !bare.is_empty() => return unclosed(text, lines),
-                Some((content, breaks)) => {
-                    lines += breaks;
-                    if bare.is_empty() { content } else { (content.into_owned() + bare).into() }
-                }
-            };
-            cells.push(Some(cell).filter(|cell| self.null.as_deref() != Some(cell)));
             if matches!(bytes.get(end), None | Some(b'\n' | b'\r')) {
                 break end;
             }
             at = end + self.delimiter.len();
         };
+        if let Some(null) = &self.null {
+            cells.iter_mut().for_each(|cell| _ = cell.take_if(|text| text == null));
+        }
         let len = bytes.len().min(end + 1 + usize::from(bytes[end..].starts_with(b"\r\n")));
         Split { len, lines, skip: (is_comment || self.is_blank(cells)).then_some(Skip::Ignored) }
     }

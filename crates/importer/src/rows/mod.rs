@@ -105,14 +105,6 @@ impl Source for Rows {
     }
 }
 
-/// The first line of `text` without its line break, and its length with it.
-#[inline]
-fn first_line(text: &str) -> (&str, usize) {
-    let end = memchr::memchr(b'\n', text.as_bytes());
-    let line = &text[..end.unwrap_or(text.len())];
-    (line.strip_suffix('\r').unwrap_or(line), end.map_or(text.len(), |end| end + 1))
-}
-
 fn whole_lines(text: &[u8]) -> usize {
     memchr::memrchr(b'\n', text).map_or(0, |end| end + 1)
 }

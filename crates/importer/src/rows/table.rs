@@ -4,10 +4,10 @@
 use std::borrow::Cow;
 
 use sareplay_core::Heading;
-use sareplay_parser::find_any;
+use sareplay_parser::{Stops, find_any};
 use sareplay_reader::Framing;
 
-use super::{Cell, Format, Kind, Split, first_line, whole_lines};
+use super::{Cell, Format, Kind, Split, whole_lines};
 
 pub struct Table;
 
@@ -40,17 +40,24 @@ impl Framing for Table {
 impl Format for Table {
     #[inline]
     fn split<'a>(&self, text: &'a str, cells: &mut Vec<Cell<'a>>) -> Split {
-        let (mut rest, len) = first_line(text);
-        let has_escapes = memchr::memchr(b'\\', rest.as_bytes()).is_some();
+        let (mut stops, mut start, mut has_escape) =
+            (Stops::new(text.as_bytes(), *b"\t\n\\"), 0, false);
         loop {
-            let end = find_any(rest.as_bytes(), *b"\t");
-            cells.push(match &rest[..end.unwrap_or(rest.len())] {
-                field if !has_escapes || !field.contains('\\') => Some(field.into()),
+            let end = stops.next_or_end();
+            let stop = text.as_bytes().get(end);
+            if stop == Some(&b'\\') {
+                has_escape = true;
+                continue;
+            }
+            cells.push(match &text[start..end] {
+                field if !has_escape => Some(field.into()),
                 r"\N" => None,
                 field => Some(unescape(field)),
             });
-            let Some(end) = end else { return Split { len, lines: 1, skip: None } };
-            rest = &rest[end + 1..];
+            if stop != Some(&b'\t') {
+                return Split { len: text.len().min(end + 1), lines: 1, skip: None };
+            }
+            (start, has_escape) = (end + 1, false);
         }
     }
 }

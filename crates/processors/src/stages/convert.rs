@@ -76,7 +76,8 @@ struct RecordRow<'a>(Record<'a>);
 impl RecordRow<'_> {
     fn convert(&mut self, path: &str, converters: &Converters) -> Result<(), Fault> {
         let given = self.0.value(path).map(Value::from_json).transpose()?.unwrap_or_default();
-        let result = converters.apply(given.borrowed(), self)?;
+        let mut result = given.borrowed();
+        converters.apply(&mut result, self)?;
         Ok(if result == given { Ok(()) } else { self.write(path, result) }?)
     }
 

@@ -112,8 +112,9 @@ impl Replaying {
         before: impl Sink<Part: 'static>,
         context: &Context<'_>,
     ) -> Result<Summary> {
-        let Flow { opened: Opened { mut source, inputs, stage, remarks }, output, options, .. } =
-            flow;
+        let Flow {
+            opened: Opened { mut source, inputs, stage, remarks }, output, mut options, ..
+        } = flow;
         let mut chain = context.chain(self.chain.as_deref())?;
         chain.stages.splice(..0, stage);
         let mut delivery = match &output {
@@ -121,6 +122,8 @@ impl Replaying {
             Output::DryRun(to) => self.sending.open(to, true, &mut chain, &options)?,
             _ => self.sending.refuse().map(|()| None)?,
         };
+        // One worker is always waiting for the server.
+        options.threads = options.threads.saturating_add(delivery.is_some().into());
         let target = output.target(&options);
         let settings = [self.chain.as_deref(), self.sending.limits.as_deref(), flow.settings];
         let job = Job {

@@ -1,37 +1,38 @@
 //! The body of a request: JSON, gzipped, in base64, in a form.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use flate2::{Compress, Compression, FlushCompress, Status};
+use sareplay_parser::Stops;
+
+use crate::compression::Gzip;
 
 /// Keeps its buffers, which take longer to make than a batch takes to compress.
+#[derive(Default)]
 pub struct Encoder {
-    gzip: Compress,
+    gzip: Gzip,
     packed: Vec<u8>,
     base64: String,
-}
-
-impl Default for Encoder {
-    fn default() -> Encoder {
-        let gzip = Compress::new_gzip(Compression::new(2), 15);
-        Encoder { gzip, packed: Vec::new(), base64: String::new() }
-    }
 }
 
 impl Encoder {
     /// A form with `json` in `field`.
     pub fn form(&mut self, field: &str, json: &str) -> String {
-        self.gzip.reset();
-        self.packed.clear();
-        self.packed.reserve(json.len() + json.len() / 4 + 256);
-        let status =
-            self.gzip.compress_vec(json.as_bytes(), &mut self.packed, FlushCompress::Finish);
-        assert!(matches!(status, Ok(Status::StreamEnd)), "there is room for the worst case");
+        self.gzip.compress(json.as_bytes(), &mut self.packed);
         self.base64.clear();
         BASE64_STANDARD.encode_string(&self.packed, &mut self.base64);
 
         let mut form = String::with_capacity(self.base64.len() / 8 * 9 + 32);
         form.extend([field, "="]);
-        form.extend(url::form_urlencoded::byte_serialize(self.base64.as_bytes()));
-        form + "&gzip=1"
+        let (mut specials, mut start) = (Stops::new(self.base64.as_bytes(), *b"+/="), 0);
+        loop {
+            let end = specials.next_or_end();
+            form.push_str(&self.base64[start..end]);
+            form.push_str(match self.base64.as_bytes().get(end) {
+                Some(b'+') => "%2B",
+                Some(b'/') => "%2F",
+                Some(_) => "%3D",
+                None => return form + "&gzip=1",
+            });
+            start = end + 1;
+        }
     }
 }

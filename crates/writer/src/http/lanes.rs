@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use sareplay_core::{Value, View};
 
-/// The last two are where schema records have them.
-const IDS: [&str; 5] = ["distinct_id", "original_id", "item_id", "id", "properties.distinct_id"];
+/// A record has one of these. The last two are where schema records have theirs.
+const OWNERS: [&str; 4] = ["distinct_id", "item_id", "properties.distinct_id", "id"];
 
 /// The records of each lane, in input order.
 ///
@@ -24,7 +24,11 @@ pub fn deal<'a>(records: Vec<View<'a>>, lanes: usize) -> Vec<Vec<View<'a>>> {
             groups.join(index - 1, index);
         }
         let identities = record.value("identities").into_iter().flat_map(Value::members);
-        let ids = IDS.into_iter().filter_map(|path| record.value(path));
+        let ids = OWNERS
+            .into_iter()
+            .find_map(|path| record.value(path))
+            .into_iter()
+            .chain(record.value("original_id"));
         for id in ids
             .chain(identities.map(|(_, id)| id))
             .filter(|id| !matches!(id.json(), "null" | "\"\""))

@@ -5,6 +5,7 @@ mod console;
 mod delivery;
 mod endpoint;
 mod lanes;
+mod resolver;
 mod transport;
 
 pub use console::{Console, Naming};

@@ -10,9 +10,11 @@ use std::{fmt, io};
 use sareplay_engine::Error;
 use ureq::http::Response;
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::unversioned::transport::DefaultConnector;
 use ureq::{Agent, Body};
 use url::Url;
 
+use super::resolver::Remembering;
 use crate::throttle::sleep_until;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -121,7 +123,9 @@ impl Client {
             .max_idle_connections_per_host(transport.connections)
             .timeout_global(Some(transport.timeout))
             .tls_config(tls.build());
-        Ok(Client { agent: config.build().into(), transport })
+        let agent =
+            Agent::with_parts(config.build(), DefaultConnector::default(), Remembering::default());
+        Ok(Client { agent, transport })
     }
 
     /// Makes a request until it gets a reply that trying again would not change.

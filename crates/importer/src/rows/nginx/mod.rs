@@ -9,7 +9,7 @@ use regex::Regex;
 use sareplay_reader::Framing;
 
 use self::url::{Part, Url};
-use super::{Cell, Format, Skip, Split, first_line, whole_lines};
+use super::{Cell, Format, Skip, Split, whole_lines};
 
 const MAX_VARIABLES: usize = 64;
 
@@ -209,7 +209,8 @@ impl Framing for LogFormat {
 
 impl Format for LogFormat {
     fn split<'a>(&self, text: &'a str, cells: &mut Vec<Cell<'a>>) -> Split {
-        let (line, len) = first_line(text);
+        let len = memchr::memchr(b'\n', text.as_bytes()).map_or(text.len(), |end| end + 1);
+        let line = text[..len].trim_end_matches(['\n', '\r']);
         Split { len, lines: 1, skip: self.read(line, cells).err() }
     }
 }
