@@ -1,15 +1,15 @@
 #!/usr/bin/env bash
 # Builds sareplay, installs its peers under target/bench, and prints a side-by-side table.
-# usage: bench.sh replays|sources [--help]
+# usage: bench.sh replays|sources|stages [--help]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/services.sh
 
-suite=${1:?name a suite: replays or sources}
+suite=${1:?name a suite: replays, sources or stages}
 cargo build --release --locked
 python=$(python_with target/bench/venv chdb duckdb SensorsAnalyticsSDK)
-if [ "$suite" = sources ]; then
-  start_databases
-  start_sink
-fi
+case $suite in
+  sources) start_databases; start_sink ;;
+  stages) build_jars ;;
+esac
 no_proxy=127.0.0.1 "$python" "scripts/compare_$suite.py" "${@:2}"

@@ -3,8 +3,16 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/services.sh
+repository=$PWD
+
+# A user's crate, outside the checkout. It shares our target folder, so that most of it is built already.
+cargo build
+target/debug/sareplay new "$scratch/cleaner" --sareplay "$repository"
+(cd "$scratch/cleaner" && export CARGO_TARGET_DIR=$repository/target && cargo fmt --check && cargo test && cargo build)
+export OWN_BINARY=$repository/target/debug/cleaner
 
 start_databases
+build_jars
 cargo test --workspace --test cli -- --ignored
 
 need chromium

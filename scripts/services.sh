@@ -113,3 +113,15 @@ CONF
   servers+=($!)
   await "$scratch/nginx.log" curl --noproxy '*' --fail "$SINK_URL"
 }
+
+# Compiles fixtures/java into $JARS: a folder that has Jackson too, and a JAR without the vendor's interfaces.
+build_jars() {
+  need libjackson2-databind-java
+  command -v javac >/dev/null || need default-jdk-headless
+  export JARS=$scratch/jars
+  mkdir -p "$JARS/whole"
+  cp /usr/share/java/jackson-{core,databind,annotations}.jar "$JARS/whole"
+  javac -encoding UTF-8 -cp "$JARS/whole/*" -d "$scratch/classes" fixtures/java/*.java
+  jar cf "$JARS/whole/fixture.jar" -C "$scratch/classes" com
+  jar cf "$JARS/bare.jar" -C "$scratch/classes" com/example
+}

@@ -82,8 +82,10 @@ impl Converters {
                 }
             }
         })?;
-        let built =
-            entry.of_kind("param", Kind::Object).and_then(|it| (kind.build)(Param(it), scope));
+        let built = entry.of_kind("param", Kind::Object).and_then(|it| {
+            Param(it).refuse_slips(kind.keys, kind.name == "IfElse")?;
+            (kind.build)(Param(it), scope)
+        });
         self.0.push((kind.name, built.map_err(|why| format!("{name}: {why}"))?));
         Ok(())
     }

@@ -15,6 +15,25 @@ impl<'a> Param<'a> {
         self.0?.get(key).filter(|value| value.kind() != Kind::Null)
     }
 
+    /// Refuses an unknown key that may be meant for one of the `known` which is not there. If
+    /// `is_open`, others are expected, and only a near miss is refused.
+    pub fn refuse_slips(self, known: &[&str], is_open: bool) -> Result<(), String> {
+        let given =
+            Vec::from_iter(self.0.into_iter().flat_map(JsonValue::members).map(|(key, _)| key));
+        for key in given.iter().filter(|key| !known.contains(&&***key)) {
+            let distance =
+                |it: &&&str| strsim::osa_distance(&it.to_lowercase(), &key.to_lowercase());
+            let absent = known.iter().filter(|&&it| given.iter().all(|key| key != it));
+            if let Some(meant) = absent
+                .min_by_key(distance)
+                .filter(|it| !is_open || distance(it) <= usize::from(it.len() > 2))
+            {
+                return Err(format!("unknown key `{key}` in `param`; did you mean `{meant}`?"));
+            }
+        }
+        Ok(())
+    }
+
     /// The value of `key`, which must be of this `kind` if it is there.
     pub fn of_kind(self, key: &str, kind: Kind) -> Result<Option<JsonValue<'a>>, String> {
         match self.get(key) {

@@ -173,6 +173,20 @@ fn a_script_remembers_until_it_is_restarted() {
 }
 
 #[test]
+fn slips_that_would_change_the_data_are_refused() {
+    for (kind, param, says) in [
+        ("Date2Str", json!({"format": "yyyy"}), "did you mean `pattern`"),
+        ("StrEnum", json!({"enum": {}, "defualt": 1}), "did you mean `default`"),
+        ("IfElse", json!({"esle": "return 1", "id": 1}), "did you mean `else`"),
+        ("Str2Date", json!({"pattern": "yyyy-MM-DD"}), "d the day of the month"),
+        ("Str2Date", json!({"formats": ["yyyy-mm-dd"]}), "lacks the month"),
+    ] {
+        let error = compile(&json!([{"type": kind, "param": param}])).err().unwrap();
+        assert!(error.contains(says), "{error}");
+    }
+}
+
+#[test]
 fn rare_letters() {
     let zone = clock().zone().clone();
     let format = |pattern, instant| Pattern::java(pattern).unwrap().format(instant, &zone).unwrap();

@@ -30,6 +30,13 @@ impl<'a> Indexed<'a> {
         self.value.kind() == Kind::Object
     }
 
+    pub fn repeats(self, key: &str) -> bool {
+        match self.place {
+            Some((document, object)) => document.find(object, key).is_some_and(|it| it.is_repeated),
+            None => self.value.members().filter(|(it, _)| it == key).count() > 1,
+        }
+    }
+
     /// Visits the members as they are written, repeated keys too. Any other value has none.
     #[inline(always)]
     pub fn for_each_member(self, mut visit: impl FnMut(Cow<'a, str>, Indexed<'a>)) {

@@ -24,6 +24,17 @@ pub trait Processor {
     /// `on_error`; after a panic, the processor is first replaced by a new one. An *ordered* stage
     /// stops the run, since a retry would count records twice; it should [`Record::reject`] them.
     fn process(&mut self, batch: Batch<'_>) -> Result;
+
+    /// All that an ordered stage remembers, for a checkpoint. One that gives `None`, as it does by
+    /// default, cannot be run with `--checkpoint`.
+    fn save(&self) -> Option<Vec<u8>> {
+        None
+    }
+
+    /// Takes back what [`Processor::save`] gave, before any batch.
+    fn restore(&mut self, _state: &[u8]) -> Result {
+        Err("it has no `restore` to go with its `save`".into())
+    }
 }
 
 /// Up to `batch_size` records, in input order. Collect them to work on several at once.

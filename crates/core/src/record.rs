@@ -8,8 +8,9 @@ use crate::edits::Version;
 use crate::object::Indexed;
 use crate::{Clock, FromJson, Json, Kind, Origin, ToJson, Value, ValueError};
 
-/// The HTTP request that brought a record. For a file, all of it is unknown.
-#[derive(Clone, Debug, Default)]
+/// The HTTP request that brought a record. For a file it is what `--request` says, or unknown.
+#[derive(Clone, Debug, Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Request {
     /// The `project` in the URL.
@@ -31,6 +32,9 @@ pub struct Request {
 /// Fields are named by [path](crate::path). Whatever is read stays valid for the whole batch and
 /// keeps its value, so a record can be changed while holding what was read from it. Where an
 /// object repeats a key, the last one is read, and setting or removing it takes out the others.
+///
+/// A clone starts from the same changes and then goes its own way, to be sent as one more record.
+#[derive(Clone)]
 pub struct Record<'a> {
     context: &'a Context<'a>,
     position: usize,
@@ -57,7 +61,7 @@ impl<'a> Record<'a> {
     }
 
     fn unescape(&self, quoted: &str) -> &'a str {
-        let mut text = BumpString::with_capacity_in(quoted.len(), self.context.chunk.scratch());
+        let mut text = BumpString::with_capacity_in(quoted.len(), self.scratch());
         text.extend(string::chars(quoted));
         text.into_bump_str()
     }
@@ -86,6 +90,15 @@ impl<'a> Record<'a> {
     /// The whole record, with the changes made to it so far.
     pub fn current(&self) -> Value<'a> {
         self.context.chunk.whole(self.version)
+    }
+
+    /// Whether the record, as this stage was given it, has the top-level `key` more than once.
+    pub fn repeats(&self, key: &str) -> bool {
+        self.context.chunk.indexed(self.context.row(self.position).version).repeats(key)
+    }
+
+    pub(crate) fn scratch(&self) -> &'a bumpalo::Bump {
+        self.context.chunk.scratch()
     }
 
     pub(crate) fn indexed(&self) -> Indexed<'a> {
@@ -140,7 +153,7 @@ impl<'a> Record<'a> {
 
     /// The request that brought the record.
     pub fn request(&self) -> &'a Request {
-        &self.context.chunk.feed().request
+        self.context.chunk.request(self.context.row(self.position).input)
     }
 
     /// The run's time and zone.

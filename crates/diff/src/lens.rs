@@ -1,5 +1,8 @@
+use std::sync::LazyLock;
+
 use regex::Regex;
-use sareplay_core::{Difference, Kind, StageId, path};
+use sareplay_core::{Difference, Json, Kind, StageId, path};
+use sareplay_engine::Chain;
 
 use crate::leaves::for_each_leaf;
 
@@ -62,9 +65,34 @@ pub struct Lens {
     pub stages: Vec<String>,
     /// How many of those are an old chain's, if two chains are compared.
     pub fork: Option<usize>,
+    /// Whether to hide the values before a change, and after it, since a stage masks some of them.
+    pub is_hidden: [bool; 2],
 }
 
 impl Lens {
+    /// For what `chain` changes or, if it is forked, for how its two sides differ.
+    pub fn of(chain: &Chain) -> Lens {
+        let is_new_masked =
+            chain.stages[chain.fork.unwrap_or(0)..].iter().any(|it| it.mask.is_some());
+        let is_hidden = [chain.has_mask(), chain.has_mask() && !is_new_masked];
+        Lens { stages: chain.names(), fork: chain.fork, is_hidden, ..Lens::default() }
+    }
+
+    /// `difference` as it may be shown.
+    pub(crate) fn shown<'a>(&self, difference: Difference<'a>) -> Difference<'a> {
+        static HIDDEN: LazyLock<Json> =
+            LazyLock::new(|| Json::new("(hidden)").expect("any text is JSON"));
+        let shown = |value: Option<_>, is_hidden| {
+            value.map(|value| if is_hidden { HIDDEN.value() } else { value })
+        };
+        let [before, after] = self.is_hidden;
+        Difference {
+            before: shown(difference.before, before),
+            after: shown(difference.after, after),
+            ..difference
+        }
+    }
+
     #[inline]
     pub(crate) fn hides(
         &self,

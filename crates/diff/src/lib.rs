@@ -15,6 +15,7 @@ pub mod terminal;
 mod text;
 
 pub use json::raw_json;
+pub use leaves::for_each_leaf;
 pub use ledger::Ledger;
 pub use lens::{Lens, Patterns};
 pub use logs::{Logs, Outlets};

@@ -160,7 +160,12 @@ impl Tally {
         if lens.lists(difference) {
             let is_first = self.last_listed.replace(subject.rank()) != Some(subject.rank());
             let stage = text::stage_label(lens.name(stage), lens.is_old(stage));
-            text::list(is_first.then(|| subject.origins()), difference, &stage, &mut self.listing);
+            text::list(
+                is_first.then(|| subject.origins()),
+                lens.shown(difference),
+                &stage,
+                &mut self.listing,
+            );
         }
         true
     }
@@ -175,11 +180,11 @@ impl Tally {
     pub fn note<'a>(&mut self, lens: &Lens, rejects: impl Iterator<Item = Reject<'a>>) {
         let room = REFUSALS - self.refusals.len();
         self.refusals.extend(rejects.take(room).map(|reject| {
-            let raw = reject.raw().unwrap_or_default();
+            let raw = reject.raw().filter(|_| !lens.is_hidden[0]).unwrap_or_default();
             Refusal {
                 place: reject.origin.into(),
                 stage: lens.name(reject.stage),
-                reason: reject.reason.to_owned(),
+                reason: if lens.is_hidden[0] { "(hidden)" } else { reject.reason }.to_owned(),
                 start: String::from_utf8_lossy(&raw[..raw.len().min(MAX_EXAMPLE_LEN)]).into_owned(),
             }
         }));
@@ -278,9 +283,12 @@ impl Tally {
 
 #[cold]
 fn example(lens: &Lens, subject: &dyn Subject, difference: Difference<'_>) -> Example {
-    let (place, new_place) = subject.origins();
-    let records =
-        if lens.is_detailed && !difference.path.is_empty() { subject.records() } else { [None; 2] };
+    let ((place, new_place), difference) = (subject.origins(), lens.shown(difference));
+    let records = if lens.is_detailed && !difference.path.is_empty() && !lens.is_hidden[0] {
+        subject.records()
+    } else {
+        [None; 2]
+    };
     Example {
         place: place.into(),
         new_place: new_place.map(Into::into),

@@ -2,7 +2,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sareplay_core::Processor;
+use sareplay_core::{Path, Processor};
 
 use crate::Patience;
 
@@ -30,6 +30,15 @@ pub enum OnError {
     Stop,
 }
 
+/// What a stage that hides values lends to those who must not show them either.
+pub trait Mask: Send + Sync {
+    /// What it puts in the place of `text`.
+    fn hash(&self, text: &str) -> String;
+
+    /// The same stage, for these fields too.
+    fn with_fields(&self, more: &[Path]) -> MakeProcessor;
+}
+
 /// A processor and how it is run.
 #[derive(Clone)]
 #[non_exhaustive]
@@ -46,6 +55,8 @@ pub struct Stage {
     pub timeout: Duration,
     /// What becomes of a record that the stage fails on.
     pub on_error: OnError,
+    /// Set if the stage hides values.
+    pub mask: Option<Arc<dyn Mask>>,
 }
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -60,6 +71,7 @@ impl Stage {
             batch_size: const { NonZero::new(30).unwrap() },
             timeout: DEFAULT_TIMEOUT,
             on_error: OnError::default(),
+            mask: None,
         }
     }
 }
@@ -86,6 +98,11 @@ impl Chain {
     /// The name of each stage.
     pub fn names(&self) -> Vec<String> {
         self.stages.iter().map(|stage| stage.name.clone()).collect()
+    }
+
+    /// Whether a stage hides values, so that nothing of the input may be shown.
+    pub fn has_mask(&self) -> bool {
+        self.stages.iter().any(|stage| stage.mask.is_some())
     }
 
     /// A batch never spans chunks, so a source does the waiting for all the stages.

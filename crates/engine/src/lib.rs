@@ -9,7 +9,7 @@ mod position;
 mod replay;
 mod stage;
 
-pub use chain::{Chain, Concurrency, MakeProcessor, OnError, Stage};
+pub use chain::{Chain, Concurrency, MakeProcessor, Mask, OnError, Stage};
 pub use ends::{Patience, Preparer, Sink, Source, Translate, Translator};
 pub use error::Error;
 pub use position::Position;

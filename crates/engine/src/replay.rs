@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use sareplay_core::{Chunk, Clock, Counts, StageCounts, StageId};
+use sareplay_core::{Chunk, Clock, Counts, Request, StageCounts, StageId};
 use sareplay_scheduler::{Flow, Pipeline, Supply};
 
 use crate::stage::Instance;
@@ -28,6 +28,8 @@ pub struct Options {
     pub skip: Position,
     /// Stop at the reject that is one more than this.
     pub tolerance: Option<u64>,
+    /// The request of the records whose source knows of none.
+    pub request: Arc<Request>,
     /// What processors take for the time and the zone.
     pub clock: Clock,
     /// Once this is set, the run ends with [`Error::Interrupted`] at the next batch.
@@ -37,8 +39,8 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Options {
         let threads = std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
-        let (skip, clock, stop) = Default::default();
-        Options { threads, limit: None, skip, tolerance: None, clock, stop }
+        let (skip, request, clock, stop) = Default::default();
+        Options { threads, limit: None, skip, tolerance: None, request, clock, stop }
     }
 }
 
@@ -56,6 +58,10 @@ impl Options {
 pub struct Summary {
     /// The balance of records.
     pub counts: Counts,
+    /// The records that were skipped.
+    pub skipped: u64,
+    /// Those of them that had been rejected by then.
+    pub skipped_rejects: u64,
     /// The bytes read, after decompression.
     pub bytes: u64,
     /// The NUL bytes that were skipped before records.
@@ -97,6 +103,7 @@ struct Work<Part> {
     chunk: Chunk,
     part: Part,
     bytes: usize,
+    skipped_rejects: u64,
     overhead: Overhead,
     stages: Vec<StageSummary>,
 }
@@ -119,9 +126,13 @@ pub fn replay<S: Sink>(
         options.check_stop()?;
         let started = Instant::now();
         work.stages.clear();
+        work.skipped_rejects = 0;
         let feed = work.chunk.refill();
         if !source.fill(feed, patience)? {
             return Ok(Supply::End);
+        }
+        if feed.requests.is_empty() {
+            feed.requests.push((0, Arc::clone(&options.request)));
         }
         feed.sequence = sequence.next().map_or(0, |number: u64| number as u32);
         (work.bytes, work.overhead.reading) = (feed.bytes.len(), started.elapsed());
@@ -164,6 +175,9 @@ pub fn replay<S: Sink>(
         .run(options.threads)?;
     // Ctrl-C also ends whatever feeds a pipe, and that end of input is not the true one.
     options.check_stop()?;
+    if options.skip.is_beyond(summary.skipped) {
+        return Err(options.skip.misfit());
+    }
     Ok(summary)
 }
 
@@ -217,7 +231,12 @@ fn add_stages<'a, Part: Default + Send>(
             let mut first = 0;
             pipeline = pipeline.ordered(move |work| {
                 if first < options.skip.end() {
+                    if options.skip.is_belied_by(&work.chunk, first) {
+                        return Err(options.skip.misfit());
+                    }
+                    let rejected = work.chunk.counts().rejected;
                     work.chunk.skip(|place| options.skip.contains(first + place));
+                    work.skipped_rejects = rejected - work.chunk.counts().rejected;
                     first += work.chunk.places();
                 }
                 Ok(Flow::Continue)
@@ -249,7 +268,10 @@ fn timed<T>(elapsed: &mut Duration, work: impl FnOnce() -> T) -> T {
 
 impl Summary {
     fn add<Part>(&mut self, work: &Work<Part>) {
-        self.counts += work.chunk.counts();
+        let counts = work.chunk.counts();
+        self.counts += counts;
+        self.skipped += work.chunk.places() - counts.read;
+        self.skipped_rejects += work.skipped_rejects;
         self.overhead.reading += work.overhead.reading;
         self.overhead.indexing += work.overhead.indexing;
         self.overhead.preparing += work.overhead.preparing;

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use regex::Regex;
-use sareplay_core::{Clock, Path as Field, Result};
+use sareplay_core::{Clock, Path as Field, Request, Result};
 use sareplay_diff::{Lens, Patterns};
 use sareplay_engine::Error;
 use sareplay_processors::read_toml;
@@ -32,6 +33,7 @@ struct Stored {
     encoding: String,
     now: String,
     timezone: String,
+    request: Request,
     ignore: Vec<String>,
     patterns: BTreeMap<String, String>,
 }
@@ -48,6 +50,7 @@ impl Default for Stored {
             encoding: "utf-8".into(),
             now: "2025-01-01T00:00:00+08:00".into(),
             timezone: Clock::DEFAULT_ZONE.into(),
+            request: Request::default(),
             ignore: Vec::new(),
             patterns: BTreeMap::new(),
         }
@@ -60,6 +63,7 @@ pub struct Case {
     pub chain: Option<PathBuf>,
     pub feeder: Feeder,
     pub clock: Clock,
+    pub request: Arc<Request>,
     pub lens: Lens,
     pub patterns: Vec<(Field, Regex)>,
 }
@@ -119,6 +123,7 @@ impl Case {
             chain: stored.chain.map(|chain| folder.join(chain)).or(usual_chain),
             feeder,
             clock: Clock::new(Some(now), zone),
+            request: Arc::new(stored.request),
             lens: Lens { ignored: Patterns::new(&stored.ignore)?, unstable, ..Lens::default() },
             patterns,
         })

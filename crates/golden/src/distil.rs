@@ -1,15 +1,20 @@
 //! Makes a small case from a huge log.
 
+use std::collections::BTreeSet;
+use std::fs::File;
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::io::Write;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use sareplay_core::{Chunk, Fate, Json, Trace};
-use sareplay_engine::{Error, Preparer, Sink};
+use sareplay_engine::{Chain, Error, Mask, Preparer, Sink};
 use sareplay_writer::{Destination, Target};
 
 use crate::case::{INPUT, SETTINGS};
+use crate::masking;
 
 /// Event names that are made from data would make a case as large as the log.
 const MAX_KINDS: usize = 5000;
@@ -20,6 +25,8 @@ pub struct Distilled {
     each: usize,
     seen: Seen,
     input: Vec<u8>,
+    masks: Vec<Arc<dyn Mask>>,
+    masked_fields: BTreeSet<String>,
 }
 
 type Seen = HashMap<u64, usize>;
@@ -32,9 +39,16 @@ fn admit(seen: &mut Seen, kind: u64, each: usize) -> bool {
 }
 
 impl Distilled {
-    /// Keeps up to `each` records of each kind.
-    pub fn new(each: usize) -> Distilled {
-        Distilled { each, seen: Seen::default(), input: Vec::new() }
+    /// Keeps up to `each` records of each kind. They are masked if `chain` masks.
+    pub fn new(each: usize, chain: &Chain) -> Distilled {
+        let masks = chain.stages.iter().filter_map(|stage| stage.mask.clone()).collect();
+        Distilled {
+            each,
+            seen: Seen::default(),
+            input: Vec::new(),
+            masks,
+            masked_fields: BTreeSet::new(),
+        }
     }
 
     /// How many records are kept, and of how many kinds.
@@ -45,10 +59,10 @@ impl Distilled {
 
 impl Sink for Distilled {
     /// What this part has seen so far, and its candidates from one chunk.
-    type Part = (Seen, Vec<(u64, Vec<u8>)>);
+    type Part = (Seen, Vec<(u64, Vec<u8>, Vec<String>)>);
 
     fn preparer(&self) -> Preparer<Self::Part> {
-        let each = self.each;
+        let (each, masks) = (self.each, self.masks.clone());
         Box::new(move |chunk, (seen, candidates)| {
             let mut rejects = chunk.rejects();
             chunk.trace(|trace| {
@@ -57,18 +71,19 @@ impl Sink for Distilled {
                 let text =
                     reject.map_or(Some(trace.with_envelope().as_bytes()), |reject| reject.raw());
                 let kind = kind_of(trace);
-                candidates.extend(
-                    text.filter(|_| admit(seen, kind, each)).map(|text| (kind, text.to_vec())),
-                );
+                if let Some(text) = text.filter(|_| admit(seen, kind, each)) {
+                    candidates.push((kind, text.to_vec(), masking::masked_fields(trace, &masks)));
+                }
             });
             Ok(())
         })
     }
 
     fn commit(&mut self, _: &Chunk, (_, candidates): &mut Self::Part) -> Result<(), Error> {
-        for (_, text) in
-            candidates.drain(..).filter(|&(kind, _)| admit(&mut self.seen, kind, self.each))
+        for (_, text, masked_fields) in
+            candidates.drain(..).filter(|&(kind, ..)| admit(&mut self.seen, kind, self.each))
         {
+            self.masked_fields.extend(masked_fields);
             self.input.extend(text);
             self.input.push(b'\n');
         }
@@ -93,10 +108,18 @@ fn kind_of(trace: &Trace<'_, '_>) -> u64 {
     hasher.finish()
 }
 
+/// The chain of a new case.
+pub enum CaseChain<'a> {
+    /// A file, which the case refers to.
+    File(&'a Path),
+    /// A text, which becomes the case's own file.
+    Text(&'a str),
+}
+
 /// Makes `folder` a case for `chain`, with the records that `distil` keeps and no expectation.
 pub fn write_case(
     folder: &Path,
-    chain: &Path,
+    chain: CaseChain<'_>,
     distil: impl FnOnce() -> Result<Distilled, Error>,
 ) -> Result<Distilled, Error> {
     if let Some(taken) =
@@ -107,9 +130,17 @@ pub fn write_case(
             taken.display()
         )));
     }
-    let distilled = distil()?;
-    let relative = std::fs::create_dir_all(folder)
-        .and_then(|()| Ok(relative(&chain.canonicalize()?, &folder.canonicalize()?)));
+    let mut distilled = distil()?;
+    if !distilled.masks.is_empty() {
+        distilled.input =
+            masking::masked(&distilled.input, &distilled.masks, &distilled.masked_fields)?;
+    }
+    let relative = std::fs::create_dir_all(folder).and_then(|()| match chain {
+        CaseChain::File(file) => Ok(relative(&file.canonicalize()?, &folder.canonicalize()?)),
+        CaseChain::Text(text) => File::create_new(folder.join("chain.toml"))?
+            .write_all(text.as_bytes())
+            .map(|()| "chain.toml".into()),
+    });
     let relative = relative.map_err(|cause| Error::write(folder.display(), cause))?;
     // JSON's strings are TOML's too.
     let name = Json::new(relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))

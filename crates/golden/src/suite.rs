@@ -89,6 +89,7 @@ fn judge(work: &mut Work, registry: &Registry, mode: Mode, options: &Options) ->
     let options = Options {
         threads: NonZero::<usize>::MIN,
         clock: case.clock.clone(),
+        request: case.request.clone(),
         limit: None,
         ..options.clone()
     };

@@ -13,7 +13,7 @@ use std::path::Path;
 use sareplay_engine::{Options, Source, Stage};
 use sareplay_reader::{Input, Progress};
 
-pub use crate::import::{Column, Common, DisplayNames, Import, Plan};
+pub use crate::import::{Column, Common, CsvTable, DisplayNames, Import, Plan};
 pub use crate::job::{ErrorLimit, Job, JobSettings, Speed};
 
 /// Where and how rows are read.

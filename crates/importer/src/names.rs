@@ -31,15 +31,19 @@ pub fn check_id(id: &str) -> Result<(), String> {
     } else if id.len() > most && id.encode_utf16().count() > most {
         Err(format!("the ID has over {most} characters"))
     } else if is_rounded(id.as_bytes()) {
-        Err(format!("{id} is an ID that a spreadsheet has rounded; export it again as text"))
+        Err(format!("{id} is an ID that a double or a spreadsheet has rounded; export it as text"))
     } else {
         Ok(())
     }
 }
 
-/// As `1.38001E+10`, which many users would share.
+/// As `1.38001E+10` or `1.38001e18`, which many users would share.
 #[inline]
 fn is_rounded(id: &[u8]) -> bool {
-    matches!(id, [b'1'..=b'9', digits @ .., b'E', b'+', b'1'..=b'9', b'0'..=b'9']
-        if digits.iter().all(|byte| matches!(byte, b'.' | b'0'..=b'9')))
+    let ([b'1'..=b'9', digits @ .., b'E', b'+', b'1'..=b'9', b'0'..=b'9']
+    | [b'1'..=b'9', b'.', digits @ .., b'e', b'1'..=b'9', b'0'..=b'9']) = id
+    else {
+        return false;
+    };
+    digits.iter().all(|byte| matches!(byte, b'.' | b'0'..=b'9'))
 }

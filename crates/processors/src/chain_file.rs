@@ -61,8 +61,8 @@ impl Registry {
             )
         })?;
         let processor: String = read(&used)?;
-        let entry = self.entries.get(&processor).ok_or_else(|| {
-            let known: Vec<_> = self.entries.keys().map(String::as_str).collect();
+        let entry = self.entry(&processor).ok_or_else(|| {
+            let known: Vec<_> = self.manuals().into_iter().map(|(name, _)| name).collect();
             Problem::unknown(used.span(), "processor", &processor, &known)
         })?;
         let name = unique_name(take("name"), &processor, earlier)?;
@@ -72,25 +72,33 @@ impl Registry {
         let on_error = take("on_error").as_ref().map(on_error).transpose()?;
 
         let settings = Settings::new(table, folder);
-        let (concurrency, mut make) =
+        let mut stage =
             (entry.configure)(&settings).map_err(|error| match error.downcast::<Problem>() {
                 Ok(problem) => *problem,
                 Err(other) => Problem::at(header.clone(), format!("stage `{name}`: {other}")),
             })?;
         settings.finish()?;
-        if concurrency == Concurrency::Ordered && on_error == Some(OnError::Original) {
-            let message = format!(
-                "stage `{name}` keeps state, so it cannot take back a record; remove its on_error"
-            );
-            return Err(Problem::at(header, message));
+        if on_error == Some(OnError::Original)
+            && (stage.mask.is_some() || stage.concurrency == Concurrency::Ordered)
+        {
+            let why = if stage.mask.is_some() {
+                "which would not be masked"
+            } else {
+                "since it keeps state"
+            };
+            return Err(Problem::at(
+                header,
+                format!("stage `{name}` cannot pass on the original, {why}; remove its on_error"),
+            ));
         }
         if let Some(condition) = condition {
-            make = Arc::new(move || {
+            let make = stage.make;
+            stage.make = Arc::new(move || {
                 Box::new(Conditional { condition: condition.clone(), processor: make() })
             });
         }
 
-        let mut stage = Stage::new(name, concurrency, make);
+        stage.name = name;
         stage.batch_size = batch_size.unwrap_or(stage.batch_size);
         stage.timeout = timeout.unwrap_or(stage.timeout);
         stage.on_error = on_error.unwrap_or(stage.on_error);

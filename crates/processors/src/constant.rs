@@ -44,6 +44,12 @@ impl TryFrom<Value> for Constant {
 #[serde(try_from = "Table", bound = "T: Deserialize<'de>")]
 pub struct Fields<T>(pub Vec<(Path, T)>);
 
+impl<T> Default for Fields<T> {
+    fn default() -> Fields<T> {
+        Fields(Vec::new())
+    }
+}
+
 impl<'de, T: Deserialize<'de>> TryFrom<Table> for Fields<T> {
     type Error = String;
 

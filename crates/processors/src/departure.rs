@@ -6,6 +6,8 @@ use sareplay_core::rules::{Effect, Finding, Judge, Limits, Rule, Verdict};
 use sareplay_core::{Batch, Processor, Record, Result};
 use sareplay_engine::{Concurrency, Stage};
 
+use crate::stages::is_event;
+
 /// Once it is encoded, a longer record may be over the 8 MB that servers take in one request.
 const MAX_SENT_LEN: usize = 5 << 20;
 
@@ -37,6 +39,7 @@ impl Departure {
 impl Processor for Running {
     fn process(&mut self, batch: Batch<'_>) -> Result {
         let mut verdict = Verdict::default();
+        self.judge.iter_mut().for_each(|judge| judge.set_time(batch.clock().millisecond()));
         for mut record in batch {
             // The server would move an event by the age of either.
             record.remove("_flush_time");
@@ -52,10 +55,6 @@ impl Processor for Running {
         self.judge.as_mut().map(Judge::forget_if_full);
         Ok(())
     }
-}
-
-fn is_event(kind: &str) -> bool {
-    kind.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("track"))
 }
 
 fn objection<'a>(

@@ -3,6 +3,8 @@
 mod chain_file;
 mod constant;
 mod departure;
+mod jars;
+mod key;
 mod problem;
 mod registry;
 mod settings;
@@ -10,6 +12,7 @@ mod stages;
 mod when;
 
 pub use departure::Departure;
+pub use jars::jars_at;
 pub use problem::SettingsError;
 pub use registry::Registry;
 pub use settings::{Settings, read_toml};

@@ -55,6 +55,18 @@ impl SettingsError {
     }
 }
 
+impl SettingsError {
+    /// What is wrong, without where.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// Whether it is that a chain names a processor which the registry lacks.
+    pub fn is_unknown_processor(&self) -> bool {
+        self.message.starts_with("unknown processor")
+    }
+}
+
 impl fmt::Display for SettingsError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let SettingsError { file, message, line } = self;

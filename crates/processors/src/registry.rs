@@ -1,26 +1,27 @@
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use sareplay_core::{Processor, Result};
-use sareplay_engine::{Concurrency, MakeProcessor};
+use sareplay_engine::{Concurrency, Stage};
 
 use crate::{Settings, stages};
 
 /// The processors that a chain file can name.
 pub struct Registry {
-    pub(crate) entries: BTreeMap<String, Entry>,
+    entries: Vec<Entry>,
 }
 
-type Configure = dyn Fn(&Settings<'_>) -> Result<(Concurrency, MakeProcessor)> + Send + Sync;
+type Configure = dyn Fn(&Settings<'_>) -> Result<Stage> + Send + Sync;
 
 pub(crate) struct Entry {
+    name: String,
+    manual: String,
     pub configure: Box<Configure>,
 }
 
 impl Registry {
     /// The built-in stages.
     pub fn new() -> Registry {
-        stages::register(Registry { entries: BTreeMap::new() })
+        stages::register(Registry { entries: Vec::new() })
     }
 
     /// Adds a processor that remembers nothing of other records, in place of any of that name.
@@ -32,7 +33,7 @@ impl Registry {
         name: &str,
         configure: impl Fn(&Settings<'_>) -> Result<P> + Send + Sync + 'static,
     ) -> Registry {
-        self.add(name, |_| Concurrency::Parallel, configure)
+        self.add(name, configure, |_, _| {})
     }
 
     /// Adds a processor that has state, in place of any of that name. Each run has one clone of
@@ -42,26 +43,49 @@ impl Registry {
         name: &str,
         configure: impl Fn(&Settings<'_>) -> Result<P> + Send + Sync + 'static,
     ) -> Registry {
-        self.add(name, |_| Concurrency::Ordered, configure)
+        self.add(name, configure, |_, stage| stage.concurrency = Concurrency::Ordered)
     }
 
+    /// Says what `sareplay processors` prints for the processor that was added last. The first line
+    /// is its summary.
+    pub fn about(mut self, manual: &str) -> Registry {
+        self.entries.last_mut().into_iter().for_each(|entry| manual.clone_into(&mut entry.manual));
+        self
+    }
+
+    /// The name and the manual of each processor, in name order.
+    pub fn manuals(&self) -> Vec<(&str, &str)> {
+        let mut manuals =
+            Vec::from_iter(self.entries.iter().map(|entry| (&*entry.name, &*entry.manual)));
+        manuals.sort_by_key(|(name, _)| name.to_lowercase());
+        manuals
+    }
+
+    /// `declare` says how the stage differs from a parallel one.
     pub(crate) fn add<P: Processor + Clone + Send + 'static>(
         mut self,
         name: &str,
-        concurrency: fn(&P) -> Concurrency,
         configure: impl Fn(&Settings<'_>) -> Result<P> + Send + Sync + 'static,
+        declare: fn(&P, &mut Stage),
     ) -> Registry {
         let configure: Box<Configure> = Box::new(move |settings| {
             let processor = configure(settings)?;
             // The lock spares processors from being `Sync`.
-            let (concurrency, pristine) = (concurrency(&processor), Mutex::new(processor));
-            let make: MakeProcessor = Arc::new(move || {
-                Box::new(pristine.lock().unwrap_or_else(PoisonError::into_inner).clone())
-            });
-            Ok((concurrency, make))
+            let pristine = Mutex::new(processor.clone());
+            let make = move || {
+                Box::new(pristine.lock().unwrap_or_else(PoisonError::into_inner).clone()) as _
+            };
+            let mut stage = Stage::new("", Concurrency::Parallel, Arc::new(make));
+            declare(&processor, &mut stage);
+            Ok(stage)
         });
-        self.entries.insert(name.to_owned(), Entry { configure });
+        self.entries.retain(|entry| entry.name != name);
+        self.entries.push(Entry { name: name.to_owned(), manual: String::new(), configure });
         self
+    }
+
+    pub(crate) fn entry(&self, name: &str) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.name == name)
     }
 }
 

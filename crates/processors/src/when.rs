@@ -132,4 +132,12 @@ impl Processor for Conditional {
         let batch = batch.only(|record| self.condition.holds(record));
         if batch.len() == 0 { Ok(()) } else { self.processor.process(batch) }
     }
+
+    fn save(&self) -> Option<Vec<u8>> {
+        self.processor.save()
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Result {
+        self.processor.restore(state)
+    }
 }

@@ -25,6 +25,50 @@
 //!     sareplay::main(Registry::new().parallel("fruit", |_| Ok(Fruit)))
 //! }
 //! ```
+//!
+//! A processor's fields can be its settings, and a record's can be decoded into your own types.
+//! [`replay_text`] tries one out.
+//!
+//! ```
+//! use sareplay::{Batch, Processor, Registry, Result};
+//!
+//! #[derive(Clone, serde::Deserialize)]
+//! struct Migrate {
+//!     prefix: String,
+//! }
+//!
+//! #[derive(serde::Deserialize)]
+//! struct Order {
+//!     price: f64,
+//!     count: u32,
+//! }
+//!
+//! impl Processor for Migrate {
+//!     fn process(&mut self, batch: Batch) -> Result {
+//!         for mut record in batch {
+//!             if let Some(Order { price, count }) = record.decode("properties")? {
+//!                 record.set("properties.total", price * f64::from(count))?;
+//!             }
+//!             let project = record.project();
+//!             record.map_user_ids(|id| Some(format!("{}{project}-{id}", self.prefix)))?;
+//!             record.send();
+//!         }
+//!         Ok(())
+//!     }
+//! }
+//!
+//! let registry = Registry::new().parallel("migrate", |settings| settings.parse::<Migrate>());
+//! let chain = "[[stage]]\nuse = 'migrate'\nprefix = 'old-'";
+//! let input = r#"{"distinct_id":7,"login_id":"7","properties":{"price":2.5,"count":3}}"#;
+//! assert_eq!(
+//!     sareplay::replay_text(&registry, chain, input)?.trim(),
+//!     r#"{"distinct_id":"old-default-7","login_id":"old-default-7","properties":{"price":2.5,"count":3,"total":7.5}}"#
+//! );
+//!
+//! let error = sareplay::replay_text(&registry, chain, r#"{"properties":{"price":1}}"#).unwrap_err();
+//! assert!(error.to_string().contains("properties: missing field `count`"));
+//! # Ok::<(), sareplay::Error>(())
+//! ```
 
 mod cli;
 
@@ -33,6 +77,16 @@ pub use sareplay_core::{
     Result, ToJson, Value, ValueError,
 };
 pub use sareplay_processors::{Registry, Settings};
+
+/// What the `chain`, given as the text of its file, makes of the lines of `input`. A reject is an
+/// error. It is meant for tests and examples.
+pub fn replay_text(registry: &Registry, chain: &str, input: &str) -> Result<String> {
+    let chain = registry.parse_chain(chain, "chain".as_ref())?;
+    let replayed = sareplay_golden::in_memory(&chain, input.as_bytes())?;
+    replayed
+        .first_reject
+        .map_or_else(|| Ok(String::from_utf8(replayed.output)?), |why| Err(why.into()))
+}
 
 /// Runs the golden cases under `folder`, as `sareplay test` does, from a `#[test]`.
 ///
@@ -54,8 +108,8 @@ pub fn test_cases(folder: impl AsRef<std::path::Path>, registry: &Registry) {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/chains.md")]
-struct ChainsPage;
+#[doc = include_str!("../../../docs/processors.md")]
+struct Tutorial;
 
 /// Runs the `sareplay` command line with the processors in `registry`.
 pub fn main(registry: Registry) -> std::process::ExitCode {

@@ -90,7 +90,7 @@ impl Destination {
                 OpenOptions::new().append(true).open(path).map(|file| (file, None))
             }
             Target::Appended(path) => {
-                OpenOptions::new().append(true).create(true).open(path).map(|file| (file, None))
+                options(is_private).append(true).create(true).open(path).map(|file| (file, None))
             }
             Target::File(path) => start_replacing(path, is_private),
         };
@@ -103,6 +103,13 @@ impl Destination {
     /// Writes `bytes` as all that there is.
     pub fn write_whole(self, bytes: &[u8]) -> Result<(), Error> {
         self.write_last(bytes)?.finish()
+    }
+
+    /// The same, in a way that outlasts a power cut.
+    pub fn write_durably(self, bytes: &[u8]) -> Result<(), Error> {
+        let mut written = self.write_last(bytes)?;
+        written.file.sync_data().map_err(|cause| Error::write(&written.target, cause))?;
+        written.finish()
     }
 
     /// Writes the last `bytes`, so that only [`Destination::finish`] is left. That hardly fails.
@@ -151,6 +158,15 @@ impl Destination {
     }
 }
 
+fn options(is_private: bool) -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    if is_private {
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    }
+    options
+}
+
 fn start_replacing(path: &Path, is_private: bool) -> io::Result<(File, Option<Pending>)> {
     // A link stays a link: the file behind it is the one replaced.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
@@ -158,12 +174,8 @@ fn start_replacing(path: &Path, is_private: bool) -> io::Result<(File, Option<Pe
         return Err(io::ErrorKind::IsADirectory.into());
     };
     let kept = fs::metadata(&path).ok().filter(|_| !is_private).map(|old| old.permissions());
-    let mut options = OpenOptions::new();
+    let mut options = options(is_private || kept.is_some());
     options.write(true).create_new(true);
-    #[cfg(unix)]
-    if is_private || kept.is_some() {
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    }
     let short_name: String = name.to_string_lossy().chars().take(40).collect();
     let (file, hidden) = tempfile::Builder::new()
         .prefix(&OsString::from(format!(".{short_name}.")))

@@ -13,7 +13,7 @@ pub struct Rejects {
     stages: Vec<String>,
     is_immediate: bool,
     destination: Option<Destination>,
-    first: Option<String>,
+    first: Option<(String, String)>,
 }
 
 impl Rejects {
@@ -35,7 +35,7 @@ impl Rejects {
         let destination = match &mut self.destination {
             Some(destination) => destination,
             none => {
-                self.first = Some(format!("{}: {}", first.origin, first.reason));
+                self.first = Some((first.origin.to_string(), first.reason.to_owned()));
                 none.insert(Destination::open_private(self.target.clone())?)
             }
         };
@@ -56,8 +56,8 @@ impl Rejects {
     }
 
     /// The place and reason of the first reject.
-    pub fn first(&self) -> Option<&str> {
-        self.first.as_deref()
+    pub fn first(&self) -> Option<&(String, String)> {
+        self.first.as_ref()
     }
 
     /// Makes the file appear or, if there was no reject, removes the one that an earlier run left.

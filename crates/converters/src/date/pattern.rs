@@ -78,6 +78,23 @@ impl Pattern {
         if compiled.tokens.iter().any(is_week) {
             return Err(format!("the pattern `{pattern}` has a week, which cannot be read; use d"));
         }
+        let count = |letter| {
+            compiled
+                .tokens
+                .iter()
+                .filter(|it| matches!(it, Token::Field(of, _) if *of == letter))
+                .count()
+        };
+        let [years, months, days, days_of_year] = [b'y', b'M', b'd', b'D'].map(count);
+        if b"yMdHms".iter().any(|&letter| count(letter) > 1)
+            || months * days_of_year > 0
+            || (years * days > 0 && months == 0)
+        {
+            return Err(format!(
+                "the pattern `{pattern}` has a field twice or lacks the month; M is the month, m the \
+                 minute, d the day of the month and D that of the year"
+            ));
+        }
         Ok(Pattern { century: i32::from(this_year) - 79, ..compiled })
     }
 

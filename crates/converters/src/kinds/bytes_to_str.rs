@@ -6,6 +6,7 @@ use crate::Value;
 pub const KIND: Kind = Kind {
     name: "BytesArr2Str",
     summary: "Reads bytes as UTF-8. A string passes through.",
+    keys: &[],
     examples: &[
         ("", Value::Bytes(Cow::Borrowed("神策".as_bytes()))),
         ("", Value::Bytes(Cow::Borrowed(b"a\xFF"))),

@@ -4,6 +4,7 @@ use crate::Value;
 pub const KIND: Kind = Kind {
     name: "Date2Long",
     summary: "A date becomes milliseconds since the epoch. A long passes through.",
+    keys: &[],
     examples: &[("", INSTANT)],
     build: |_, _| unless_empty(convert),
 };

@@ -6,6 +6,7 @@ use crate::{Scope, Value};
 pub const KIND: Kind = Kind {
     name: "Date2Str",
     summary: "Writes a date by `pattern`. A string passes through.",
+    keys: &["pattern"],
     examples: &[("", INSTANT), (r#"{"pattern":"yyyy年M月d日 EEE"}"#, INSTANT)],
     build,
 };

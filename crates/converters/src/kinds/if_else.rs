@@ -6,6 +6,7 @@ pub const KIND: Kind = Kind {
     name: "IfElse",
     summary: "Runs the JavaScript in `if`, and then that in `value` or in `else`. `sharedPool` runs \
         once before them. See [Scripts](#scripts).",
+    keys: &["if", "value", "else", "sharedPool"],
     examples: &[
         (
             r#"{"if":"return value > 3","value":"return value * 1000","else":"return null"}"#,

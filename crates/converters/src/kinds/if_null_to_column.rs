@@ -5,6 +5,7 @@ use crate::{Fault, Row, Scope, Value};
 pub const KIND: Kind = Kind {
     name: "IfNull2Column",
     summary: "An empty value becomes that of the earlier column `targetColumnName`.",
+    keys: &["targetColumnName"],
     examples: &[(r#"{"targetColumnName":"earlier"}"#, Value::Null)],
     build,
 };

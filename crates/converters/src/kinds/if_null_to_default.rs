@@ -5,6 +5,7 @@ use crate::{Fault, Row, Scope, Value};
 pub const KIND: Kind = Kind {
     name: "IfNull2Default",
     summary: "An empty value becomes `default`, passed through the nested `dataConverters`.",
+    keys: &["default", "dataConverters"],
     examples: &[
         (r#"{"default":"none"}"#, text(" ")),
         (r#"{"default":0,"dataConverters":[{"type":"Long2Date"}]}"#, Value::Null),

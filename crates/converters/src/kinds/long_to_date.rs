@@ -4,6 +4,7 @@ use crate::{Value, number};
 pub const KIND: Kind = Kind {
     name: "Long2Date",
     summary: "A whole number is milliseconds since the epoch, never seconds. A date passes through.",
+    keys: &[],
     examples: &[("", Value::Long(1_625_114_096_789)), ("", text("1625114096789"))],
     build: |_, _| unless_empty(convert),
 };

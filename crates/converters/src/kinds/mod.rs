@@ -49,6 +49,8 @@ pub const KINDS: [Kind; 18] = [
 pub struct Kind {
     pub name: &'static str,
     pub summary: &'static str,
+    /// What it reads of its `param`.
+    pub keys: &'static [&'static str],
     /// Pairs of a `param` and a value to convert.
     pub examples: &'static [(&'static str, Value<'static>)],
     pub build: fn(Param<'_>, Scope<'_>) -> Built,

@@ -8,6 +8,7 @@ pub const KIND: Kind = Kind {
     name: "NumEnum",
     summary: "Looks a number up in `enum` by its value. A miss gives `default`, an empty value \
         `nullValue`, and what is no number `nanValue`.",
+    keys: &["enum", "default", "nullValue", "nanValue"],
     examples: &[
         (r#"{"enum":{"01":"one"}}"#, decimal("1.0")),
         (r#"{"enum":{"01":"one"},"nanValue":"?"}"#, text("x")),

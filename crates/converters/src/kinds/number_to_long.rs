@@ -6,6 +6,7 @@ pub const KIND: Kind = Kind {
     name: "Number2Long",
     summary: "Rounds by `model`: `down` (the default) is toward zero, `up` is away from it, and \
         `half_up` is to the nearest. The result must fit 64 bits.",
+    keys: &["model"],
     examples: &[("", decimal("3.9")), (r#"{"model":"half_up"}"#, text("-2.5"))],
     build,
 };

@@ -7,6 +7,7 @@ use crate::{Fault, Row, Scope, Value};
 pub const KIND: Kind = Kind {
     name: "StrEnum",
     summary: "Looks the text up in `enum`. A miss gives `default`, and an empty value `nullValue`.",
+    keys: &["enum", "default", "nullValue"],
     examples: &[
         (r#"{"enum":{"m":"男"}}"#, text("m")),
         (r#"{"enum":{"m":"男"},"default":"未知"}"#, text("M")),

@@ -8,6 +8,7 @@ pub const KIND: Kind = Kind {
     summary: "Reads a date by the first that fits of `pattern`, each of `formats`, and these \
         shapes: `yyyy-MM-dd`, the same with `HH:mm:ss` and up to three decimals, `yyyy-MM`, \
         `yyyyMM`, `yyyyMMdd`, `yyyyMMddHHmmss` and `yyyyMMddHHmmssSSS`. A date passes through.",
+    keys: &["pattern", "formats"],
     examples: &[
         ("", text("20210701")),
         (r#"{"pattern":"yyyy/M/d H:mm"}"#, text("2021/7/1 9:30")),

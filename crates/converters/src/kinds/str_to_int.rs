@@ -4,6 +4,7 @@ use crate::Value;
 pub const KIND: Kind = Kind {
     name: "Str2Int",
     summary: "Reads a sign and digits that fit 32 bits.",
+    keys: &[],
     examples: &[("", text("42")), ("", text("2147483648"))],
     build: |_, _| unless_empty(convert),
 };

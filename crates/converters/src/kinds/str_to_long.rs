@@ -4,6 +4,7 @@ use crate::{Value, number};
 pub const KIND: Kind = Kind {
     name: "Str2Long",
     summary: "Reads a sign and digits that fit 64 bits.",
+    keys: &[],
     examples: &[("", text("-007")), ("", text("4.0"))],
     build: |_, _| unless_empty(convert),
 };

@@ -73,6 +73,7 @@ class Decimal {
   }
   doubleValue() { return Number(this.toString()); }
   valueOf() { return this.doubleValue(); }
+  toJSON() { return this.doubleValue(); }
   toFixed(places = 0) { return this.setScale(places, 'HALF_UP').toString(); }
   toPlainString() { return this.toString(); }
   toString() {

@@ -13,7 +13,7 @@ function map(get, put) {
     containsKey: key => get('' + key) !== null,
     put(key, value) { const old = get('' + key); put('' + key, value); return old; },
   };
-  refuse(methods, 'java.util.Map', 'keySet entrySet putAll');
+  refuse(methods, 'java.util.Map', 'keySet entrySet putAll remove isEmpty containsValue');
   return Object.setPrototypeOf(methods, entries);
 }
 

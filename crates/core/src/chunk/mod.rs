@@ -12,7 +12,7 @@ use std::cell::RefCell;
 use std::fmt;
 use std::fs::File;
 use std::ops::AddAssign;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use bumpalo::Bump;
 use encoding_rs::{Encoding, UTF_8};
@@ -75,8 +75,8 @@ pub struct Feed {
     pub lines: u64,
     /// How many NUL bytes were left out before records: the hole that copytruncate leaves.
     pub skipped_nuls: u64,
-    /// The request that brought the records.
-    pub request: Request,
+    /// The requests that brought the records, each with its first line, counted from the feed's.
+    pub requests: Vec<(u32, Arc<Request>)>,
     /// What rows need beside them, if they are to be read again.
     pub heading: Option<Arc<Heading>>,
 }
@@ -92,7 +92,7 @@ impl Default for Feed {
             first_line: 1,
             lines: 0,
             skipped_nuls: 0,
-            request: Request::default(),
+            requests: Vec::new(),
             heading: None,
         }
     }
@@ -288,11 +288,7 @@ impl Chunk {
     /// The rejected records, in input order.
     pub fn rejects(&self) -> impl Iterator<Item = Reject<'_>> {
         self.rejections.iter().map(|Rejection { input, stage, reason, raw }| {
-            let source = match self.translation.sources.get(*input as usize) {
-                Some(row) => &self.feed.bytes[row.range()],
-                None => self.document.text()[self.inputs[*input as usize].outer.range()].as_bytes(),
-            };
-            let bytes = Raw::Bytes(raw.as_deref().unwrap_or(source));
+            let bytes = Raw::Bytes(raw.as_deref().unwrap_or(self.source(*input as usize)));
             let raw = self.feed.oversized.as_ref().map_or(bytes, Raw::Spooled);
             Reject {
                 origin: self.origin(*input),
@@ -305,9 +301,24 @@ impl Chunk {
         })
     }
 
+    /// The text of the record or row that was read at `place`, if it could be read as text.
+    pub fn source(&self, place: usize) -> &[u8] {
+        match self.translation.sources.get(place) {
+            Some(row) => &self.feed.bytes[row.range()],
+            None => self.document.text()[self.inputs[place].outer.range()].as_bytes(),
+        }
+    }
+
     pub(crate) fn origin(&self, input: u32) -> Origin<'_> {
         let line = self.feed.first_line + u64::from(self.inputs[input as usize].line);
         Origin { file: &self.feed.file, line }
+    }
+
+    pub(crate) fn request(&self, input: u32) -> &Request {
+        static UNKNOWN: LazyLock<Request> = LazyLock::new(Request::default);
+        let (requests, line) = (&self.feed.requests, self.inputs[input as usize].line);
+        let earlier = &requests[..requests.partition_point(|&(first, _)| first <= line)];
+        earlier.last().map_or(&UNKNOWN, |(_, request)| request)
     }
 
     #[inline]

@@ -55,6 +55,7 @@ pub struct Judge {
     limits: Limits,
     /// When the server receives the records, in milliseconds since the epoch.
     now: i64,
+    is_back_end: bool,
     tables: Vec<properties::Table>,
     properties: Vec<Property>,
     table_by_name: HashMap<(String, String), usize>,
@@ -68,6 +69,7 @@ impl Judge {
         Judge {
             limits,
             now: now.as_millisecond(),
+            is_back_end: false,
             tables,
             properties,
             table_by_name,
@@ -80,24 +82,37 @@ impl Judge {
         self.judge_indexed(record.indexed(), verdict);
     }
 
-    /// The same for a record in a stage, as it is now and as if the server received it now.
+    /// Takes every record for a back end's, whatever its `$lib`.
+    pub fn of_back_end(self) -> Judge {
+        Judge { is_back_end: true, ..self }
+    }
+
+    /// Sets when the server receives the records, in milliseconds since the epoch.
+    pub fn set_time(&mut self, now: i64) {
+        self.now = now;
+    }
+
+    /// Judges a record in a stage, with its changes so far.
     pub fn judge_record<'a>(&mut self, record: &Record<'a>, verdict: &mut Verdict<'a>) {
-        self.now = record.clock().millisecond();
         self.judge_indexed(record.indexed(), verdict);
     }
 
     fn judge_indexed<'a>(&mut self, record: Indexed<'a>, verdict: &mut Verdict<'a>) {
         verdict.findings.clear();
         verdict.stored.clear();
-        let top = top::Top::of(record);
+        let mut top = top::Top::of(record);
         verdict.is_schema = top.is_schema();
         if verdict.is_schema {
             return;
         }
         let kind = top.judge(&self.limits, verdict);
         // The properties of a rejected record will matter as soon as it is mended.
-        let own_lib = self.judge_properties(&top, kind.unwrap_or(top::RecordKind::Track), verdict);
+        let mut own_lib =
+            self.judge_properties(&top, kind.unwrap_or(top::RecordKind::Track), verdict);
         if let Some(kind) = kind {
+            if self.is_back_end {
+                (top.lib, own_lib) = (None, Some(Value::new(r#""LogAgent""#)));
+            }
             time::judge(&top, kind, own_lib, (&self.limits, self.now), verdict);
         }
     }

@@ -17,13 +17,13 @@ const ENCODING_CURE: &str = "name the encoding, as in --file_encoding gbk, or se
     aside with --file_encoding utf-8";
 const MAX_TITLE_ROWS: usize = 100;
 
-struct Header {
+pub struct Header {
     delimiter: char,
-    dialect: Dialect,
-    names: Vec<String>,
+    pub dialect: Dialect,
+    pub names: Vec<String>,
     text: String,
     /// The line that it ends on.
-    line: u64,
+    pub line: u64,
     is_below_title: bool,
 }
 
@@ -37,7 +37,7 @@ pub fn open(flags: &Csv, records: &Records, around: Surroundings<'_>) -> Result<
     let roles = Vec::from_iter(records.roles().into_iter().map(|(_, column)| column));
     let lists = [&flags.text.property_list, &flags.text.skip_identify].into_iter().flatten();
     let named = [roles.clone(), listed(lists.chain(&flags.list_type))].concat();
-    let headers = candidates(&start, flags, file.sheet.encoding);
+    let headers = candidates(&start, flags.csv_delimiter, flags.csv_quotechar, file.sheet.encoding);
     let has_all = |wanted: &[&str]| {
         let is_named = |header: &Header, name: &str| {
             header.names.iter().any(|it| it == name) || name.starts_with('#')
@@ -90,6 +90,7 @@ pub fn open(flags: &Csv, records: &Records, around: Surroundings<'_>) -> Result<
     }
     let reading = Reading {
         format: Arc::new(header.dialect.clone()),
+        header: Some(header.text.clone()),
         header_lines: if file.rejected.is_some() { 0 } else { header.line },
         encoding_cure: if flags.file_encoding.is_none() {
             ENCODING_CURE
@@ -121,12 +122,16 @@ fn start_of(file: &TextFile) -> Result<(String, Option<usize>), Error> {
 }
 
 /// The first rows under each delimiter, from the top.
-fn candidates(text: &str, flags: &Csv, encoding: &'static encoding_rs::Encoding) -> Vec<Header> {
+pub fn candidates(
+    text: &str,
+    delimiter: Option<char>,
+    quote: u8,
+    encoding: &'static encoding_rs::Encoding,
+) -> Vec<Header> {
     let mut headers = Vec::new();
-    for delimiter in flags.csv_delimiter.into_iter().chain([',', ';', '\t']) {
+    for delimiter in delimiter.into_iter().chain([',', ';', '\t']) {
         let mut dialect = Dialect::new(delimiter, encoding);
-        (dialect.quote, dialect.blank) =
-            (Some(flags.csv_quotechar).filter(|&it| it != 0), Blank::All);
+        (dialect.quote, dialect.blank) = (Some(quote).filter(|&it| it != 0), Blank::All);
         let (mut rest, mut line, mut rows) = (text, 0, 0);
         while !rest.is_empty() && rows < MAX_TITLE_ROWS {
             let mut cells = Vec::new();

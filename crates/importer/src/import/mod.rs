@@ -5,6 +5,7 @@ mod csv;
 mod flags;
 mod infer;
 mod json;
+mod lookup;
 mod mapper;
 mod nginx;
 mod pinyin;
@@ -24,6 +25,7 @@ pub use self::flags::Common;
 use self::flags::{
     Csv, Event, Item, Json, MySql, Nginx, Oracle, Refinements, SHORTS, Signup, User,
 };
+pub use self::lookup::CsvTable;
 pub use self::plan::{Column, DisplayNames, Plan};
 use crate::Surroundings;
 use crate::names::check_name;

@@ -60,6 +60,7 @@ pub fn open(flags: &Nginx, records: &Records, around: Surroundings<'_>) -> Resul
     let encoding_cure = "convert the log with iconv";
     let reading = Reading {
         format: Arc::clone(&format) as _,
+        header: None,
         header_lines: 0,
         encoding_cure,
         is_strict: false,

@@ -10,7 +10,7 @@ use sareplay_parser::string;
 
 use super::Records;
 use super::flags::{Event, Refinements};
-use super::infer::{BOOL, DATE, NUMBER, Spelling, WITH_COMMA, YEAR_LAST};
+use super::infer::{BOOL, DATE, NUMBER, Spelling, TEXT, WITH_COMMA, YEAR_LAST};
 use super::mapper::{Field, Form, LIB_VERSION, RowMapper, Time, lib_block};
 use super::survey::{Findings, Seen, Survey};
 use super::table::{Supply, Table, Traits};
@@ -247,8 +247,11 @@ impl Draft {
         let (header, name) =
             (self.columns[column].name.clone(), self.table.columns[column].property.clone());
         if seen.is_some_and(|seen| seen.looks() == 0) {
-            let is_named = self.table.chosen.is_some() && self.table.traits == Traits::Log;
-            return self.table.notes.extend(is_named.then(|| format!("no line has `{header}`")));
+            let is_named = self.table.traits == Traits::Log;
+            return self.table.notes.extend(
+                is_named
+                    .then(|| format!("no line has `{header}`, among those that fit the format")),
+            );
         }
         let form = self.form(column, seen);
         self.columns[column].example =
@@ -323,6 +326,13 @@ impl Draft {
             self.problems.push(format!(
                 "column `{name}`, line {line}: {text} {doubt} (--skip_identify keeps it as text)"
             ));
+        }
+        if let Some((line, text)) = seen.and_then(|seen| seen.text.as_ref())
+            && stated.is_none()
+            && [BOOL, DATE, NUMBER].contains(&(looks ^ TEXT))
+        {
+            let (name, text) = (&self.columns[column].name, Value::from(&**text));
+            self.table.notes.push(format!("column `{name}` is text because of {text} on line {line}; see --ignore_value and --column_type"));
         }
         self.table.columns[column].kind = Some(kind);
         self.columns[column].kind =

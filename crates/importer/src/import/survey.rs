@@ -9,6 +9,9 @@ use super::time::TimeReader;
 use crate::Surroundings;
 use crate::rows::{Batch, Files, Mapper, Reading, Rows, Sheet, Skip};
 
+/// How many rows of a chunk are still looked at in a column that is known to be text.
+const GLANCE: u64 = 8;
+
 /// A line, and the text of a cell on it.
 pub type Example = Option<(u64, String)>;
 
@@ -20,6 +23,8 @@ pub struct Seen {
     pub first: Example,
     /// The first cell that can be read in two ways.
     pub ambiguous: Example,
+    /// The first that can only be text.
+    pub text: Example,
 }
 
 impl Seen {
@@ -91,11 +96,16 @@ impl Mapper for Surveyor {
             };
             for &index in &survey.wanted {
                 let (seen, is_sampled) = (&mut found.columns[index], found.rows <= sample_left);
-                let Some(cell) = cell(index).filter(|_| seen.all & TEXT == 0) else { continue };
+                let Some(cell) =
+                    cell(index).filter(|_| seen.all & TEXT == 0 || found.rows <= GLANCE)
+                else {
+                    continue;
+                };
                 let look = survey.spelling.look(cell);
                 if seen.all & look == 0 {
                     let example = || (row.line, cell.to_owned());
                     seen.first.get_or_insert_with(example);
+                    seen.text = seen.text.take().or((look == TEXT).then(example));
                     seen.ambiguous = seen
                         .ambiguous
                         .take()
@@ -143,6 +153,7 @@ impl Findings {
         for (own, other) in self.columns.iter_mut().zip(other.columns) {
             (own.sampled, own.all) = (own.sampled | other.sampled, own.all | other.all);
             earlier(&mut own.first, other.first);
+            earlier(&mut own.text, other.text);
             earlier(&mut own.ambiguous, other.ambiguous);
         }
         (self.rows, self.has_time) = (self.rows + other.rows, self.has_time || other.has_time);

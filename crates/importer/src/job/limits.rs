@@ -3,6 +3,8 @@
 use std::fmt;
 use std::num::NonZero;
 
+use sareplay_engine::Summary;
+
 use super::document::{Node, Parsed};
 
 /// How many dirty rows a job tolerates.
@@ -30,10 +32,12 @@ impl ErrorLimit {
         }
     }
 
-    /// Whether `dirty` rows out of those `read` are too many.
-    pub fn is_exceeded(self, dirty: u64, read: u64) -> bool {
+    /// Whether a run had too many. A fraction is of the whole job, with the rows that were skipped.
+    pub fn is_exceeded(self, run: &Summary) -> bool {
+        let (dirty, read) =
+            (run.counts.rejected + run.skipped_rejects, run.counts.read + run.skipped);
         match self {
-            ErrorLimit::Records(most) => dirty > most,
+            ErrorLimit::Records(most) => run.counts.rejected > most,
             ErrorLimit::Fraction(most) => dirty as f64 / read as f64 > most,
         }
     }

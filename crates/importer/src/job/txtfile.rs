@@ -58,6 +58,7 @@ impl TextFiles {
             encoding,
             reading: Reading {
                 format: Arc::new(dialect(parameter, encoding)?),
+                header: None,
                 header_lines: parameter.flag_of("skipHeader")?.unwrap_or(false).into(),
                 encoding_cure: "set the reader's `encoding`, such as GBK",
                 is_strict: false,
@@ -72,7 +73,13 @@ impl TextFiles {
             inputs.extend(matching(&folder.join(path))?);
         }
         let mut seen = foldhash::HashSet::default();
-        inputs.retain(|input| seen.insert(input.to_string()));
+        inputs.retain(|input| {
+            seen.insert(
+                Path::new(&input.to_string())
+                    .canonicalize()
+                    .unwrap_or_else(|_| input.to_string().into()),
+            )
+        });
         if self.is_zipped {
             inputs = inputs.iter().map(unzip).collect::<Result<Vec<_>, _>>()?.concat();
         }

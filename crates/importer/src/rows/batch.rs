@@ -104,6 +104,9 @@ impl<'a> Batch<'a> {
             }
             match skip {
                 Some(Skip::Ignored) => continue,
+                None if reading.header.as_deref() == Some(row.trim_start_matches('\u{FEFF}')) => {
+                    continue;
+                }
                 Some(Skip::Dirty(_)) | None if line <= reading.header_lines => continue,
                 _ => {}
             }

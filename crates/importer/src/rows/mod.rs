@@ -67,6 +67,8 @@ pub struct Reading {
     pub format: Arc<dyn Format>,
     /// How many lines at the top of each input are not rows.
     pub header_lines: u64,
+    /// A header that is passed over wherever it comes, as in files that were joined.
+    pub header: Option<String>,
     /// What to do about text that is not in the encoding.
     pub encoding_cure: &'static str,
     /// Whether such text stops the run, or is only dirty.
@@ -77,7 +79,13 @@ impl Reading {
     /// For rows that a [`TableWriter`] wrote.
     pub fn of_table() -> Reading {
         let encoding_cure = "cast the column to text or to bytes in the query";
-        Reading { format: Arc::new(Table), header_lines: 0, encoding_cure, is_strict: false }
+        Reading {
+            format: Arc::new(Table),
+            header: None,
+            header_lines: 0,
+            encoding_cure,
+            is_strict: false,
+        }
     }
 }
 

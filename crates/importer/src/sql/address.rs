@@ -1,6 +1,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use jiff::tz::{Offset, TimeZone};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
@@ -29,13 +30,15 @@ pub struct Database {
     pub schema: Option<String>,
     /// The zone of PostgreSQL's session.
     pub zone: Option<String>,
+    /// The zone of MySQL's times, if it is not that of the run.
+    pub server_zone: Option<TimeZone>,
     /// Statements to run first.
     pub session: Vec<String>,
 }
 
 impl Database {
     pub fn new(system: System, host: &str) -> Database {
-        let (port, name, user, password, has_tls, ca_file, schema, zone, session) =
+        let (port, name, user, password, has_tls, ca_file, schema, zone, server_zone, session) =
             Default::default();
         Database {
             system,
@@ -48,6 +51,7 @@ impl Database {
             ca_file,
             schema,
             zone,
+            server_zone,
             session,
         }
     }
@@ -81,6 +85,10 @@ impl Database {
             match (&*key.to_ascii_lowercase(), &*value.to_ascii_lowercase()) {
                 ("user", _) => database.user = value.into_owned(),
                 ("password", _) => database.password = value.into_owned(),
+                ("servertimezone" | "connectiontimezone", "local") => {}
+                ("servertimezone" | "connectiontimezone", _) => {
+                    database.server_zone = Some(zone_named(&value)?)
+                }
                 ("currentschema", _) => database.schema = Some(value.into_owned()),
                 ("sslrootcert" | "serversslcert", _) => {
                     database.ca_file = Some(value.into_owned().into())
@@ -111,6 +119,20 @@ impl Database {
             ..Database::new(System::Oracle, &place)
         }
     }
+}
+
+/// A name, or an offset such as `GMT+8`, whose plus a query turns into a space.
+fn zone_named(name: &str) -> Result<TimeZone, String> {
+    let offset = || {
+        let offset = name.trim_start_matches("GMT").trim_start_matches("UTC").trim_start();
+        let (hours, minutes) = offset.split_once(':').unwrap_or((offset, "0"));
+        let minutes =
+            i32::from(minutes.parse::<u8>().ok()?) * if hours.starts_with('-') { -1 } else { 1 };
+        Offset::from_seconds(i32::from(hours.parse::<i8>().ok()?) * 3600 + minutes * 60).ok()
+    };
+    (offset().map(TimeZone::fixed).or_else(|| TimeZone::get(name).ok())).ok_or_else(|| {
+        format!("the URL's zone `{name}` is not known; give one such as Asia/Shanghai")
+    })
 }
 
 impl fmt::Display for Database {

@@ -82,9 +82,16 @@ fn failure(name: impl ToString, error: &(dyn std::error::Error + 'static)) -> Er
     let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
     let message = match cause.downcast_ref() {
         Some(::mysql::Error::MySqlError(from_server)) => from_server.to_string(),
+        Some(::mysql::Error::CodecError(from_codec)) => from_codec.to_string(),
+        Some(::mysql::Error::DriverError(from_driver)) => from_driver.to_string(),
         _ => cause.to_string(),
     };
-    Error::read(name, io::Error::other(message.replace('\n', " ")))
+    let cure = if message.contains("UnknownIssuer") {
+        "; name its authority with sslrootcert=FILE in the URL"
+    } else {
+        ""
+    };
+    Error::read(name, io::Error::other(message.replace('\n', " ") + cure))
 }
 
 /// The rows of one query, on their way to the run.

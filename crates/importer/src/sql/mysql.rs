@@ -1,13 +1,21 @@
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use mysql::consts::ColumnType;
 use mysql::prelude::Queryable;
 use mysql::{Column, Conn, OptsBuilder, SslOpts, Value};
+use sareplay_converters::date::year_first;
 
 use super::{CONNECT_TIMEOUT, Columns, Connection, Database, Dump, Outcome};
 use crate::rows::Kind;
 
 const BINARY_CHARSET: u16 = 63;
 
-pub fn connect(to: &Database) -> Outcome<Conn> {
+pub struct MySql {
+    connection: Conn,
+    zone: Option<TimeZone>,
+}
+
+pub fn connect(to: &Database) -> Outcome<MySql> {
     let tls = SslOpts::default().with_root_cert_path(to.ca_file.clone());
     let options = OptsBuilder::new()
         .ip_or_hostname(Some(&to.host))
@@ -31,17 +39,17 @@ pub fn connect(to: &Database) -> Outcome<Conn> {
     {
         connection.query_drop(statement)?;
     }
-    Ok(connection)
+    Ok(MySql { connection, zone: to.server_zone.clone() })
 }
 
-impl Connection for Conn {
+impl Connection for MySql {
     fn describe(&mut self, sql: &str) -> Outcome<Columns> {
-        let statement = self.prep(sql)?;
+        let statement = self.connection.prep(sql)?;
         Ok(statement.columns().iter().map(|it| (it.name_str().into_owned(), kind(it))).collect())
     }
 
     fn dump(&mut self, sql: &str, columns: &Columns, out: &mut Dump<'_>) -> Outcome<()> {
-        let result = self.query_iter(sql)?;
+        let result = self.connection.query_iter(sql)?;
         let is_bits = |column: &Column| column.column_type() == ColumnType::MYSQL_TYPE_BIT;
         let are_bits = Vec::from_iter(result.columns().as_ref().iter().map(is_bits));
         for row in result {
@@ -54,6 +62,12 @@ impl Connection for Conn {
                         out.rows.text(itoa::Buffer::new().format(number).as_bytes());
                     }
                     Some(Value::Bytes(bytes)) if kind == Kind::Bytes => out.rows.binary(bytes),
+                    Some(Value::Bytes(text))
+                        if kind == Kind::Date
+                            && let Some(instant) = in_zone(text, self.zone.as_ref()) =>
+                    {
+                        out.rows.text(instant.to_string().as_bytes());
+                    }
                     Some(Value::Bytes(text)) => out.rows.text(text),
                     _ => out.rows.null(),
                 }
@@ -63,6 +77,12 @@ impl Connection for Conn {
         }
         Ok(())
     }
+}
+
+/// A day by itself is in no zone.
+fn in_zone(text: &[u8], zone: Option<&TimeZone>) -> Option<Timestamp> {
+    let zone = zone.filter(|_| text.contains(&b':'))?;
+    Timestamp::from_millisecond(year_first(str::from_utf8(text).ok()?)?.millisecond(zone)?).ok()
 }
 
 fn kind(column: &Column) -> Kind {

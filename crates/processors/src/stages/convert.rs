@@ -2,14 +2,28 @@ use std::sync::Arc;
 
 use sareplay_converters::{Converters, Fault, Row, Scope, Value};
 use sareplay_core::{Batch, Clock, Fatal, Json, Path, Processor, Record, Result};
-use sareplay_engine::Concurrency;
+use sareplay_engine::{Concurrency, Stage};
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::Settings;
 use crate::constant::{Constant, Fields};
 
-/// Passes fields through the converters of a Writer job.
+pub const MANUAL: &str = r#"Passes `fields` through the [converters](converters.md) of a Writer job, in the order written.
+
+An empty result removes the field. A date becomes text, or milliseconds in `time`. Other columns are named by path. With a
+script the stage is ordered, and has no state that a checkpoint can save.
+
+```toml
+fields."properties.price" = [{ type = "Str2BigDecimal" }]
+fields.time = [{ type = "Str2Date", param = { pattern = "yyyy/M/d" } }]
+```
+
+```
+in   {"time":"2025/1/1","properties":{"price":"19.90"}}
+out  {"time":1735660800000,"properties":{"price":19.90}}
+```"#;
+
 pub struct Convert {
     fields: Arc<Fields<Constant>>,
     has_script: bool,
@@ -34,8 +48,10 @@ impl Convert {
         Ok(Convert { fields: Arc::new(fields), has_script, compiled: None })
     }
 
-    pub fn concurrency(&self) -> Concurrency {
-        if self.has_script { Concurrency::Ordered } else { Concurrency::Parallel }
+    pub fn declare(&self, stage: &mut Stage) {
+        if self.has_script {
+            stage.concurrency = Concurrency::Ordered;
+        }
     }
 }
 

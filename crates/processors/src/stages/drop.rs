@@ -1,6 +1,17 @@
 use sareplay_core::{Batch, Processor, Result};
 
-/// Sends nothing. The stage's `when` says which records it is given.
+pub const MANUAL: &str = r#"Drops the records that it is given, so use it with `when`.
+
+```toml
+when = { "properties.is_test" = true }
+```
+
+```
+in   {"properties":{"is_test":true}}
+in   {"properties":{}}
+out  {"properties":{}}
+```"#;
+
 #[derive(Clone)]
 pub struct Drop;
 

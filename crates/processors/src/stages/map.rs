@@ -1,12 +1,26 @@
-use std::borrow::Cow;
-
 use foldhash::HashMap;
-use sareplay_core::{Batch, Kind, Path, Processor, Result, Value};
+use sareplay_core::{Batch, Kind, Path, Processor, Result};
 use serde::Deserialize;
 
 use crate::constant::Constant;
+use crate::key::text_of;
 
-/// Looks one field up in a table, and sets another to what is found.
+pub const MANUAL: &str = r#"Looks the field `from` up in `values`, and sets `to`.
+
+Numbers and booleans match keys such as `1` and `true`. A miss sets `default`, if there is one. A record whose `from` is absent
+or null is left alone.
+
+```toml
+from = "event"
+to = "event"
+values = { pay = "PayOrder" }
+```
+
+```
+in   {"event":"pay"}
+out  {"event":"PayOrder"}
+```"#;
+
 #[derive(Clone, Deserialize)]
 pub struct Map {
     from: Path,
@@ -35,8 +49,11 @@ impl Processor for Map {
     fn process(&mut self, batch: Batch<'_>) -> Result {
         for mut record in batch {
             if let Some(value) = record.value(&self.from).filter(|value| value.kind() != Kind::Null)
-                && let Some(found) =
-                    self.values.get(&*key(value)).map(|entry| &entry.0).or(self.default.as_ref())
+                && let Some(found) = self
+                    .values
+                    .get(&*text_of(value))
+                    .map(|entry| &entry.0)
+                    .or(self.default.as_ref())
             {
                 record.set(&self.to, &found.0)?;
             }
@@ -44,13 +61,4 @@ impl Processor for Map {
         }
         Ok(())
     }
-}
-
-/// TOML's keys are text, so a number or a boolean is looked up as it is written, and `1.0` as `1`.
-#[inline]
-fn key(value: Value<'_>) -> Cow<'_, str> {
-    value.as_str().unwrap_or_else(|| match value.json().contains(['.', 'e', 'E']) {
-        true => value.to::<i128>().map_or(value.json().into(), |whole| whole.to_string().into()),
-        false => value.json().into(),
-    })
 }

@@ -1,23 +1,71 @@
-//! The built-in stages, one a file. They use only what users' processors can.
+//! The built-in stages, one a file. Each has its `MANUAL`, whose examples run as tests.
 
 mod convert;
+mod dedupe;
+mod default;
+mod derive;
 mod drop;
+mod first_seen;
+#[cfg(unix)]
+mod jar;
+mod logagent;
+mod lookup;
 mod map;
+mod mask_ids;
 mod remove;
 mod rename;
+mod sample;
 mod samples;
 mod set;
+mod shift_time;
+mod url_params;
 
 use crate::Registry;
 
 pub fn register(registry: Registry) -> Registry {
-    registry
-        .add("convert", convert::Convert::concurrency, convert::Convert::new)
+    let registry = registry
+        .add("convert", convert::Convert::new, convert::Convert::declare)
+        .about(convert::MANUAL)
+        .ordered("dedupe", |settings| settings.parse::<dedupe::Dedupe>())
+        .about(dedupe::MANUAL)
+        .parallel("default", |settings| settings.parse::<default::Default>())
+        .about(default::MANUAL)
+        .parallel("derive", |settings| settings.parse::<derive::Derive>())
+        .about(derive::MANUAL)
         .parallel("drop", |_| Ok(drop::Drop))
+        .about(drop::MANUAL)
+        .ordered("first_seen", |settings| settings.parse::<first_seen::FirstSeen>())
+        .about(first_seen::MANUAL)
+        .parallel("logagent", |settings| settings.parse::<logagent::LogAgent>())
+        .about(logagent::MANUAL)
+        .parallel("lookup", lookup::Lookup::new)
+        .about(lookup::MANUAL)
         .parallel("map", |settings| settings.parse::<map::Map>())
+        .about(map::MANUAL)
+        .add("mask_ids", mask_ids::MaskIds::new, mask_ids::MaskIds::declare)
+        .about(mask_ids::MANUAL)
         .parallel("remove", |settings| settings.parse::<remove::Remove>())
+        .about(remove::MANUAL)
         .parallel("rename", rename::Rename::new)
+        .about(rename::MANUAL)
+        .parallel("sample", sample::Sample::new)
+        .about(sample::MANUAL)
         .parallel("set", |settings| settings.parse::<set::Set>())
+        .about(set::MANUAL)
+        .parallel("shift_time", shift_time::ShiftTime::new)
+        .about(shift_time::MANUAL)
+        .parallel("url_params", url_params::UrlParams::new)
+        .about(url_params::MANUAL)
         .parallel("SamplePreProcessor", |_| Ok(samples::SamplePreProcessor))
+        .about(samples::FIRST_MANUAL)
         .parallel("SamplePreProcessor2", |_| Ok(samples::SamplePreProcessor2))
+        .about(samples::SECOND_MANUAL);
+    #[cfg(unix)]
+    let registry = registry.parallel("jar", jar::Jar::new).about(jar::MANUAL);
+    registry
+}
+
+/// Whether records of this `type` are events.
+pub fn is_event(kind: &str) -> bool {
+    kind.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("track"))
 }

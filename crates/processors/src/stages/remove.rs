@@ -1,7 +1,17 @@
 use sareplay_core::{Batch, Path, Processor, Result};
 use serde::Deserialize;
 
-/// Removes fields.
+pub const MANUAL: &str = r#"Removes `fields`.
+
+```toml
+fields = ["properties.$ip"]
+```
+
+```
+in   {"properties":{"$ip":"192.0.2.7","n":1}}
+out  {"properties":{"n":1}}
+```"#;
+
 #[derive(Clone, Deserialize)]
 pub struct Remove {
     fields: Vec<Path>,

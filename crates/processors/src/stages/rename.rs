@@ -6,7 +6,17 @@ use serde::Deserialize;
 use crate::Settings;
 use crate::constant::Fields;
 
-/// Moves fields. All move at once, so two can swap.
+pub const MANUAL: &str = r#"Moves `fields`, given as `{ from = to }`, all at once and over anything that is there.
+
+```toml
+fields = { "properties.os" = "properties.$os" }
+```
+
+```
+in   {"properties":{"os":"iOS"}}
+out  {"properties":{"$os":"iOS"}}
+```"#;
+
 #[derive(Clone, Deserialize)]
 pub struct Rename {
     fields: Fields<Path>,

@@ -2,7 +2,13 @@
 
 use sareplay_core::{Batch, Processor, Result};
 
-/// Classifies a product as fruit or as a drink.
+pub const FIRST_MANUAL: &str = r#"The vendor's first sample, which classifies fruit and juice.
+
+```
+in   {"properties":{"product_name":"梨汁"}}
+out  {"properties":{"product_name":"梨汁","product_classify":"饮料"}}
+```"#;
+
 #[derive(Clone)]
 pub struct SamplePreProcessor;
 
@@ -22,7 +28,13 @@ impl Processor for SamplePreProcessor {
     }
 }
 
-/// Says whether a class of product is eaten or drunk.
+pub const SECOND_MANUAL: &str = r#"The vendor's second sample, which says whether that is eaten or drunk.
+
+```
+in   {"properties":{"product_classify":"水果"}}
+out  {"properties":{"product_classify":"水果","product_type":"吃的"}}
+```"#;
+
 #[derive(Clone)]
 pub struct SamplePreProcessor2;
 

@@ -3,7 +3,19 @@ use serde::Deserialize;
 
 use crate::constant::{Constant, Fields};
 
-/// Sets fields to constants.
+pub const MANUAL: &str = r#"Sets `fields` to constants, making objects on the way.
+
+A table is merged into the object that is there. It fails on a record that has another kind of value on the way.
+
+```toml
+fields = { project = "staging", "properties.replayed" = true }
+```
+
+```
+in   {"project":"shop"}
+out  {"project":"staging","properties":{"replayed":true}}
+```"#;
+
 #[derive(Clone, Deserialize)]
 pub struct Set {
     fields: Fields<Constant>,

@@ -1,15 +1,15 @@
 //! The flags that commands share, so that they are spelt alike everywhere.
 
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
 use encoding_rs::Encoding;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use sareplay_core::Clock;
-use sareplay_engine::{Chain, Options};
+use sareplay_core::{Clock, Request};
+use sareplay_engine::Options;
 use sareplay_reader::{Input, Reader};
 
 use super::Context;
@@ -61,11 +61,23 @@ pub struct Running {
     /// The zone of dates that name none [default: Asia/Shanghai]
     #[arg(long, value_name = "ZONE", value_parser = TimeZone::get)]
     pub timezone: Option<TimeZone>,
+
+    /// What processors take a file's request to have: project, token, user_agent, cookie, ip or time
+    #[arg(long, value_name = "KEY=VALUE", value_parser = request_field)]
+    request: Vec<(String, String)>,
 }
 
 impl Running {
     pub fn options(&self, limit: Option<u64>, context: &Context<'_>) -> Options {
+        let field = |key: &str| {
+            self.request.iter().rfind(|(it, _)| it == key).map(|(_, value)| value.clone())
+        };
+        let mut request = Request::default();
+        [request.project, request.token, request.user_agent, request.cookie, request.ip] =
+            ["project", "token", "user_agent", "cookie", "ip"].map(field);
+        request.time = field("time").and_then(|time| time.parse().ok());
         Options {
+            request: Arc::new(request),
             clock: Clock::new(
                 self.now,
                 self.timezone.clone().unwrap_or_else(|| Clock::default().zone().clone()),
@@ -91,9 +103,16 @@ pub struct Accounting {
     pub summary: Option<PathBuf>,
 }
 
-impl Context<'_> {
-    /// The chain in `file`, or the empty one.
-    pub fn chain(&self, file: Option<&Path>) -> anyhow::Result<Chain> {
-        Ok(file.map(|file| self.registry.load_chain(file)).transpose()?.unwrap_or_default())
-    }
+fn request_field(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("give KEY=VALUE")?;
+    let value = match key {
+        "project" | "token" | "user_agent" | "cookie" | "ip" => value.to_owned(),
+        "time" => {
+            (value.parse().ok().or_else(|| value.parse().ok().map(Timestamp::as_millisecond)))
+                .ok_or("a time is milliseconds since the epoch, or as for --now")?
+                .to_string()
+        }
+        _ => return Err("the keys are project, token, user_agent, cookie, ip and time"),
+    };
+    Ok((key.to_owned(), value))
 }

@@ -9,21 +9,22 @@ use clap::Args;
 use sareplay_core::Counts;
 use sareplay_diff::terminal::thousands;
 use sareplay_diff::{Ledger, Lens};
-use sareplay_engine::{Options, Position, Sink, Summary, replay};
+use sareplay_engine::{Chain, Options, Position, Sink, Summary, replay};
 use sareplay_importer::{ErrorLimit, Opened};
 use sareplay_reader::Progress;
-use sareplay_writer::{Address, Delivery, Records, Target};
+use sareplay_writer::{Address, Records, Target};
 
 use super::flags::{Accounting, Running};
 use super::outputs::{Job, Outputs};
 use super::progress::Bar;
-use super::sending::{Sending, resuming_command};
+use super::resuming::{self, Appended};
+use super::sending::Sending;
 use super::{Context, say, show};
 
 /// The flags of a replay, apart from those of its source and its output.
 #[derive(Args)]
 pub struct Replaying {
-    /// The chain file [default: no stages]
+    /// The chain file, or `installed` [default: no stages]
     #[arg(long, value_name = "FILE")]
     pub chain: Option<PathBuf>,
 
@@ -59,6 +60,9 @@ impl Output {
     pub fn named(name: &Path) -> Result<Output> {
         match name.to_str().filter(|text| Address::is_meant(text)) {
             Some(url) => url.parse().map(Output::Server).map_err(|why: String| anyhow!(why)),
+            None if name.to_string_lossy().contains("/sa?") => {
+                bail!("start the address of a server with http:// or https://")
+            }
             None => Ok(Output::To(Target::new(name))),
         }
     }
@@ -84,6 +88,7 @@ impl Output {
 
 pub struct Flow<'a> {
     pub opened: Opened,
+    pub chain: Chain,
     pub output: Output,
     pub options: Options,
     pub progress: Progress,
@@ -97,7 +102,38 @@ pub struct Flow<'a> {
     pub started: Instant,
 }
 
+impl Flow<'_> {
+    pub fn new(opened: Opened, chain: Chain, output: Output, options: Options) -> Self {
+        let (progress, settings, error_limit, password) = Default::default();
+        let title = opened.inputs.first().map(ToString::to_string).unwrap_or_default();
+        Flow {
+            opened,
+            chain,
+            output,
+            options,
+            progress,
+            title,
+            settings,
+            error_limit,
+            password,
+            started: Instant::now(),
+        }
+    }
+}
+
 impl Replaying {
+    /// For a command that has only these flags.
+    pub fn plain(accounting: Accounting, running: Running) -> Replaying {
+        Replaying {
+            chain: None,
+            diff: false,
+            resume: None,
+            accounting,
+            running,
+            sending: Sending::default(),
+        }
+    }
+
     pub fn options(&self, limit: Option<u64>, context: &Context<'_>) -> Options {
         Options {
             skip: self.resume.clone().unwrap_or_default(),
@@ -106,16 +142,14 @@ impl Replaying {
     }
 
     /// Runs `flow` and accounts for it. `before` is given each chunk ahead of the output.
-    pub fn run(
-        &self,
-        flow: Flow<'_>,
-        before: impl Sink<Part: 'static>,
-        context: &Context<'_>,
-    ) -> Result<Summary> {
+    pub fn run(&self, flow: Flow<'_>, before: impl Sink<Part: 'static>) -> Result<Summary> {
         let Flow {
-            opened: Opened { mut source, inputs, stage, remarks }, output, mut options, ..
+            opened: Opened { mut source, inputs, stage, remarks },
+            mut chain,
+            output,
+            mut options,
+            ..
         } = flow;
-        let mut chain = context.chain(self.chain.as_deref())?;
         chain.stages.splice(..0, stage);
         let mut delivery = match &output {
             Output::Server(to) => self.sending.open(to, false, &mut chain, &options)?,
@@ -140,26 +174,34 @@ impl Replaying {
         };
 
         let is_to_stdout = target == Some(Target::Stdout);
-        let lens = Lens { is_detailed: outputs.is_html, stages: chain.names(), ..Lens::default() };
+        let lens = Lens { is_detailed: outputs.is_html, ..Lens::of(&chain) };
         let mut ledger = (self.diff || outputs.has_report()).then(|| Ledger::new(lens, io::sink()));
         let bar = Bar::new(&inputs, flow.progress)
             .filter(|_| !(is_to_stdout && io::stdout().is_terminal()));
+        let mut appended = matches!(target, Some(Target::Appended(_)))
+            .then(|| Appended::new(options.skip.clone()));
         // A chunk that is not delivered leaves no rejects, since a resumed run will make them.
-        let sinks =
-            (((before, &mut delivery), (&mut outputs.rejects, &mut records)), (&mut ledger, bar));
-        let summary = match (replay(&mut *source, &chain, sinks, &options), &delivery) {
-            (Err(error), Some(delivery)) => {
-                let mut summary = Summary::default();
-                summary.counts = delivery.counts();
-                let _ = outputs.finish_early(&summary);
-                say_how_to_resume(delivery, flow.password);
-                return Err(error.into());
+        let outlets = ((&mut delivery, &mut outputs.rejects), (&mut records, &mut appended));
+        let result =
+            replay(&mut *source, &chain, ((before, outlets), (&mut ledger, bar)), &options);
+        let lasting =
+            delivery.as_ref().map(|it| (it.position(), it.counts(), "the server acknowledged"));
+        let lasting = lasting
+            .or(appended.as_ref().map(|it| (&it.position, it.counts, "the output has gained")));
+        let say_how_to_resume = || {
+            if let Some((position, counts, has_taken)) = lasting {
+                say(&format!("{has_taken} {} records", thousands(counts.written)));
+                resuming::say_how(position, flow.password);
             }
-            (result, _) => result?,
         };
+        let summary = result.inspect_err(|_| {
+            say_how_to_resume();
+            // The run's own error is the one to report.
+            let _ = lasting.map(|(_, counts, _)| outputs.finish_early(counts));
+        })?;
 
-        let Counts { read, added, written, dropped, rejected } = summary.counts;
-        let exceeded = flow.error_limit.filter(|limit| limit.is_exceeded(rejected, read));
+        let Counts { read, added, written, dropped, .. } = summary.counts;
+        let exceeded = flow.error_limit.filter(|limit| limit.is_exceeded(&summary));
         let report = ledger.map(Ledger::finish).unwrap_or_default();
         let chain_name =
             self.chain.as_ref().map_or("an empty chain".to_owned(), |it| it.display().to_string());
@@ -181,8 +223,8 @@ impl Replaying {
             (true, false) => show(&report.to_text())?,
             (false, _) => {}
         }
-        if let (Some(ErrorLimit::Records(_)), Some(delivery)) = (exceeded, &delivery) {
-            say_how_to_resume(delivery, flow.password);
+        if let Some(ErrorLimit::Records(_)) = exceeded {
+            say_how_to_resume();
         }
         let withheld = if let Some(Target::File(path)) = target {
             format!(", so {} was not made", path.display())
@@ -192,13 +234,5 @@ impl Replaying {
         exceeded
             .map_or(Ok(()), |limit| bail!("the dirty rows are over the job's {limit}{withheld}"))?;
         Ok(summary)
-    }
-}
-
-fn say_how_to_resume(delivery: &Delivery, password: Option<&str>) {
-    say(&format!("the server acknowledged {} records", thousands(delivery.counts().written)));
-    if !delivery.position().is_start() {
-        say("to send the rest, on the same input and with any *** filled in again, run:");
-        say(&format!("  {}", resuming_command(delivery.position(), password)));
     }
 }

@@ -19,7 +19,7 @@ pub struct Interrupt {
 impl Interrupt {
     pub fn listen(&self) -> io::Result<()> {
         let is_stuck = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
+        for signal in [SIGINT, SIGTERM].into_iter().chain(hangup()) {
             flag::register_conditional_default(signal, Arc::clone(&is_stuck))?;
             flag::register_usize(signal, Arc::clone(&self.signal), signal as usize)?;
             flag::register(signal, Arc::clone(&self.stop))?;
@@ -40,4 +40,11 @@ impl Interrupt {
     pub fn exit_status(&self) -> u8 {
         128 + self.signal.load(Ordering::Relaxed) as u8
     }
+}
+
+/// SIGHUP, unless it is ignored, as under `nohup`. Only Linux tells that without unsafe code.
+fn hangup() -> Option<i32> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
+    (u64::from_str_radix(ignored.trim(), 16).ok()? & 1 == 0).then_some(1)
 }

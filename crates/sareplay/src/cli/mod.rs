@@ -3,10 +3,13 @@
 mod commands;
 mod flags;
 mod flow;
+mod installed;
 mod interrupt;
 mod outputs;
 mod overlap;
 mod progress;
+mod resuming;
+mod secrets;
 mod sending;
 mod summary;
 
@@ -57,13 +60,17 @@ struct Context<'a> {
 }
 
 pub fn main(registry: &Registry) -> ExitCode {
-    let (command, interrupt) = (Cli::parse().command, Interrupt::default());
-    let outcome = (interrupt.listen().map_err(Into::into))
-        .and_then(|()| command.run(&Context { registry, interrupt: &interrupt }));
+    let interrupt = Interrupt::default();
+    let outcome = Cli::try_parse().map_err(Into::into).and_then(|Cli { command }| {
+        interrupt.listen()?;
+        command.run(&Context { registry, interrupt: &interrupt })
+    });
     ExitCode::from(match outcome {
         Ok(Outcome::Clean) => 0,
         Ok(Outcome::Findings) => 1,
-        Err(ref error) if let Some(usage) = error.downcast_ref::<clap::Error>() => usage.exit(),
+        Err(error) if error.downcast_ref().is_some_and(|it: &clap::Error| !it.use_stderr()) => {
+            print(&error.to_string()).map_or(2, |()| 0)
+        }
         Err(error) => match error.downcast_ref() {
             Some(Error::Write { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => 0,
             Some(Error::Interrupted) => {
@@ -80,7 +87,11 @@ pub fn main(registry: &Registry) -> ExitCode {
 
 fn complain(error: &anyhow::Error) {
     let message = format!("error: {error:#}");
-    if error.is::<SettingsError>() { message.lines().for_each(say) } else { say(&message) }
+    match error.downcast_ref::<clap::Error>() {
+        Some(usage) => usage.to_string().lines().for_each(say),
+        None if error.is::<SettingsError>() => message.lines().for_each(say),
+        None => say(&message),
+    }
 }
 
 /// Standard output for reports. A reader that has gone is no error, since the exit status and the
@@ -123,5 +134,5 @@ fn name_all(inputs: &[PathBuf]) -> String {
 
 /// Prints one line on standard error. If that is closed, there is nobody left to tell.
 fn say(line: &str) {
-    let _ = writeln!(io::stderr(), "{}", printable(line));
+    let _ = writeln!(io::stderr(), "{}", printable(&secrets::hidden(line)));
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use sareplay_core::Counts;
 use sareplay_engine::{Chain, Error, Options, Summary};
 use sareplay_reader::Input;
 use sareplay_writer::{Destination, Records, Rejects, Target};
@@ -27,14 +28,20 @@ pub struct Outputs {
     pub is_html: bool,
     summary: Option<Destination>,
     report: Option<Destination>,
-    stages: Vec<String>,
+    chain: Chain,
 }
 
 impl Outputs {
     pub fn open(flags: &Accounting, job: Job<'_>) -> Result<Outputs> {
         let target = |path: &Option<PathBuf>| path.as_deref().map(Target::new);
-        let rejects =
-            target(&flags.rejects).unwrap_or_else(|| default_rejects(job.output, job.options));
+        // The records of an earlier run are still there, so its rejects must stay too.
+        let is_lasting = matches!(
+            job.output,
+            Some(Output::To(Target::Appended(_)) | Output::Daily(_) | Output::Server(_))
+        );
+        let rejects = target(&flags.rejects)
+            .map(|it| if is_lasting { it.appended() } else { it })
+            .unwrap_or_else(|| default_rejects(job.output, job.options));
         let (summary, report) = (target(&flags.summary), target(&flags.report));
         let is_html = match &report {
             Some(Target::File(path)) => match path.extension().map(|it| it.to_ascii_lowercase()) {
@@ -59,7 +66,7 @@ impl Outputs {
             is_html,
             summary: summary.map(Destination::open).transpose()?,
             report: report.map(Destination::open).transpose()?,
-            stages: job.chain.names(),
+            chain: job.chain.clone(),
         })
     }
 
@@ -75,7 +82,7 @@ impl Outputs {
         summary: &Summary,
         report: impl FnOnce(bool) -> String,
     ) -> Result<(), Error> {
-        let summary = || summary::to_json(summary, &self.stages, &self.rejects);
+        let summary = || summary::to_json(summary, &self.chain, &self.rejects);
         let written = [
             self.summary.take().map(|file| file.write_last(summary().as_bytes())).transpose()?,
             self.report
@@ -90,14 +97,16 @@ impl Outputs {
     }
 
     /// For a run that failed after part of it had been delivered. It has no report.
-    pub fn finish_early(&mut self, summary: &Summary) -> Result<(), Error> {
-        let json = summary::to_json(summary, &self.stages, &self.rejects);
+    pub fn finish_early(&mut self, counts: Counts) -> Result<(), Error> {
+        let mut summary = Summary::default();
+        summary.counts = counts;
+        let json = summary::to_json(&summary, &self.chain, &self.rejects);
         self.summary.take().map_or(Ok(()), |file| file.write_whole(json.as_bytes()))
     }
 
     /// Prints `counts` with the rejects and the time, and then what else the user should know.
     pub fn print(&self, counts: &[(u64, &str)], summary: &Summary, started: std::time::Instant) {
-        summary::print(counts, summary, (&self.stages, &self.rejects), started.elapsed());
+        summary::print(counts, summary, (&self.chain, &self.rejects), started.elapsed());
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::Args;
 use sareplay_core::{Batch, Fatal, Processor};
-use sareplay_engine::{Chain, Concurrency, Options, Position, Stage};
+use sareplay_engine::{Chain, Concurrency, Options, Stage};
 use sareplay_processors::{Departure, read_toml};
 use sareplay_writer::{Address, Delivery, Endpoint, Rate, Throttle, Transport};
 
@@ -132,32 +132,6 @@ impl Processor for Validator {
         }
         Ok(())
     }
-}
-
-/// This command, made to go on from `position`, with stars for its `password` and other secrets.
-pub fn resuming_command(position: &Position, password: Option<&str>) -> String {
-    let secret =
-        r"(?i)((?:token|pass|pwd|secret)\w*=)[^&\s]+|(://[^/:@]*:)[^@]+(@)|(thin:[^/@]*/)[^@]+(@)";
-    let secret = regex::Regex::new(secret).expect("it is valid");
-    let mut words =
-        Vec::from_iter(std::env::args_os().map(|word| word.to_string_lossy().into_owned()));
-    while let Some(at) =
-        words.iter().position(|word| word == "--resume" || word.starts_with("--resume="))
-    {
-        words.drain(at..words.len().min(at + if words[at].contains('=') { 1 } else { 2 }));
-    }
-    let hidden = words.iter().map(|word| {
-        let is_its_flag = |before: &&str| {
-            before.is_empty() || before.starts_with("-p") || before.starts_with("--pa")
-        };
-        let before_password = password.and_then(|it| word.strip_suffix(it)).filter(is_its_flag);
-        let word = before_password.map_or_else(
-            || secret.replace_all(word, "${1}${2}${4}***${3}${5}"),
-            |it| format!("{it}***").into(),
-        );
-        shlex::try_quote(&word).unwrap_or_default().into_owned()
-    });
-    format!("{} --resume {position}", Vec::from_iter(hidden).join(" "))
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sareplay_core::Counts;
 use sareplay_diff::terminal::{size, thousands};
-use sareplay_engine::Summary;
+use sareplay_engine::{Chain, Summary};
 use sareplay_writer::Rejects;
 use serde::Serialize;
 
@@ -20,6 +20,9 @@ struct Stored<'a> {
     dropped: u64,
     rejected: u64,
     rejects_file: Option<String>,
+    /// Only there if the chain masks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rejects_are_masked: Option<bool>,
     bytes: u64,
     skipped_nul_bytes: u64,
     stages: Vec<StoredStage<'a>>,
@@ -40,7 +43,7 @@ struct StoredStage<'a> {
 pub fn print(
     counts: &[(u64, &str)],
     summary: &Summary,
-    (stages, rejects): (&[String], &Rejects),
+    (chain, rejects): (&Chain, &Rejects),
     elapsed: Duration,
 ) {
     let rejected = match summary.counts.rejected {
@@ -54,23 +57,27 @@ pub fn print(
     let decimals = if seconds < 0.1 { 3 } else { 1 };
     say(&format!("{counts}{rejected}   {} in {seconds:.decimals$} s", size(summary.bytes)));
 
-    if let Some(first) = rejects.first() {
-        say(&format!("first reject: {first}"));
+    match rejects.first() {
+        Some((place, _)) if chain.has_mask() => {
+            say(&format!("first reject: {place}; the rejects are not masked"))
+        }
+        Some((place, reason)) => say(&format!("first reject: {place}: {reason}")),
+        None => {}
     }
     if let nuls @ 1.. = summary.skipped_nuls {
         say(&format!("skipped {} NUL bytes that stood before records", thousands(nuls)));
     }
-    for (name, stage) in stages.iter().zip(&summary.stages) {
+    for (name, stage) in chain.names().iter().zip(&summary.stages) {
         if let failed @ 1.. = stage.passed_as_given {
             say(&format!("stage `{name}` failed on {} and passed them on", thousands(failed)));
         }
     }
 }
 
-pub fn to_json(summary: &Summary, stages: &[String], rejects: &Rejects) -> String {
+pub fn to_json(summary: &Summary, chain: &Chain, rejects: &Rejects) -> String {
     let Counts { read, added, written, dropped, rejected } = summary.counts;
-    let stages = stages.iter().zip(&summary.stages).map(|(name, stage)| StoredStage {
-        name,
+    let stages = chain.stages.iter().zip(&summary.stages).map(|(named, stage)| StoredStage {
+        name: &named.name,
         given: stage.counts.given,
         edited: stage.counts.edited,
         added: stage.counts.added,
@@ -86,6 +93,7 @@ pub fn to_json(summary: &Summary, stages: &[String], rejects: &Rejects) -> Strin
         dropped,
         rejected,
         rejects_file: (rejected > 0).then(|| rejects.target().to_string()),
+        rejects_are_masked: chain.has_mask().then_some(false),
         bytes: summary.bytes,
         skipped_nul_bytes: summary.skipped_nuls,
         stages: stages.collect(),

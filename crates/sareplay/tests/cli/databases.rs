@@ -83,6 +83,15 @@ fn mysql_types() {
     assert_eq!(dir.json_lines("out")[1]["properties"].as_object().unwrap().len(), 3);
     insta::assert_snapshot!(properties(&dir));
 
+    let zoned = query_job(
+        "mysql",
+        &(url("mysql") + "?serverTimezone=GMT-1"),
+        "SELECT uid, at FROM kinds",
+        "uid at",
+    );
+    zoned.run("job job -o out").exits(0);
+    assert!(properties(&zoned).contains("1988-07-01 10:00:00.047"));
+
     let import = format!(
         "import mysql_profile -i 127.0.0.1 -P {} -u replay -p {PASSWORD} -d shop -O out --overwrite",
         variable("MYSQL_TCP_PORT")

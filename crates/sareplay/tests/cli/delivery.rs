@@ -14,10 +14,10 @@ fn log(len: usize) -> Workdir {
         let (user, properties) = (n * 7 % 211, json!({"n": n, "user": n * 7 % 211}));
         let mut record = json!({"type": "track", "event": "View", "time": 1_735_700_000_000_u64, "properties": properties});
         record["distinct_id"] = json!(format!("login{user}"));
-        if n % 97 == 0 {
+        if n.is_multiple_of(97) {
             (record["type"], record["original_id"]) =
                 (json!("track_signup"), json!(format!("anonymous{user}")));
-        } else if n % 2 == 0 {
+        } else if n.is_multiple_of(2) {
             record["distinct_id"] = json!(format!("anonymous{user}"));
         }
         format!("{record}\n")
@@ -42,7 +42,7 @@ fn assert_once_each_and_in_order(stored: &[Value], numbers: impl Iterator<Item =
     }
 }
 
-fn resuming(ran: &Ran) -> String {
+pub fn resuming(ran: &Ran) -> String {
     let command = ran.stderr.lines().find(|line| line.contains(" --resume ")).expect(&ran.stderr);
     command.trim().split_once(' ').unwrap().1.to_owned()
 }
@@ -97,6 +97,10 @@ fn a_stopped_delivery_resumes_with_nothing_twice() {
             break;
         }
         command = resuming(&ran).replace("***", "hush");
+        if command.contains('~') {
+            dir.write("other", dir.read("in").split_once('\n').unwrap().1);
+            dir.run(&command.replace("run in", "run other")).says("another input").exits(2);
+        }
     }
     let is_bad = |n: &u64| n.to_string().starts_with('5');
     assert_once_each_and_in_order(&server.stored(), (0..6000).filter(|n| !is_bad(n)));

@@ -114,7 +114,7 @@ fn times() {
 
 #[test]
 fn ids_that_would_merge_users_are_rejected() {
-    let dir = file("uid,v\nNULL,1\n1.38001E+10,2\nu,NULL\n");
+    let dir = file("uid,v\nNULL,1\n1.38001E+10,2\nu,NULL\nuid,v\n");
     dir.run(&format!("{PROFILES} -O out --ignore_value NULL")).says("--ignore_value").exits(1);
     assert!(
         dir.json("out")["properties"] == json!({})
@@ -170,6 +170,7 @@ fn arguments_are_read_as_argparse_reads_them() {
         ("-df id -f in -O o", "no row at the top has the columns `id`"),
         ("-df uid -f in -O o -pl v,w", "no column `w`"),
         ("-df uid -f in -O o --csv_delimiter ab", "one character"),
+        ("-df uid -f in http://u:hush@h/sa?token=hush", "http://u:***@h/sa?token=***"),
         ("@absent", "cannot read absent"),
     ] {
         dir.run(&format!("import csv_profile {arguments}")).says(says).exits(2);
@@ -215,6 +216,13 @@ fn urls_in_logs() {
     dir.run(&format!("{HITS} -pl __http_referer_path,__http_referer_param_k -pc path,k --limit 1"))
         .exits(0);
     assert!(dir.read("out").contains(r#""path":"/中","k":"R&D""#));
+    dir.write("in", "a 1.1.1.1, 2.2.2.2 200 0.1\nb - 2.2.2.2 200 0.1\n");
+    dir.run(
+        "import nginx_profile -f in -O out --overwrite -df u -F '$u $via $status $took' -pl via",
+    )
+    .says("$status would be `2.2.2.2`")
+    .exits(1);
+    assert_eq!(dir.json("out")["properties"]["via"], "1.1.1.1, 2.2.2.2");
     dir.run(&format!("{HITS} -pl staus")).says("no column `staus`").exits(2);
 }
 

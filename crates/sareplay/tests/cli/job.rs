@@ -84,6 +84,16 @@ fn files_are_named_for_the_day_and_appended_to() {
 }
 
 #[test]
+fn a_job_that_stops_while_appending_can_be_resumed() {
+    let job = text_job(json!({"path": ["in*", "./in"]}), json!([{"name": "uid", "index": 0}]));
+    let dir = with(&job, "a\nb\n").with("in2", "\"c\n");
+    let ran = dir.run(&format!("job job {NOW}")).says("the output has gained 2 records");
+    dir.write("in2", "c\n");
+    dir.run(crate::delivery::resuming(&ran).as_str()).exits(0);
+    assert_eq!(dir.column("log.2025-01-02", "/distinct_id"), r#"["a","b","c"]"#);
+}
+
+#[test]
 fn a_url_is_delivered_to_after_the_chain() {
     let (server, mut job) = (Server::new(|_| status(200)), counting_job(json!([])));
     job["job"]["content"][0]["writer"]["parameter"]["sdkDataAddress"] =

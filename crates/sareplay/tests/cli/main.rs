@@ -16,6 +16,8 @@ mod job;
 mod outputs;
 #[cfg(unix)]
 mod pipes;
+mod preprocessor;
 mod rejects;
 mod server;
+mod stages;
 mod workdir;

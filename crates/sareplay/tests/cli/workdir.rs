@@ -84,7 +84,7 @@ impl Workdir {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_sareplay"));
         command.args(shlex::split(arguments).unwrap()).current_dir(&self.0);
-        command.env("TZ", "Asia/Shanghai");
+        command.envs([("TZ", "Asia/Shanghai"), ("MASK_KEY", "example"), ("SAREPLAY_HOME", "home")]);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -110,8 +110,9 @@ impl Sink for Delivery {
             own.map(send).into_iter().chain(others).unzip()
         });
         let Some(error) = errors.into_iter().flatten().next() else {
+            self.position.advance(self.next + chunk.places());
+            self.position.witness(chunk, self.next);
             self.next += chunk.places();
-            self.position.advance(self.next);
             self.counts += chunk.counts();
             return Ok(());
         };
@@ -123,6 +124,7 @@ impl Sink for Delivery {
             self.position.insert(number);
         }
         self.position.advance(self.next);
+        self.position.witness(chunk, self.next);
         Err(error)
     }
 }

@@ -13,7 +13,7 @@ use super::{Cell, Format, Skip, Split, whole_lines};
 
 const MAX_VARIABLES: usize = 64;
 
-/// These never have a space, so one at the end of a line cannot be holding an extra field.
+/// If one of these holds anything but a number, the fields of its line have shifted.
 const NUMBERS: [&str; 6] =
     ["status", "bytes_sent", "body_bytes_sent", "request_length", "request_time", "msec"];
 
@@ -22,6 +22,8 @@ pub struct LogFormat {
     prefix: String,
     /// Each variable, and the text that follows it.
     variables: Vec<(String, String)>,
+    /// Which of them are [`NUMBERS`].
+    numbers: Vec<usize>,
     request: Option<usize>,
     columns: Vec<Column>,
     /// Patterns of paths to pass over, and whether each has matched.
@@ -53,7 +55,9 @@ impl LogFormat {
         }
         let request = variables.iter().position(|(name, _)| name == "request");
         let (columns, filters, has_undecodable) = Default::default();
-        Ok(LogFormat { prefix, variables, request, columns, filters, has_undecodable })
+        let numbers =
+            (0..variables.len()).filter(|&index| NUMBERS.contains(&&*variables[index].0)).collect();
+        Ok(LogFormat { prefix, variables, numbers, request, columns, filters, has_undecodable })
     }
 
     pub fn has_variable(&self, name: &str) -> bool {
@@ -133,12 +137,21 @@ impl LogFormat {
         for (index, (name, following)) in self.variables.iter().enumerate() {
             let end = match following.as_bytes() {
                 [] if index + 1 < self.variables.len() => Some(0),
-                [] => rest.find(' ').filter(|_| NUMBERS.contains(&&**name)).or(Some(rest.len())),
+                [] => Some(rest.trim_ascii_end().len()),
                 needle => find_unescaped(rest.as_bytes(), needle),
             };
             let end = end.ok_or_else(|| misfit(&format!("no `{following}` follows ${name}")))?;
             values[index] = if &rest[..end] == "-" { "" } else { &rest[..end] };
             rest = &rest[end + following.len()..];
+        }
+        let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+        let has_shifted =
+            |&&index: &&usize| !is_number(values[index]) || values[index].matches('.').count() > 1;
+        if let Some(&index) = self.numbers.iter().find(has_shifted) {
+            return Err(misfit(&format!(
+                "${} would be `{:.60}`",
+                self.variables[index].0, values[index]
+            )));
         }
         match rest.trim_ascii().is_empty() {
             true => Ok(()),
@@ -184,7 +197,8 @@ fn raise(flag: &AtomicBool) {
     }
 }
 
-/// With `escape=json`, a quote within a value has a backslash before it.
+/// With `escape=json`, a quote within a value has a backslash before it. A list, as of
+/// addresses, has a space after each comma.
 #[inline]
 fn find_unescaped(text: &[u8], needle: &[u8]) -> Option<usize> {
     let mut at = 0;
@@ -194,7 +208,9 @@ fn find_unescaped(text: &[u8], needle: &[u8]) -> Option<usize> {
             || text[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
         let is_next =
             text.len() - at >= needle.len() && needle.iter().zip(&text[at..]).all(|(a, b)| a == b);
-        if is_next && !(needle[0] == b'"' && is_escaped()) {
+        let is_within =
+            (needle[0] == b'"' && is_escaped()) || (needle == b" " && text[..at].ends_with(b","));
+        if is_next && !is_within {
             return Some(at);
         }
         at += 1;

@@ -101,9 +101,7 @@ impl Diff {
             ignored: Patterns::new(&self.ignore)?,
             listed: is_listing.then_some(Patterns::new(&self.fields)?),
             is_detailed: outputs.is_html,
-            stages: chain.names(),
-            fork: chain.fork,
-            ..Lens::default()
+            ..Lens::of(&chain)
         };
 
         let mut listing = BufWriter::new(Stdout);

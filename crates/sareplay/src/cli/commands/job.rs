@@ -58,6 +58,7 @@ pub struct Job {
 impl Job {
     pub(in crate::cli) fn run(mut self, context: &Context<'_>) -> Result<Outcome> {
         let (started, options) = (Instant::now(), self.replaying.options(self.limit, context));
+        let chain = context.chain(self.replaying.chain.as_deref())?;
         let job = sareplay_importer::Job::load(&self.file, &self.settings()?, &options.clock)?;
         let output = match &self.output {
             Some(name) => Output::named(name)?,
@@ -76,6 +77,7 @@ impl Job {
         let progress = Progress::default();
         let around = Surroundings { folder: Path::new(""), options: &options, progress: &progress };
         let flow = Flow {
+            chain,
             output: output.debugged(self.debug)?,
             opened: job.open(self.from_rejects.as_deref(), around)?,
             options: Options { tolerance, ..options },
@@ -86,7 +88,7 @@ impl Job {
             password: None,
             started,
         };
-        let summary = self.replaying.run(flow, throttle, context)?;
+        let summary = self.replaying.run(flow, throttle)?;
         Ok(Outcome::findings_if(summary.counts.rejected > 0 && error_limit.is_none()))
     }
 

@@ -5,6 +5,9 @@ mod check;
 mod diff;
 mod import;
 mod job;
+mod new;
+mod preprocessor;
+mod processors;
 mod run;
 mod test;
 
@@ -21,6 +24,9 @@ pub enum Command {
     Bench(bench::Bench),
     Import(import::Import),
     Job(job::Job),
+    Preprocessor(preprocessor::Preprocessor),
+    New(new::New),
+    Processors(processors::Processors),
 }
 
 impl Command {
@@ -33,6 +39,9 @@ impl Command {
             Command::Bench(command) => command.run(context),
             Command::Import(command) => command.run(context),
             Command::Job(command) => command.run(context),
+            Command::Preprocessor(command) => command.run(context),
+            Command::New(command) => command.run(),
+            Command::Processors(command) => command.run(context),
         }
     }
 }

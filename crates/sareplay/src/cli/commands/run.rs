@@ -35,23 +35,26 @@ pub struct Run {
 impl Run {
     pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Outcome> {
         let (started, inputs) = (Instant::now(), sareplay_reader::expand(&self.inputs)?);
+        let chain = context.chain(self.replaying.chain.as_deref())?;
         let output = match &self.output {
             Some(name) => Output::named(name)?,
             None if self.replaying.diff => Output::Nowhere,
             None => Output::To(Target::Stdout),
         };
-        let reader = self.reading.reader(&inputs);
-        let flow = Flow {
-            progress: reader.progress(),
-            opened: Opened::new(reader, inputs),
-            output: output.debugged(self.debug)?,
-            options: self.replaying.options(self.reading.limit, context),
-            title: name_all(&self.inputs),
-            settings: None,
-            error_limit: None,
-            password: None,
-            started,
+        let (output, options) =
+            (output.debugged(self.debug)?, self.replaying.options(self.reading.limit, context));
+        let reader = match output {
+            // All the connections wait for the slowest at the end of each chunk.
+            Output::Server(_) => self.reading.reader(&inputs).chunk_size(1 << 20),
+            _ => self.reading.reader(&inputs),
         };
-        Ok(Outcome::findings_if(self.replaying.run(flow, (), context)?.counts.rejected > 0))
+        let (progress, title) = (reader.progress(), name_all(&self.inputs));
+        let flow = Flow {
+            progress,
+            title,
+            started,
+            ..Flow::new(Opened::new(reader, inputs), chain, output, options)
+        };
+        Ok(Outcome::findings_if(self.replaying.run(flow, ())?.counts.rejected > 0))
     }
 }

@@ -5,10 +5,11 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use sareplay_diff::terminal::thousands;
 use sareplay_engine::{Options, replay};
-use sareplay_golden::{Distilled, Mode};
+use sareplay_golden::{CaseChain, Distilled, Mode};
 use sareplay_writer::{Destination, Target};
 
 use crate::cli::flags::{Reading, Workers};
+use crate::cli::installed::INSTALLED;
 use crate::cli::progress::Bar;
 use crate::cli::{Context, Outcome, print, say};
 
@@ -93,16 +94,20 @@ impl Test {
     fn make_case(&self, chain_file: &Path, options: &Options, context: &Context<'_>) -> Result<()> {
         let (chain, inputs) =
             (context.chain(Some(chain_file))?, sareplay_reader::expand(&self.from)?);
-        let distilled = sareplay_golden::write_case(&self.folder, chain_file, || {
+        let text = (chain_file == INSTALLED).then(|| context.installed_text()).transpose()?;
+        let of_case = text.as_deref().map_or(CaseChain::File(chain_file), CaseChain::Text);
+        let distilled = sareplay_golden::write_case(&self.folder, of_case, || {
             let (mut reader, mut distilled) =
-                (self.reading.reader(&inputs), Distilled::new(self.keep.get()));
+                (self.reading.reader(&inputs), Distilled::new(self.keep.get(), &chain));
             let bar = Bar::new(&inputs, reader.progress());
             replay(&mut reader, &chain, (&mut distilled, bar), options).map(|_| distilled)
         })?;
         let [records, kinds] =
             <[usize; 2]>::from(distilled.size()).map(|count| thousands(count as u64));
+        let state =
+            if chain.has_mask() { "masked as the chain masks" } else { "as the log has them" };
         say(&format!(
-            "kept {records} records for {kinds} pairings of event and effect, as the log has them: look for personal data before you commit"
+            "kept {records} records for {kinds} pairings of event and effect, {state}: look for personal data before you commit"
         ));
         Ok(())
     }

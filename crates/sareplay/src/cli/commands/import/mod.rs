@@ -70,6 +70,7 @@ impl Import {
         let (import, matches) =
             sareplay_importer::Import::parse(&self.words, folder, command, with_extras)?;
         let (mut extras, common) = (Extras::from_arg_matches(&matches)?, &import.common);
+        let chain = context.chain(extras.replaying.chain.as_deref())?;
         let options = extras.options(common, context)?;
         let output = if extras.preview { Output::Nowhere } else { extras.output(common)? };
 
@@ -82,11 +83,7 @@ impl Import {
         ));
         plan.notes.iter().for_each(|note| say(note));
         if extras.preview {
-            return preview::show(
-                plan,
-                context.chain(extras.replaying.chain.as_deref())?,
-                &options,
-            );
+            return preview::show(plan, chain, &options);
         }
         plan.problems.iter().for_each(|problem| say(problem));
         ensure!(
@@ -102,6 +99,7 @@ impl Import {
         let mut namer = namer.transpose()?.flatten();
         let flow = Flow {
             opened: plan.opened,
+            chain,
             output,
             options,
             progress,
@@ -111,7 +109,7 @@ impl Import {
             password: matches.try_get_one::<String>("password").ok().flatten().map(String::as_str),
             started,
         };
-        let counts = extras.replaying.run(flow, &mut namer, context)?.counts;
+        let counts = extras.replaying.run(flow, &mut namer)?.counts;
         if common.quit_on_error && counts.rejected > 0 {
             let done = u64::from(common.skip_cnt) + counts.read - 1;
             say(&match matches.contains_id("resume") {

@@ -1,0 +1,46 @@
+//! Masks the input of a case whose chain masks.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use sareplay_core::{Kind, Path, Trace};
+use sareplay_diff::for_each_leaf;
+use sareplay_engine::{Chain, Concurrency, Error, Mask, Stage};
+
+use crate::in_memory;
+
+/// The fields of a record as it was read whose values end up masked, wherever stages moved them.
+pub fn masked_fields(trace: &Trace<'_, '_>, masks: &[Arc<dyn Mask>]) -> Vec<String> {
+    let (mut fields, mut results) = (Vec::new(), String::new());
+    if masks.is_empty() {
+        return fields;
+    }
+    trace.changes(|change| results.extend(change.difference.after.map(|value| value.json())));
+    for_each_leaf(trace.as_read(), &mut String::new(), &mut |path, value| {
+        let scalars = [value]
+            .into_iter()
+            .chain(value.elements())
+            .filter(|it| matches!(it.kind(), Kind::String | Kind::Number));
+        let mut texts = scalars.map(|it| it.as_str().unwrap_or(it.json().into()));
+        if texts.any(|text| masks.iter().any(|mask| results.contains(&mask.hash(&text)))) {
+            fields.push(path.to_owned());
+        }
+    });
+    fields
+}
+
+/// Masks `input` and those `fields` of it. What cannot be read or masked is left out.
+pub fn masked(
+    input: &[u8],
+    masks: &[Arc<dyn Mask>],
+    fields: &BTreeSet<String>,
+) -> Result<Vec<u8>, Error> {
+    let fields = Vec::from_iter(
+        fields.iter().filter_map(|field| field.replace('*', r"\*").parse::<Path>().ok()),
+    );
+    let stages = masks
+        .iter()
+        .map(|mask| Stage::new("mask", Concurrency::Parallel, mask.with_fields(&fields)));
+    in_memory(&Chain { stages: stages.collect(), fork: None }, input)
+        .map(|replayed| replayed.output)
+}
