@@ -12,7 +12,9 @@ struct Fruit {
 
 impl Default for Fruit {
     fn default() -> Fruit {
-        Fruit { names: vec!["苹果".to_owned()] }
+        Fruit {
+            names: vec!["苹果".to_owned()],
+        }
     }
 }
 
