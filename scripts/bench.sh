@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
 # Builds sareplay, installs its peers under target/bench, and prints a side-by-side table.
-# usage: bench.sh replays|sources|stages [--help]
+# usage: bench.sh replays|sources|stages|live|interfaces [--help]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/services.sh
 
-suite=${1:?name a suite: replays, sources or stages}
+suite=${1:?name a suite: replays, sources, stages, live or interfaces}
 cargo build --release --locked
 python=$(python_with target/bench/venv chdb duckdb SensorsAnalyticsSDK)
 case $suite in
   sources) start_databases; start_sink ;;
   stages) build_jars ;;
+  live) need apache2-utils ;;
 esac
 no_proxy=127.0.0.1 "$python" "scripts/compare_$suite.py" "${@:2}"

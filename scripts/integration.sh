@@ -13,6 +13,7 @@ export OWN_BINARY=$repository/target/debug/cleaner
 
 start_databases
 build_jars
+install_sdks
 cargo test --workspace --test cli -- --ignored
 
 need chromium

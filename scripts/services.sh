@@ -125,3 +125,10 @@ build_jars() {
   jar cf "$JARS/whole/fixture.jar" -C "$scratch/classes" com
   jar cf "$JARS/bare.jar" -C "$scratch/classes" com/example
 }
+
+install_sdks() {
+  command -v npm >/dev/null || need nodejs npm
+  SDK_PYTHON=$(python_with "$PWD/target/clients/venv" SensorsAnalyticsSDK)
+  npm install --silent --prefix target/clients sa-sdk-node
+  export SDK_PYTHON NODE_PATH=$PWD/target/clients/node_modules
+}

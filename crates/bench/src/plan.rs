@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use encoding_rs::Encoding;
 use sareplay_engine::{Chain, Error, Options, Summary, replay};
 use sareplay_reader::{Input, Reader};
+use sareplay_receiver::WithAccessLogs;
 use sareplay_writer::{Records, Target};
 
 use crate::timings::Timings;
@@ -63,11 +64,11 @@ impl Plan<'_> {
 
     /// Also gives how much of the files was read, which a limit may make less than all.
     fn replay(&self, out: &Path) -> Result<(Summary, u64), Error> {
-        let mut reader = Reader::new(self.inputs.to_vec()).encoding(self.encoding);
+        let mut reader = WithAccessLogs(Reader::new(self.inputs.to_vec()).encoding(self.encoding));
         let mut records = Records::open(Target::new(out))?;
         let summary = replay(&mut reader, self.chain, &mut records, self.options)?;
         records.finish()?;
-        Ok((summary, reader.progress().bytes()))
+        Ok((summary, reader.0.progress().bytes()))
     }
 
     /// Does what `dd bs=256k` does. `io::copy` might have the file system share the blocks.

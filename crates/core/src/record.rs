@@ -25,6 +25,12 @@ pub struct Request {
     pub ip: Option<String>,
     /// When it arrived, in milliseconds since the epoch.
     pub time: Option<i64>,
+    /// Whether it came to `/debug`.
+    #[serde(skip)]
+    pub is_debug: bool,
+    /// Whether it must leave no trace. A stage with effects outside the chain should look at this.
+    #[serde(skip)]
+    pub is_dry_run: bool,
 }
 
 /// One record of a batch: the counterpart of Sensors Data's `RecordHandler`.

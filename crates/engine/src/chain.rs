@@ -45,6 +45,8 @@ pub trait Mask: Send + Sync {
 pub struct Stage {
     /// The name that reports and rejects give.
     pub name: String,
+    /// What it was made from, as text that differs when its settings do.
+    pub settings: String,
     /// How many instances run.
     pub concurrency: Concurrency,
     /// Makes one.
@@ -66,6 +68,7 @@ impl Stage {
     pub fn new(name: impl Into<String>, concurrency: Concurrency, make: MakeProcessor) -> Stage {
         Stage {
             name: name.into(),
+            settings: String::new(),
             concurrency,
             make,
             batch_size: const { NonZero::new(30).unwrap() },

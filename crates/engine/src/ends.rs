@@ -28,6 +28,16 @@ pub trait Source: Send {
     fn translator(&self) -> Option<Translator> {
         None
     }
+
+    /// Where it stands, if its input changes and so cannot be read again up to there.
+    fn cursor(&self) -> Option<String> {
+        None
+    }
+
+    /// Goes to what [`Source::cursor`] gave, before the first feed.
+    fn seek(&mut self, _cursor: &str) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 /// Makes records of the rows in one feed.
@@ -37,6 +47,8 @@ pub type Translate = Box<dyn FnMut(&mut Feed, &mut Translation) -> Result<(), Er
 pub struct Translator {
     /// How many instances run.
     pub concurrency: Concurrency,
+    /// Says whether a feed needs it. Any other has JSON lines.
+    pub wants: fn(&Feed) -> bool,
     /// Makes one.
     pub make: Box<dyn Fn() -> Translate + Send + Sync>,
 }
@@ -108,5 +120,25 @@ impl<S: Sink> Sink for &mut S {
 
     fn commit(&mut self, chunk: &Chunk, part: &mut Self::Part) -> Result<(), Error> {
         S::commit(self, chunk, part)
+    }
+}
+
+/// A sink that is not given the chunks of dry runs.
+pub struct Lasting<S>(pub S);
+
+impl<S: Sink<Part: 'static>> Sink for Lasting<S> {
+    type Part = S::Part;
+
+    fn preparer(&self) -> Preparer<Self::Part> {
+        let prepare = self.0.preparer();
+        Box::new(
+            move |chunk, part| {
+                if chunk.feed().is_dry_run() { Ok(()) } else { prepare(chunk, part) }
+            },
+        )
+    }
+
+    fn commit(&mut self, chunk: &Chunk, part: &mut Self::Part) -> Result<(), Error> {
+        if chunk.feed().is_dry_run() { Ok(()) } else { self.0.commit(chunk, part) }
     }
 }

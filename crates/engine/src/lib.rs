@@ -10,7 +10,7 @@ mod replay;
 mod stage;
 
 pub use chain::{Chain, Concurrency, MakeProcessor, Mask, OnError, Stage};
-pub use ends::{Patience, Preparer, Sink, Source, Translate, Translator};
+pub use ends::{Lasting, Patience, Preparer, Sink, Source, Translate, Translator};
 pub use error::Error;
 pub use position::Position;
 pub use replay::{Options, Overhead, StageSummary, Summary, replay};

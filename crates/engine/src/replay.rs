@@ -169,7 +169,9 @@ pub fn replay<S: Sink>(
         })
         .ordered(|work| {
             timed(&mut work.overhead.committing, || sink.commit(&work.chunk, &mut work.part))?;
-            summary.add(work);
+            if !work.chunk.feed().is_dry_run() {
+                summary.add(work);
+            }
             Ok(Flow::Continue)
         })
         .run(options.threads)?;
@@ -207,11 +209,13 @@ fn add_intake<'a, Part: Default + Send>(
 ) -> Steps<'a, Part> {
     let concurrency = translator.map_or(Concurrency::Parallel, |it| it.concurrency);
     add_step(pipeline, concurrency, move || {
-        let mut translate = translator.map(|translator| (translator.make)());
+        let mut translate = translator.map(|translator| (translator.wants, (translator.make)()));
         move |Work { chunk, overhead, .. }: &mut Work<Part>| {
             timed(&mut overhead.indexing, || match &mut translate {
-                Some(translate) => chunk.translate(!chain.stages.is_empty(), translate),
-                None => {
+                Some((wants, translate)) if wants(chunk.feed()) => {
+                    chunk.translate(!chain.stages.is_empty(), translate)
+                }
+                _ => {
                     chunk.parse();
                     Ok(())
                 }

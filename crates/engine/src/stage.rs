@@ -23,6 +23,39 @@ impl<'a> Instance<'a> {
     }
 
     pub fn run(&mut self, chunk: &mut Chunk) -> Result<StageSummary, Error> {
+        if self.stage.concurrency == Concurrency::Parallel {
+            return self.process(chunk);
+        }
+        if chunk.feed().is_dry_run() {
+            return self.twin()?.process(chunk);
+        }
+        let summary = self.process(chunk)?;
+        if chunk.feed().mark.is_some() {
+            chunk.add_state(self.save().ok_or_else(|| self.refusal("cannot save its state"))?);
+        }
+        Ok(summary)
+    }
+
+    /// Another instance in the same state, if that can be saved.
+    fn twin(&mut self) -> Result<Instance<'a>, Error> {
+        let (state, mut processor) = (self.save(), (self.stage.make)());
+        (state.map(|state| processor.restore(&state)).transpose())
+            .map_err(|why| self.refusal(&format!("cannot take its state back: {why}")))?;
+        Ok(Instance {
+            processor: Some(processor),
+            ..Instance::new(self.id, self.stage, self.options)
+        })
+    }
+
+    fn save(&mut self) -> Option<Vec<u8>> {
+        self.processor.get_or_insert_with(|| (self.stage.make)()).save()
+    }
+
+    fn refusal(&self, why: &str) -> Error {
+        Error::Refused(format!("stage `{}` {why}", self.stage.name))
+    }
+
+    fn process(&mut self, chunk: &mut Chunk) -> Result<StageSummary, Error> {
         let started = Instant::now();
         let mut pass = chunk.pass(self.id, &self.options.clock);
         let (positions, size) = (pass.positions(), self.stage.batch_size.get());

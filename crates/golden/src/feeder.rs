@@ -8,6 +8,7 @@ use sareplay_core::{Feed, Result};
 use sareplay_engine::{Error, Options, Patience, Source, Translator};
 use sareplay_importer::{Import, Job, JobSettings, Opened, Surroundings};
 use sareplay_reader::{Input, Progress, Reader};
+use sareplay_receiver::WithAccessLogs;
 
 use crate::case::{Case, EXPECTED, EXPECTED_REJECTS, SETTINGS};
 
@@ -27,7 +28,7 @@ impl Case {
         let opened = match &self.feeder {
             Feeder::Logs(input, encoding) => {
                 let inputs = self.logs(input)?;
-                Opened::new(Reader::new(inputs.clone()).encoding(encoding), inputs)
+                Opened::new(WithAccessLogs(Reader::new(inputs.clone()).encoding(encoding)), inputs)
             }
             Feeder::Job(file, variables) => {
                 let settings =

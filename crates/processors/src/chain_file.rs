@@ -38,8 +38,10 @@ impl Registry {
                     return Err(Problem::at(stage.span(), message));
                 }
                 let table = stage.get_ref().as_table().ok_or_else(misshapen)?;
-                let stage =
+                let settings = read::<serde_json::Value>(stage).unwrap_or_default().to_string();
+                let mut stage =
                     self.stage(Spanned::new(stage.span(), table.clone()), &chain, folder)?;
+                stage.settings = settings;
                 chain.stages.push(stage);
             }
         }

@@ -28,11 +28,14 @@ struct Running {
 impl Departure {
     /// The stage, which reports call `deliver`.
     pub fn stage(self) -> Stage {
+        let settings = format!("{} {:?}", self.is_time_free, self.limits);
         let make = move || -> Box<dyn Processor + Send> {
             let judge = self.limits.clone().map(|limits| Judge::new(limits, Default::default()));
             Box::new(Running { is_time_free: self.is_time_free, judge })
         };
-        Stage::new("deliver", Concurrency::Parallel, Arc::new(make))
+        let mut stage = Stage::new("deliver", Concurrency::Parallel, Arc::new(make));
+        stage.settings = settings;
+        stage
     }
 }
 

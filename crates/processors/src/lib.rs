@@ -3,16 +3,20 @@
 mod chain_file;
 mod constant;
 mod departure;
+mod inspection;
 mod jars;
 mod key;
 mod problem;
 mod registry;
 mod settings;
 mod stages;
+mod time_range;
 mod when;
 
 pub use departure::Departure;
+pub use inspection::inspection;
 pub use jars::jars_at;
 pub use problem::SettingsError;
 pub use registry::Registry;
 pub use settings::{Settings, read_toml};
+pub use time_range::time_range;

@@ -37,20 +37,42 @@ pub fn encoding_named(name: &str) -> Result<&'static Encoding, &'static str> {
         .ok_or("no encoding has this name; try utf-8, gbk, gb18030, big5 or utf-16le")
 }
 
+enum Packing {
+    Gzip,
+    Zstd,
+    Bzip2,
+}
+
+fn packing(head: &[u8]) -> Option<Packing> {
+    match head {
+        [0x1F, 0x8B, ..] => Some(Packing::Gzip),
+        [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Packing::Zstd),
+        [b'B', b'Z', b'h', b'1'..=b'9', 0x31 | 0x17, ..] => Some(Packing::Bzip2),
+        _ => None,
+    }
+}
+
+/// Whether a file that starts with `head` can be read from any of its lines on.
+pub fn is_plain(head: &[u8]) -> bool {
+    packing(head).is_none()
+        && !UNSUPPORTED.iter().any(|(magic, _)| head.starts_with(magic))
+        && Encoding::for_bom(head).is_none_or(|(encoding, _)| encoding == UTF_8)
+}
+
 pub fn decode(bytes: Bytes, declared: &'static Encoding) -> io::Result<Text> {
     let (head, bytes) = peek(bytes)?;
     let buffered = |bytes| BufReader::with_capacity(64 << 10, bytes);
-    let (head, bytes) = match head[..] {
-        [0x1F, 0x8B, ..] => {
+    let (head, bytes) = match packing(&head) {
+        Some(Packing::Gzip) => {
             peek(Box::new(Archive("gzip", flate2::bufread::MultiGzDecoder::new(buffered(bytes)))))?
         }
-        [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
+        Some(Packing::Zstd) => {
             peek(Box::new(Archive("zstd", zstd::Decoder::with_buffer(buffered(bytes))?)))?
         }
-        [b'B', b'Z', b'h', b'1'..=b'9', 0x31 | 0x17, ..] => {
+        Some(Packing::Bzip2) => {
             peek(Box::new(Archive("bzip2", bzip2::bufread::MultiBzDecoder::new(buffered(bytes)))))?
         }
-        _ => (head, bytes),
+        None => (head, bytes),
     };
     if let Some((_, what)) = UNSUPPORTED.iter().find(|(magic, _)| head.starts_with(magic)) {
         return Err(io::Error::other(format!("it is {what}; unpack it, or use gzip or zstd")));

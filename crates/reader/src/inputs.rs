@@ -92,8 +92,8 @@ pub fn expand(arguments: &[PathBuf]) -> Result<Vec<Input>, Error> {
             continue;
         }
         let earlier = inputs.len();
-        for path in matches(argument).map_err(|cause| Error::read(argument.display(), cause))? {
-            walk(&path, &mut inputs)?;
+        for path in find(argument)? {
+            inputs.push(Input::File(path?));
         }
         if inputs.len() == earlier {
             return Err(Error::read(
@@ -103,6 +103,20 @@ pub fn expand(arguments: &[PathBuf]) -> Result<Vec<Input>, Error> {
         }
     }
     Ok(inputs)
+}
+
+/// The same for files that come and go, so that it is no error if there are none.
+pub fn list(arguments: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+    let has_gone = |found: &Result<_, _>| matches!(found, Err(Error::Read { cause, .. }) if cause.kind() == io::ErrorKind::NotFound);
+    let found = arguments.iter().map(|argument| find(argument)).collect::<Result<Vec<_>, _>>()?;
+    found.into_iter().flatten().filter(|found| !has_gone(found)).collect()
+}
+
+fn find(argument: &Path) -> Result<impl Iterator<Item = Result<PathBuf, Error>> + use<>, Error> {
+    Ok(matches(argument)
+        .map_err(|cause| Error::read(argument.display(), cause))?
+        .into_iter()
+        .flat_map(walk))
 }
 
 fn matches(argument: &Path) -> io::Result<Vec<PathBuf>> {
@@ -116,21 +130,25 @@ fn matches(argument: &Path) -> io::Result<Vec<PathBuf>> {
     paths.map(|path| path.map_err(io::Error::other)).collect()
 }
 
-fn walk(root: &Path, inputs: &mut Vec<Input>) -> Result<(), Error> {
+fn walk(root: PathBuf) -> impl Iterator<Item = Result<PathBuf, Error>> {
     let is_hidden = |entry: &walkdir::DirEntry| {
         entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
     };
-    let entries = WalkDir::new(root).follow_links(true).sort_by_file_name();
-    for entry in entries.into_iter().filter_entry(|entry| !is_hidden(entry)) {
-        let entry = entry.map_err(|error| {
-            let name = error.path().unwrap_or(root).display().to_string();
-            let cause = error.into_io_error();
-            Error::read(name, cause.unwrap_or_else(|| io::Error::other("it links back to itself")))
-        })?;
-        // A pipe or a device is read only if it is named.
-        if entry.file_type().is_file() || (entry.depth() == 0 && !entry.file_type().is_dir()) {
-            inputs.push(Input::File(entry.into_path()));
+    let entries = WalkDir::new(&root).follow_links(true).sort_by_file_name();
+    entries.into_iter().filter_entry(move |entry| !is_hidden(entry)).filter_map(move |entry| {
+        match entry {
+            // A pipe or a device is read only if it is named.
+            Ok(entry) => (entry.file_type().is_file()
+                || (entry.depth() == 0 && !entry.file_type().is_dir()))
+            .then(|| Ok(entry.into_path())),
+            Err(error) => {
+                let name = error.path().unwrap_or(&root).display().to_string();
+                let cause = error.into_io_error();
+                Some(Err(Error::read(
+                    name,
+                    cause.unwrap_or_else(|| io::Error::other("it links back to itself")),
+                )))
+            }
         }
-    }
-    Ok(())
+    })
 }

@@ -2,8 +2,11 @@
 
 mod cutter;
 mod decode;
+mod follow;
 mod framing;
 mod inputs;
+mod logagent;
+mod pace;
 mod settings;
 mod stream;
 
@@ -16,9 +19,12 @@ use sareplay_engine::{Error, Patience, Source};
 
 use crate::cutter::Cutter;
 pub use crate::decode::encoding_named;
+pub use crate::follow::{Bound, Follower, Following, Listing};
 pub use crate::framing::Framing;
 use crate::framing::JsonLines;
-pub use crate::inputs::{Input, expand};
+pub use crate::inputs::{Input, expand, list};
+pub use crate::logagent::LogAgent;
+pub use crate::pace::Paced;
 use crate::stream::Stream;
 
 /// Reads inputs one after another. A chunk never spans two of them.

@@ -10,7 +10,7 @@ mod rejects;
 mod throttle;
 
 pub use destination::{Destination, Target};
-pub use http::{Address, Console, Delivery, Endpoint, Naming, Transport};
+pub use http::{Address, Console, Delivery, Endpoint, Naming, Receipts, Transport};
 pub use records::Records;
 pub use rejects::Rejects;
 pub use throttle::{Rate, Throttle};

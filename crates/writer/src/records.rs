@@ -37,11 +37,12 @@ impl Records {
     pub fn open(target: Target) -> Result<Records, Error> {
         let compression = target.path().and_then(Compression::of);
         let is_mid_line = matches!(&target, Target::Appended(path) if ends_mid_line(path));
+        let is_empty = !matches!(&target, Target::Appended(path) if path.metadata().is_ok_and(|it| it.len() > 0));
         let mut destination = Destination::open(target)?;
         if is_mid_line && compression.is_none() {
             destination.write(b"\n")?;
         }
-        Ok(Records { destination, compression, is_empty: true, daily: None })
+        Ok(Records { destination, compression, is_empty, daily: None })
     }
 
     /// Appends to `PREFIX.yyyy-MM-dd`, by the date at each write.
@@ -88,7 +89,10 @@ impl Sink for Records {
         {
             *self = Records::daily(prefix.clone(), clock.clone())?;
         }
-        self.is_empty &= part.text.is_empty();
+        if part.text.is_empty() {
+            return Ok(());
+        }
+        self.is_empty = false;
         self.destination.write(match self.compression {
             Some(_) => &part.compressed,
             None => &part.text,

@@ -61,11 +61,11 @@ impl Sink for Throttle {
 }
 
 pub(crate) fn sleep_until(end: Instant, stop: &AtomicBool) -> Result<(), Error> {
-    while !stop.load(Ordering::Relaxed) {
-        match end.checked_duration_since(Instant::now()) {
-            Some(left) if !left.is_zero() => std::thread::sleep(left.min(SLACK)),
-            _ => return Ok(()),
+    while let Some(left) = end.checked_duration_since(Instant::now()).filter(|it| !it.is_zero()) {
+        if stop.load(Ordering::Relaxed) {
+            return Err(Error::Interrupted);
         }
+        std::thread::sleep(left.min(SLACK));
     }
-    Err(Error::Interrupted)
+    Ok(())
 }

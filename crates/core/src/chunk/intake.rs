@@ -28,7 +28,7 @@ impl Chunk {
                 Ok(Err(Untidy)) => self.document.unload(),
                 Err(not_utf8) => not_utf8,
             };
-            self.truncate(0);
+            self.keep_first(0);
         }
         let mut tidied = Tidied::new(&bytes, self.feed.encoding);
         self.feed.skipped_nuls += tidied.skipped_nuls;

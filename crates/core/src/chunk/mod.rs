@@ -79,6 +79,15 @@ pub struct Feed {
     pub requests: Vec<(u32, Arc<Request>)>,
     /// What rows need beside them, if they are to be read again.
     pub heading: Option<Arc<Heading>>,
+    /// Set if a checkpoint follows the chunk: where the source then stands.
+    pub mark: Option<String>,
+}
+
+impl Feed {
+    /// Whether its records are only being tried. Such a request has a chunk to itself.
+    pub fn is_dry_run(&self) -> bool {
+        self.requests.first().is_some_and(|(_, request)| request.is_dry_run)
+    }
 }
 
 impl Default for Feed {
@@ -94,6 +103,7 @@ impl Default for Feed {
             skipped_nuls: 0,
             requests: Vec::new(),
             heading: None,
+            mark: None,
         }
     }
 }
@@ -184,6 +194,7 @@ pub struct Chunk {
     baseline: Baseline,
     /// Holds what a processor has read, where the input does not have it as it is.
     scratch: Bump,
+    states: RefCell<Vec<Vec<u8>>>,
 }
 
 impl Chunk {
@@ -202,6 +213,7 @@ impl Chunk {
         self.baseline.rows.clear();
         self.log.get_mut().clear();
         self.scratch.reset();
+        self.states.get_mut().clear();
         &mut self.feed
     }
 
@@ -215,8 +227,23 @@ impl Chunk {
         &mut self.feed
     }
 
-    /// Keeps only the first `len` records read.
+    /// Adds what an ordered stage remembers after this chunk, which is marked.
+    pub fn add_state(&mut self, state: Vec<u8>) {
+        self.states.get_mut().push(state);
+    }
+
+    /// Those states, in the order of the stages.
+    pub fn take_states(&self) -> Vec<Vec<u8>> {
+        self.states.take()
+    }
+
+    /// Keeps only the first `len` records read. No checkpoint can follow what is left.
     pub fn truncate(&mut self, len: usize) {
+        self.feed.mark.take_if(|_| len < self.inputs.len());
+        self.keep_first(len);
+    }
+
+    fn keep_first(&mut self, len: usize) {
         self.inputs.truncate(len);
         self.rows.retain(|row| (row.input as usize) < len);
         self.rejections.retain(|rejection| (rejection.input as usize) < len);

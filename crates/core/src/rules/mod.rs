@@ -18,6 +18,7 @@ pub use self::catalogue::{Effect, Rule};
 pub use self::limits::Limits;
 pub use self::names::is_usable as is_usable_name;
 pub use self::properties::{Property, PropertyId, PropertyType};
+pub use self::time::epoch_milliseconds;
 use crate::object::Indexed;
 use crate::{Record, Value, View};
 

@@ -59,7 +59,7 @@ pub fn judge<'a>(
         time += skew;
     }
     let mut find = |rule| verdict.find(rule, "time", top.time);
-    if 1e9 < time && time < 1e10 {
+    if is_seconds(time) {
         find(Rule::TimeInSeconds);
         time *= 1000.0;
     }
@@ -87,6 +87,15 @@ pub fn judge<'a>(
     } else if time - now > ahead {
         find(Rule::TooNew);
     }
+}
+
+/// The moment that the server takes a `time` for, in milliseconds since the epoch.
+pub fn epoch_milliseconds(value: Value<'_>) -> Option<f64> {
+    milliseconds(value).map(|time| if is_seconds(time) { time * 1000.0 } else { time })
+}
+
+fn is_seconds(time: f64) -> bool {
+    1e9 < time && time < 1e10
 }
 
 /// A number, or a string of digits.

@@ -14,6 +14,7 @@ mod map;
 mod mask_ids;
 mod remove;
 mod rename;
+mod request;
 mod sample;
 mod samples;
 mod set;
@@ -48,6 +49,8 @@ pub fn register(registry: Registry) -> Registry {
         .about(remove::MANUAL)
         .parallel("rename", rename::Rename::new)
         .about(rename::MANUAL)
+        .parallel("request", |_| Ok(request::Request))
+        .about(request::MANUAL)
         .parallel("sample", sample::Sample::new)
         .about(sample::MANUAL)
         .parallel("set", |settings| settings.parse::<set::Set>())

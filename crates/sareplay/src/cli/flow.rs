@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, bail};
@@ -9,11 +10,12 @@ use clap::Args;
 use sareplay_core::Counts;
 use sareplay_diff::terminal::thousands;
 use sareplay_diff::{Ledger, Lens};
-use sareplay_engine::{Chain, Options, Position, Sink, Summary, replay};
+use sareplay_engine::{Chain, Lasting, Options, Position, Sink, Summary, replay};
 use sareplay_importer::{ErrorLimit, Opened};
 use sareplay_reader::Progress;
-use sareplay_writer::{Address, Records, Target};
+use sareplay_writer::{Address, Records, Rejects, Target};
 
+use super::checkpointing::{Checkpointing, Resumed, Run};
 use super::flags::{Accounting, Running};
 use super::outputs::{Job, Outputs};
 use super::progress::Bar;
@@ -42,6 +44,8 @@ pub struct Replaying {
     pub running: Running,
     #[command(flatten)]
     pub sending: Sending,
+    #[command(flatten)]
+    pub checkpointing: Checkpointing,
 }
 
 /// Where the records go.
@@ -94,6 +98,10 @@ pub struct Flow<'a> {
     pub progress: Progress,
     /// What the source is called in a report.
     pub title: String,
+    /// What else than its bytes decides which records the source gives.
+    pub recipe: String,
+    /// Whether the source ends when the run is asked to stop, so that all it has read goes through.
+    pub is_live: bool,
     /// A file of settings that no output may overwrite.
     pub settings: Option<&'a Path>,
     pub error_limit: Option<ErrorLimit>,
@@ -104,7 +112,7 @@ pub struct Flow<'a> {
 
 impl Flow<'_> {
     pub fn new(opened: Opened, chain: Chain, output: Output, options: Options) -> Self {
-        let (progress, settings, error_limit, password) = Default::default();
+        let (progress, recipe, is_live, settings, error_limit, password) = Default::default();
         let title = opened.inputs.first().map(ToString::to_string).unwrap_or_default();
         Flow {
             opened,
@@ -113,6 +121,8 @@ impl Flow<'_> {
             options,
             progress,
             title,
+            recipe,
+            is_live,
             settings,
             error_limit,
             password,
@@ -131,6 +141,7 @@ impl Replaying {
             accounting,
             running,
             sending: Sending::default(),
+            checkpointing: Checkpointing::default(),
         }
     }
 
@@ -141,8 +152,19 @@ impl Replaying {
         }
     }
 
-    /// Runs `flow` and accounts for it. `before` is given each chunk ahead of the output.
-    pub fn run(&self, flow: Flow<'_>, before: impl Sink<Part: 'static>) -> Result<Summary> {
+    /// The files that these flags have a run write.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let Accounting { report, rejects, summary } = &self.accounting;
+        [report, rejects, summary]
+            .into_iter()
+            .flatten()
+            .cloned()
+            .chain(self.checkpointing.files())
+            .collect()
+    }
+
+    /// Runs `flow` and accounts for it. `after` is given each chunk once the outputs have it.
+    pub fn run(&self, flow: Flow<'_>, after: impl Sink<Part: 'static>) -> Result<Summary> {
         let Flow {
             opened: Opened { mut source, inputs, stage, remarks },
             mut chain,
@@ -168,38 +190,66 @@ impl Replaying {
             options: &options,
         };
         let mut outputs = Outputs::open(&self.accounting, job)?;
+        let (mut written, mut rejects) = (target.clone(), outputs.rejects.target().clone());
+        let run = Run {
+            chain: &mut chain,
+            options: &mut options,
+            delivery: delivery.as_mut(),
+            recipe: &flow.recipe,
+            output: &output,
+            records: written.as_mut(),
+            rejects: &mut rejects,
+        };
+        let (mut keeper, earlier) = match self.checkpointing.resume(source, run)? {
+            Resumed::Finished(summary) => return Ok(summary),
+            Resumed::From { source: moved, keeper, earlier } => {
+                source = moved;
+                (keeper, earlier)
+            }
+        };
+        if keeper.is_some() {
+            outputs.rejects = Rejects::new(rejects, chain.names());
+        }
+        if flow.is_live {
+            outputs.rejects = outputs.rejects.immediate(true);
+            options.stop = Arc::default();
+        }
         let mut records = match &output {
             Output::Daily(prefix) => Some(Records::daily(prefix.clone(), options.clock.clone())?),
-            _ => target.clone().map(Records::open).transpose()?,
+            _ => written.map(Records::open).transpose()?,
         };
 
         let is_to_stdout = target == Some(Target::Stdout);
         let lens = Lens { is_detailed: outputs.is_html, ..Lens::of(&chain) };
         let mut ledger = (self.diff || outputs.has_report()).then(|| Ledger::new(lens, io::sink()));
         let bar = Bar::new(&inputs, flow.progress)
-            .filter(|_| !(is_to_stdout && io::stdout().is_terminal()));
+            .filter(|_| !(flow.is_live || is_to_stdout && io::stdout().is_terminal()));
         let mut appended = matches!(target, Some(Target::Appended(_)))
             .then(|| Appended::new(options.skip.clone()));
         // A chunk that is not delivered leaves no rejects, since a resumed run will make them.
         let outlets = ((&mut delivery, &mut outputs.rejects), (&mut records, &mut appended));
-        let result =
-            replay(&mut *source, &chain, ((before, outlets), (&mut ledger, bar)), &options);
+        let sink = (Lasting((outlets, (&mut ledger, &mut keeper))), (after, bar));
+        let result = replay(&mut *source, &chain, sink, &options);
+        drop(source);
         let lasting =
             delivery.as_ref().map(|it| (it.position(), it.counts(), "the server acknowledged"));
         let lasting = lasting
             .or(appended.as_ref().map(|it| (&it.position, it.counts, "the output has gained")));
         let say_how_to_resume = || {
-            if let Some((position, counts, has_taken)) = lasting {
+            if keeper.is_some() {
+                say("the same command goes on from the checkpoint");
+            } else if let Some((position, counts, has_taken)) = lasting.filter(|_| !flow.is_live) {
                 say(&format!("{has_taken} {} records", thousands(counts.written)));
                 resuming::say_how(position, flow.password);
             }
         };
-        let summary = result.inspect_err(|_| {
+        let mut summary = result.inspect_err(|_| {
             say_how_to_resume();
             // The run's own error is the one to report.
             let _ = lasting.map(|(_, counts, _)| outputs.finish_early(counts));
         })?;
 
+        summary.counts += earlier;
         let Counts { read, added, written, dropped, .. } = summary.counts;
         let exceeded = flow.error_limit.filter(|limit| limit.is_exceeded(&summary));
         let report = ledger.map(Ledger::finish).unwrap_or_default();
@@ -209,6 +259,11 @@ impl Replaying {
         outputs.finish(records.filter(|_| exceeded.is_none()), &summary, |is_html| {
             if is_html { report.to_html(&title) } else { report.to_json() }
         })?;
+
+        if let Some(ErrorLimit::Records(_)) = exceeded {
+            say_how_to_resume();
+        }
+        keeper.filter(|_| exceeded.is_none()).map(|keeper| keeper.finish()).transpose()?;
 
         let outcome =
             if let Output::DryRun(_) = output { "valid, and not stored" } else { "written" };
@@ -222,9 +277,6 @@ impl Replaying {
             (true, true) => report.to_text().lines().for_each(say),
             (true, false) => show(&report.to_text())?,
             (false, _) => {}
-        }
-        if let Some(ErrorLimit::Records(_)) = exceeded {
-            say_how_to_resume();
         }
         let withheld = if let Some(Target::File(path)) = target {
             format!(", so {} was not made", path.display())

@@ -1,13 +1,16 @@
 //! The command line. It only wires the other crates together.
 
+mod checkpointing;
 mod commands;
 mod flags;
 mod flow;
+mod following;
 mod installed;
 mod interrupt;
 mod outputs;
 mod overlap;
 mod progress;
+mod receiving;
 mod resuming;
 mod secrets;
 mod sending;

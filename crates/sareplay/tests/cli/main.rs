@@ -1,13 +1,20 @@
 //! The real binary, in scratch directories.
 
+mod access_log;
 mod bench;
 mod chains;
 mod changes;
 mod check;
+#[cfg(unix)]
+mod checkpoint;
+#[cfg(unix)]
+mod daemon;
 mod databases;
 mod delivery;
 mod diff;
 mod docs;
+#[cfg(unix)]
+mod follow;
 mod golden;
 mod import;
 mod import_files;
@@ -18,6 +25,10 @@ mod outputs;
 mod pipes;
 mod preprocessor;
 mod rejects;
+#[cfg(unix)]
+mod sdks;
+#[cfg(unix)]
+mod serve;
 mod server;
 mod stages;
 mod workdir;

@@ -50,6 +50,15 @@ impl Workdir {
         fs::write(self.path(name), content).unwrap();
     }
 
+    pub fn append(&self, name: &str, content: impl AsRef<[u8]>) {
+        let file = fs::File::options().append(true).create(true).open(self.path(name));
+        file.unwrap().write_all(content.as_ref()).unwrap();
+    }
+
+    pub fn rename(&self, old: &str, new: &str) {
+        fs::rename(self.path(old), self.path(new)).unwrap();
+    }
+
     pub fn bytes(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).expect(name)
     }

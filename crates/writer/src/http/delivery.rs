@@ -1,3 +1,4 @@
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
@@ -5,7 +6,7 @@ use sareplay_core::{Chunk, Counts, View};
 use sareplay_engine::{Error, Position, Preparer, Sink};
 
 use super::body::Encoder;
-use super::{Endpoint, lanes};
+use super::{Endpoint, Receipts, lanes};
 use crate::Throttle;
 
 /// Servers take bodies of 8 MB. A batch ends early once its JSON is this long.
@@ -20,12 +21,15 @@ pub struct Delivery {
     next: u64,
     position: Position,
     counts: Counts,
+    receipts: Option<Arc<Receipts>>,
 }
 
 /// The requests for one chunk, by connection.
 #[derive(Default)]
 pub struct Requests {
     lanes: Vec<Vec<Request>>,
+    /// For each place in the chunk, if receipts are kept.
+    receipts: Vec<u64>,
     encoder: Encoder,
 }
 
@@ -50,7 +54,13 @@ impl Delivery {
             next: 0,
             position: skipped,
             counts: Counts::default(),
+            receipts: None,
         }
+    }
+
+    /// Notes in `receipts` what is acknowledged, and does not send what they have already.
+    pub fn keep_receipts(&mut self, receipts: Arc<Receipts>) {
+        self.receipts = Some(receipts);
     }
 
     /// What a run must skip to send the rest and nothing twice.
@@ -67,6 +77,7 @@ impl Delivery {
     fn send<'a>(
         &self,
         lane: &'a [Request],
+        receipts: &[u64],
         has_failed: &AtomicBool,
     ) -> (&'a [Request], Option<Error>) {
         for (sent, Request { form, places }) in lane.iter().enumerate() {
@@ -74,7 +85,11 @@ impl Delivery {
                 return (&lane[..sent], None);
             }
             let turn = self.throttle.wait(places.len() as u64, form.len() as u64);
-            if let Err(error) = turn.and_then(|()| self.endpoint.post(form)) {
+            let note = |kept: &Arc<Receipts>| {
+                kept.add(places.iter().map(|&place| &receipts[place as usize]))
+            };
+            let posted = turn.and_then(|()| self.endpoint.post(form));
+            if let Err(error) = posted.and_then(|()| self.receipts.iter().try_for_each(note)) {
                 has_failed.store(true, Ordering::Relaxed);
                 return (&lane[..sent], Some(error));
             }
@@ -88,8 +103,13 @@ impl Sink for Delivery {
 
     fn preparer(&self) -> Preparer<Requests> {
         let (size, connections) = (self.batch_size, self.endpoint.client.transport.connections);
-        Box::new(move |chunk, Requests { lanes, encoder }| {
-            let records = Vec::from_iter(chunk.records());
+        let kept = self.receipts.clone();
+        Box::new(move |chunk, Requests { lanes, receipts, encoder }| {
+            let mut records = Vec::from_iter(chunk.records());
+            if let Some(kept) = &kept {
+                *receipts = Receipts::of(chunk);
+                kept.leave_out_delivered(&mut records, receipts);
+            }
             let wanted = connections.min(records.len().div_ceil(size));
             *lanes =
                 lanes::deal(records, wanted).iter().map(|it| requests(it, size, encoder)).collect();
@@ -101,7 +121,7 @@ impl Sink for Delivery {
     fn commit(&mut self, chunk: &Chunk, part: &mut Requests) -> Result<(), Error> {
         let (has_failed, mut lanes) =
             (AtomicBool::new(false), part.lanes.iter().map(Vec::as_slice));
-        let send = |lane| self.send(lane, &has_failed);
+        let send = |lane| self.send(lane, &part.receipts, &has_failed);
         let (acknowledged, errors): (Vec<_>, Vec<_>) = thread::scope(|scope| {
             let own = lanes.next();
             let others = Vec::from_iter(lanes.map(|lane| scope.spawn(move || send(lane))));
@@ -114,6 +134,7 @@ impl Sink for Delivery {
             self.position.witness(chunk, self.next);
             self.next += chunk.places();
             self.counts += chunk.counts();
+            self.receipts.iter().for_each(|kept| kept.pass(&part.receipts));
             return Ok(());
         };
         for place in acknowledged.into_iter().flatten().flat_map(|request| &request.places) {

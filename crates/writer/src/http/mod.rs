@@ -5,10 +5,12 @@ mod console;
 mod delivery;
 mod endpoint;
 mod lanes;
+mod receipts;
 mod resolver;
 mod transport;
 
 pub use console::{Console, Naming};
 pub use delivery::Delivery;
 pub use endpoint::Endpoint;
+pub use receipts::Receipts;
 pub use transport::{Address, Transport};

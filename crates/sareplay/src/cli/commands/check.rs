@@ -6,6 +6,7 @@ use clap::Args;
 use sareplay_check::{Checker, Records};
 use sareplay_engine::replay;
 use sareplay_processors::read_toml;
+use sareplay_receiver::WithAccessLogs;
 
 use crate::cli::flags::{Accounting, Reading, Running};
 use crate::cli::outputs::{Job, Outputs};
@@ -55,11 +56,15 @@ impl Check {
         };
         let mut outputs = Outputs::open(&self.accounting, job)?;
 
-        let (mut reader, mut checker) =
+        let (reader, mut checker) =
             (self.reading.reader(&inputs), Checker::new(limits, options.clock.now().timestamp()));
         let bar = Bar::new(&inputs, reader.progress());
-        let summary =
-            replay(&mut reader, &chain, ((&mut outputs.rejects, &mut checker), bar), &options)?;
+        let summary = replay(
+            &mut WithAccessLogs(reader),
+            &chain,
+            ((&mut outputs.rejects, &mut checker), bar),
+            &options,
+        )?;
         let report = checker.finish();
 
         let title = format!("What the server would make of {}", name_all(&self.inputs));

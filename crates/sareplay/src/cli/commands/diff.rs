@@ -9,6 +9,7 @@ use sareplay_core::reject::Reject;
 use sareplay_diff::{Ledger, Lens, Logs, Outlets, Patterns, Records, Report};
 use sareplay_engine::{Chain, Error, Options, Source, Summary, replay};
 use sareplay_reader::{Input, expand};
+use sareplay_receiver::WithAccessLogs;
 use sareplay_writer::Target;
 
 use crate::cli::flags::{Accounting, Reading, Running};
@@ -106,11 +107,15 @@ impl Diff {
 
         let mut listing = BufWriter::new(Stdout);
         let (report, summary) = if chain.fork.is_some() {
-            let (mut reader, mut ledger) =
+            let (reader, mut ledger) =
                 (self.reading.reader(&inputs), Ledger::new(lens, &mut listing));
             let bar = Bar::new(&inputs, reader.progress()).filter(|_| !is_listing);
-            let summary =
-                replay(&mut reader, &chain, ((&mut outputs.rejects, &mut ledger), bar), &options)?;
+            let summary = replay(
+                &mut WithAccessLogs(reader),
+                &chain,
+                ((&mut outputs.rejects, &mut ledger), bar),
+                &options,
+            )?;
             (ledger.finish(), summary)
         } else {
             let mut rejects =

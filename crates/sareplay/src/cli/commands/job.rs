@@ -83,6 +83,11 @@ impl Job {
             options: Options { tolerance, ..options },
             progress,
             title: self.file.display().to_string(),
+            recipe: format!(
+                "{:?}",
+                (std::fs::read(&self.file)?, &self.define, &self.params, self.no_time_free)
+            ),
+            is_live: false,
             settings: Some(&self.file),
             error_limit,
             password: None,

@@ -9,6 +9,7 @@ mod new;
 mod preprocessor;
 mod processors;
 mod run;
+mod serve;
 mod test;
 
 use clap::Subcommand;
@@ -24,6 +25,7 @@ pub enum Command {
     Bench(bench::Bench),
     Import(import::Import),
     Job(job::Job),
+    Serve(serve::Serve),
     Preprocessor(preprocessor::Preprocessor),
     New(new::New),
     Processors(processors::Processors),
@@ -40,6 +42,7 @@ impl Command {
             Command::Import(command) => command.run(context),
             Command::Job(command) => command.run(context),
             Command::Preprocessor(command) => command.run(context),
+            Command::Serve(command) => command.run(context),
             Command::New(command) => command.run(),
             Command::Processors(command) => command.run(context),
         }

@@ -104,6 +104,8 @@ impl Import {
             options,
             progress,
             title: "the import".to_owned(),
+            recipe: format!("{:?}", self.words),
+            is_live: false,
             settings: None,
             error_limit: None,
             password: matches.try_get_one::<String>("password").ok().flatten().map(String::as_str),

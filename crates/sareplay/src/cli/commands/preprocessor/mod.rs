@@ -27,6 +27,7 @@ enum Action {
     Modify(manage::Modify),
     Uninstall(manage::Uninstall),
     Run(trial::Run),
+    RunWithRealTimeData(trial::RunWithRealTimeData),
 }
 
 impl Preprocessor {
@@ -37,6 +38,7 @@ impl Preprocessor {
             Action::Modify(action) => action.run(context),
             Action::Uninstall(action) => action.run(),
             Action::Run(action) => return action.run(context),
+            Action::RunWithRealTimeData(action) => return action.run(context),
         }
         .map(|()| Outcome::Clean)
     }

@@ -5,16 +5,19 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use sareplay_diff::{Lens, Narrator};
 use sareplay_engine::Chain;
 use sareplay_importer::Opened;
 use sareplay_reader::{Input, Reader};
 use sareplay_writer::Target;
 
-use super::class_name;
+use super::{class_name, yes_or_no};
 use crate::cli::flags::{Accounting, Running};
 use crate::cli::flow::{Flow, Output, Replaying};
+use crate::cli::following::Live;
 use crate::cli::installed::{Entry, Package, Store};
-use crate::cli::{Context, Outcome};
+use crate::cli::receiving::Receiving;
+use crate::cli::{Context, Outcome, Stdout};
 
 #[derive(Args)]
 pub struct Choice {
@@ -72,5 +75,45 @@ impl Run {
             ..Flow::new(opened, chain, Output::To(Target::Stdout), options)
         };
         Ok(Outcome::findings_if(replaying.run(flow, ())?.counts.rejected > 0))
+    }
+}
+
+/// Print the input and the output of each record that arrives, and store none
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  sareplay preprocessor run_with_real_time_data -c SamplePreProcessor --when_exception_use_original no"
+)]
+pub struct RunWithRealTimeData {
+    #[command(flatten)]
+    choice: Choice,
+
+    /// Whether a record that a preprocessor fails on goes on as it was
+    #[arg(long = "when_exception_use_original", value_name = "yes|no", value_parser = yes_or_no, action = clap::ArgAction::Set)]
+    uses_original: bool,
+
+    /// Follow the logs in this directory, and do not listen
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["listen", "limits"])]
+    follow: Option<PathBuf>,
+
+    #[command(flatten)]
+    receiving: Receiving,
+    #[command(flatten)]
+    accounting: Accounting,
+    #[command(flatten)]
+    running: Running,
+}
+
+impl RunWithRealTimeData {
+    pub fn run(self, context: &Context<'_>) -> Result<Outcome> {
+        let chain = self.choice.chain(Some(self.uses_original), context)?;
+        let replaying = Replaying::plain(self.accounting, self.running);
+        let Some(folder) = self.follow else {
+            return self.receiving.serve(&replaying, chain, Output::Nowhere, context);
+        };
+        let options = replaying.options(None, context);
+        let opened = Live::folder(folder, &options, replaying.files())?;
+        let narrator = Narrator::new(Lens::of(&chain), |_| true, Stdout);
+        let flow = Flow { is_live: true, ..Flow::new(opened, chain, Output::Nowhere, options) };
+        Ok(Outcome::findings_if(replaying.run(flow, narrator)?.counts.rejected > 0))
     }
 }

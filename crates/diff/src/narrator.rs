@@ -1,0 +1,59 @@
+use std::io::Write;
+
+use sareplay_core::{Change, Chunk, Fate, Feed};
+use sareplay_engine::{Error, Sink};
+
+use crate::terminal::printable;
+use crate::{Lens, text};
+
+/// A sink that prints each record as it passes: its input, its outputs and its changes.
+pub struct Narrator<W> {
+    lens: Lens,
+    is_wanted: fn(&Feed) -> bool,
+    out: W,
+}
+
+impl<W> Narrator<W> {
+    /// It tells of the chunks that are wanted.
+    pub fn new(lens: Lens, is_wanted: fn(&Feed) -> bool, out: W) -> Narrator<W> {
+        Narrator { lens, is_wanted, out }
+    }
+}
+
+impl<W: Write + Send> Sink for Narrator<W> {
+    type Part = ();
+
+    fn commit(&mut self, chunk: &Chunk, (): &mut ()) -> Result<(), Error> {
+        if !(self.is_wanted)(chunk.feed()) {
+            return Ok(());
+        }
+        let (mut story, mut places, lens) = (String::new(), 0.., &self.lens);
+        let (mut records, mut rejects) = (chunk.records().peekable(), chunk.rejects());
+        let line = |label: &str, text: &str| format!("  {label:4} {}\n", printable(text));
+        let unmasked = |text| if lens.is_hidden[0] { "(hidden)" } else { text };
+        chunk.trace(|trace| {
+            let place = places.next().unwrap_or_default();
+            let note = if chunk.feed().is_dry_run() { " (dry run)" } else { "" };
+            story += &format!("{}{note}\n", printable(&trace.origin().to_string()));
+            story += &line("in", unmasked(trace.as_read().json()));
+            while let Some(record) = records.next_if(|record| record.place() == place) {
+                story += &line("out", record.whole().json());
+            }
+            let name = |stage| lens.name(stage).unwrap_or("the reader".to_owned());
+            trace.changes(|Change { difference, stage }| {
+                if !difference.path.is_empty() {
+                    text::list(None, lens.shown(difference), &name(Some(stage)), &mut story);
+                }
+            });
+            story += &match trace.fate() {
+                Fate::Dropped(stage) => line("dropped by", &name(Some(stage))),
+                Fate::Rejected(stage) => {
+                    let reason = rejects.next().map_or("", |reject| reject.reason);
+                    line("rejected by", &format!("{}: {}", name(stage), unmasked(reason)))
+                }
+                _ => String::new(),
+            };
+        });
+        self.out.write_all(story.as_bytes()).map_err(|cause| Error::write("<stdout>", cause))
+    }
+}

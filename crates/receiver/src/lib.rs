@@ -1,0 +1,12 @@
+//! The endpoints that the SDKs of Sensors Data send to, as a source of records, and the access log
+//! in which the vendor's receiver keeps such requests.
+
+mod access_log;
+mod decode;
+mod endpoints;
+mod inbox;
+mod server;
+
+pub use access_log::WithAccessLogs;
+pub use inbox::{Inbox, Replies};
+pub use server::{Listener, Server};

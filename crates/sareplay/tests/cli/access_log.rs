@@ -1,0 +1,47 @@
+//! The log of the vendor's receiver.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::workdir::{Workdir, gzip};
+
+fn line(method: &str, data: &str, body: &str) -> String {
+    let fields = [
+        "203.0.113.7, 10.0.0.1",
+        "1735660800.125",
+        method,
+        "-",
+        data,
+        "-",
+        body,
+        r"A \x22phone\x22",
+        "shop",
+        "-",
+        "-",
+        "-",
+    ];
+    format!("\"{}\"\n", fields.join("\" ++_ \""))
+}
+
+#[test]
+fn records_come_with_their_requests() {
+    let one = BASE64_STANDARD.encode(r#"{"type":"track","n":1}"#);
+    let two = BASE64_STANDARD.encode(gzip(r#"[{"n":2},{"n":3,"project":"own"}]"#));
+    let log = [
+        line("OPTIONS", &one, "-"),
+        line("GET", &one, "-"),
+        line("POST", "-", &format!("gzip=1&data_list={two}")),
+        line("GET", "!", "-"),
+    ];
+    let dir = Workdir::new()
+        .with("log.gz", gzip(log.concat()))
+        .with("chain", "[[stage]]\nuse = 'request'");
+    dir.run("run log.gz --chain chain -o out").says("log.gz:4: the data is not base64").exits(1);
+    assert_eq!(dir.column("out", "/project"), r#"["shop","shop","own"]"#);
+    assert_eq!(
+        dir.json_lines("out")[0]["properties"],
+        serde_json::json!({"$ip": "203.0.113.7", "$user_agent": "A \"phone\""})
+    );
+
+    dir.write("mended", dir.read("out.rejects.jsonl").replace('!', &one));
+    assert_eq!(dir.run("run mended").exits(0), "{\"type\":\"track\",\"n\":1}\n");
+}

@@ -1,0 +1,59 @@
+//! A command that runs until it is told to stop.
+
+use std::io::{BufRead, BufReader};
+use std::process::Child;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::workdir::{Ran, Workdir};
+
+/// Dropping it is `kill -9`.
+pub struct Daemon(Option<Child>);
+
+impl Daemon {
+    pub fn start(dir: &Workdir, arguments: &str) -> Daemon {
+        Daemon(Some(dir.command(arguments).spawn().unwrap()))
+    }
+
+    /// A receiver on a free port, and its `HOST:PORT`.
+    pub fn listen(dir: &Workdir, arguments: &str) -> (Daemon, String) {
+        let mut daemon = Daemon::start(dir, &format!("{arguments} --listen 0"));
+        let (stderr, mut line) =
+            (daemon.0.as_mut().unwrap().stderr.as_mut().unwrap(), String::new());
+        BufReader::with_capacity(1, stderr).read_line(&mut line).unwrap();
+        let address =
+            line.strip_prefix("listening on http://").and_then(|it| it.strip_suffix("/sa\n"));
+        (daemon, address.expect(&line).to_owned())
+    }
+
+    pub fn terminate(&self) {
+        kill_process(Pid::from_child(self.0.as_ref().unwrap()), Signal::TERM).unwrap();
+    }
+
+    pub fn stop(mut self) -> Ran {
+        self.terminate();
+        self.0.take().unwrap().into()
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.0.take() {
+            child.kill().unwrap();
+            child.wait().unwrap();
+        }
+    }
+}
+
+/// Says whether `condition` came to hold, within a time that only a hang would take.
+pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
+    let started = Instant::now();
+    while !condition() {
+        if started.elapsed() > Duration::from_secs(30) {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    true
+}
