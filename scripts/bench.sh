@@ -11,6 +11,7 @@ python=$(python_with target/bench/venv chdb duckdb SensorsAnalyticsSDK)
 case $suite in
   sources) start_databases; start_sink ;;
   stages) build_jars ;;
+  interfaces) need time zstd; cargo build --release --locked --example decoding ;;
   live) need apache2-utils ;;
 esac
 no_proxy=127.0.0.1 "$python" "scripts/compare_$suite.py" "${@:2}"

@@ -12,6 +12,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::marking::Cursor;
 use crate::output::Output;
 
+/// What one ordered stage has saved.
+pub type State = Vec<u8>;
+
 /// What makes a run the same run. Only hashes are stored, so the texts may hold secrets.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Identity {
@@ -100,7 +103,7 @@ pub fn beside(path: &Path, ending: &str) -> PathBuf {
     path.with_added_extension(ending)
 }
 
-pub fn read(path: &Path) -> Result<Option<(Stored, Vec<Vec<u8>>)>, Error> {
+pub fn read(path: &Path) -> Result<Option<(Stored, Vec<State>)>, Error> {
     let parse = |bytes: Vec<u8>| {
         let damaged = || io::Error::other("it is not a checkpoint, or it is damaged");
         let (head, mut rest) =
@@ -123,7 +126,7 @@ pub fn read(path: &Path) -> Result<Option<(Stored, Vec<Vec<u8>>)>, Error> {
 }
 
 /// The draft always has one name, so that crashes leave no heap of them.
-pub fn write(path: &Path, stored: &mut Stored, states: &[Vec<u8>]) -> Result<(), Error> {
+pub fn write(path: &Path, stored: &mut Stored, states: &[State]) -> Result<(), Error> {
     stored.state_lens = states.iter().map(Vec::len).collect();
     let (draft, mut options) = (beside(path, "new"), OpenOptions::new());
     // A stage's state may hold what its records did.

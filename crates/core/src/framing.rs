@@ -19,6 +19,19 @@ pub fn whole_units(text: &[u8]) -> usize {
     end
 }
 
+/// The offset of the first line in `bytes` that starts a unit whatever came before them.
+pub fn first_sure_start(bytes: impl Iterator<Item = u8>) -> Option<u64> {
+    let (mut is_line_start, mut last_content) = (false, None);
+    let mut is_start = |byte| {
+        let is_sure = is_line_start
+            && last_content.is_some_and(|last| starts_unit(byte, || ends_awaiting_item(&[last])));
+        is_line_start = byte == b'\n';
+        last_content = Some(byte).filter(|it| !it.is_ascii_whitespace()).or(last_content);
+        is_sure
+    };
+    (0..).zip(bytes).find_map(|(offset, byte)| is_start(byte).then_some(offset))
+}
+
 /// The units of a finished `text`.
 pub(crate) fn units(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
@@ -63,14 +76,17 @@ fn last_sure_start(text: &[u8]) -> usize {
     let mut end = memrchr(b'\n', text).unwrap_or(0);
     while let Some(newline) = memrchr(b'\n', &text[..end]) {
         let awaits_item = || ends_awaiting_item(text[..newline].trim_ascii_end());
-        match text[newline + 1] {
-            first if is_inside_any_block(first) => {}
-            b'{' if awaits_item() => {}
-            _ => return newline + 1,
+        if starts_unit(text[newline + 1], awaits_item) {
+            return newline + 1;
         }
         end = newline;
     }
     0
+}
+
+/// Whether no block could hold a line with this `first` byte.
+fn starts_unit(first: u8, awaits_item: impl FnOnce() -> bool) -> bool {
+    !(is_inside_any_block(first) || first == b'{' && awaits_item())
 }
 
 fn is_inside_any_block(first: u8) -> bool {

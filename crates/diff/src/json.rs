@@ -1,67 +1,114 @@
 //! The report as JSON. These types are the format, version 1.
 
 use sareplay_core::{ChangeKind, Json};
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{Example, Group, Place, Records, Report};
+use crate::{Example, Group, Place, Records, Report, Share};
 
-#[derive(Serialize)]
+#[derive(Deserialize, Serialize)]
 struct StoredReport<'a> {
     version: u32,
     records: Records,
+    #[serde(borrow)]
     changes: Vec<StoredGroup<'a>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    stages: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Deserialize, Serialize)]
 struct StoredGroup<'a> {
-    path: &'a str,
+    path: String,
     kind: ChangeKind,
     count: u64,
-    stage: Option<&'a str>,
+    stage: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    chain: Option<&'static str>,
+    chain: Option<&'a str>,
     examples: Vec<StoredExample<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Deserialize, Serialize)]
 struct StoredExample<'a> {
-    #[serde(flatten)]
-    place: &'a Place,
+    file: String,
+    line: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    new: Option<&'a Place>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    new: Option<Place>,
+    #[serde(
+        borrow,
+        default,
+        deserialize_with = "even_null",
+        skip_serializing_if = "Option::is_none"
+    )]
     before: Option<&'a RawValue>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(
+        borrow,
+        default,
+        deserialize_with = "even_null",
+        skip_serializing_if = "Option::is_none"
+    )]
     after: Option<&'a RawValue>,
+}
+
+fn even_null<'a, D: Deserializer<'a>>(value: D) -> Result<Option<&'a RawValue>, D::Error> {
+    Deserialize::deserialize(value).map(Some)
 }
 
 impl Report {
     /// The report for programs. Values keep the spelling that the records have.
     pub fn to_json(&self) -> String {
-        let changes = self.groups.iter().map(group).collect();
-        let stored = StoredReport { version: 1, records: self.records, changes };
+        let (changes, stages) = (self.groups.iter().map(Into::into).collect(), self.stages.clone());
+        let stored = StoredReport { version: 1, records: self.records, changes, stages };
         serde_json::to_string_pretty(&stored).expect("a report is JSON") + "\n"
     }
-}
 
-fn group(group: &Group) -> StoredGroup<'_> {
-    StoredGroup {
-        path: &group.path,
-        kind: group.kind,
-        count: group.count,
-        stage: group.stage.as_deref(),
-        chain: group.is_old_stage.then_some("old"),
-        examples: group.examples.iter().map(example).collect(),
+    /// Reads what [`Report::to_json`] gave.
+    pub fn from_json(text: &str) -> serde_json::Result<Report> {
+        let StoredReport { records, changes, stages, .. } = serde_json::from_str(text)?;
+        Ok(Report {
+            records,
+            groups: changes.into_iter().map(Into::into).collect(),
+            stages,
+            ..Report::default()
+        })
     }
 }
 
-fn example(example: &Example) -> StoredExample<'_> {
-    StoredExample {
-        place: &example.place,
-        new: example.new_place.as_ref(),
-        before: example.before.as_ref().map(raw_json),
-        after: example.after.as_ref().map(raw_json),
+impl<'a> From<&'a Group> for StoredGroup<'a> {
+    fn from(group: &'a Group) -> StoredGroup<'a> {
+        let example = |example: &'a Example| StoredExample {
+            file: example.place.file.clone(),
+            line: example.place.line,
+            new: example.new_place.clone(),
+            before: example.before.as_ref().map(raw_json),
+            after: example.after.as_ref().map(raw_json),
+        };
+        StoredGroup {
+            path: group.path.clone(),
+            kind: group.kind,
+            count: group.count,
+            stage: group.stage.clone(),
+            chain: group.is_old_stage.then_some("old"),
+            examples: group.examples.iter().map(example).collect(),
+        }
+    }
+}
+
+impl From<StoredGroup<'_>> for Group {
+    fn from(StoredGroup { path, kind, count, stage, chain, examples }: StoredGroup<'_>) -> Group {
+        let examples = Vec::from_iter(examples.into_iter().map(
+            |StoredExample { file, line, new, before, after }| {
+                let [before, after] = [before, after].map(|raw| Json::parse(raw?.get()).ok());
+                Example {
+                    place: Place { file, line },
+                    new_place: new,
+                    before,
+                    after,
+                    records: [None, None],
+                }
+            },
+        ));
+        let events = vec![Share::whole(count, &examples)];
+        Group { path, kind, stage, is_old_stage: chain.is_some(), count, examples, events }
     }
 }
 

@@ -2,7 +2,7 @@ use std::fmt;
 use std::ops::AddAssign;
 
 use sareplay_core::{ChangeKind, Json, Origin};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Patterns;
 
@@ -20,10 +20,43 @@ pub struct Report {
     pub is_key_missing: bool,
     /// The fields that were not compared, which examples leave out.
     pub(crate) ignored: Patterns,
+    /// The name of each stage.
+    pub(crate) stages: Vec<String>,
+}
+
+impl Report {
+    /// Adds the report on the records that follow, as another shard's does.
+    pub fn absorb(&mut self, later: Report) -> Result<(), &'static str> {
+        if self.stages != later.stages {
+            return Err("it is of another chain than those before it");
+        }
+        let place = |group: &Group| {
+            (
+                !group.is_old_stage,
+                self.stages.iter().position(|it| Some(it) == group.stage.as_ref()),
+            )
+        };
+        self.records += later.records;
+        self.groups.extend(later.groups);
+        self.groups.sort_by_cached_key(|group| (place(group), group.path.clone(), group.kind));
+        self.groups.dedup_by(|next, group| {
+            let is_same =
+                (place(next), &next.path, next.kind) == (place(group), &group.path, group.kind);
+            if is_same {
+                group.count += next.count;
+                group.examples.append(&mut next.examples);
+                group.examples.truncate(3);
+                group.events = vec![Share::whole(group.count, &group.examples)];
+            }
+            is_same
+        });
+        self.groups.sort_by_key(|group| (place(group), std::cmp::Reverse(group.count)));
+        Ok(())
+    }
 }
 
 /// Records by what became of them.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Records {
     /// On both sides, and equal.
@@ -96,8 +129,14 @@ pub struct Share {
     pub examples: Vec<Example>,
 }
 
+impl Share {
+    pub(crate) fn whole(count: u64, examples: &[Example]) -> Share {
+        Share { event: String::new(), count, examples: examples.to_vec() }
+    }
+}
+
 /// Where a record was read.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Place {
     /// The input's name.
     pub file: String,

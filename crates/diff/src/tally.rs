@@ -254,6 +254,7 @@ impl Tally {
             refusals: self.refusals,
             is_key_missing: false,
             ignored: lens.ignored.clone(),
+            stages: lens.stages.clone(),
         }
     }
 

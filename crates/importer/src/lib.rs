@@ -16,6 +16,9 @@ use sareplay_reader::{Input, Progress};
 pub use crate::import::{Column, Common, CsvTable, DisplayNames, Import, Plan};
 pub use crate::job::{ErrorLimit, Job, JobSettings, Speed};
 
+#[doc(hidden)]
+pub use crate::rows::{Format, LogFormat};
+
 /// Where and how rows are read.
 #[derive(Clone, Copy)]
 pub struct Surroundings<'a> {

@@ -32,17 +32,14 @@ pub struct Cutter {
 }
 
 impl Cutter {
-    pub fn new(stream: Stream, framing: Arc<dyn Framing>, chunk_size: usize) -> Cutter {
+    pub fn new(
+        stream: Stream,
+        framing: Arc<dyn Framing>,
+        chunk_size: usize,
+        next_line: u64,
+    ) -> Cutter {
         let held = Vec::new();
-        Cutter {
-            stream,
-            framing,
-            chunk_size,
-            held,
-            held_since: None,
-            next_line: 1,
-            has_ended: false,
-        }
+        Cutter { stream, framing, chunk_size, held, held_since: None, next_line, has_ended: false }
     }
 
     pub fn is_finished(&self) -> bool {

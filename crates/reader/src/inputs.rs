@@ -9,6 +9,8 @@ use sareplay_engine::Error;
 use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
+use crate::Part;
+
 /// One thing to read.
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -16,6 +18,8 @@ pub enum Input {
     Stdin,
     /// A file, pipe or device.
     File(PathBuf),
+    /// Some lines of a file.
+    Part(Part),
     /// A temporary file that stands for another input.
     Copy {
         /// The name of that input.
@@ -55,6 +59,7 @@ impl Input {
         let metadata = match self {
             Input::Stdin => self.open().and_then(|file| file.metadata()),
             Input::File(path) => fs::metadata(path),
+            Input::Part(part) => return Some(part.bytes.end - part.bytes.start),
             Input::Copy { file, .. } => file.as_file().metadata(),
         };
         metadata.ok().filter(fs::Metadata::is_file).map(|metadata| metadata.len())
@@ -64,7 +69,7 @@ impl Input {
     pub fn open(&self) -> io::Result<File> {
         match self {
             Input::Stdin => same_file::Handle::stdin()?.as_file().try_clone(),
-            Input::File(path) => File::open(path),
+            Input::File(path) | Input::Part(Part { path, .. }) => File::open(path),
             Input::Copy { file, .. } => file.reopen(),
         }
     }
@@ -74,7 +79,7 @@ impl fmt::Display for Input {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Input::Stdin => out.write_str("<stdin>"),
-            Input::File(path) => path.display().fmt(out),
+            Input::File(path) | Input::Part(Part { path, .. }) => path.display().fmt(out),
             Input::Copy { name, .. } => out.write_str(name),
         }
     }

@@ -8,6 +8,7 @@ mod inputs;
 mod logagent;
 mod pace;
 mod settings;
+mod shard;
 mod stream;
 
 use std::sync::Arc;
@@ -25,6 +26,7 @@ use crate::framing::JsonLines;
 pub use crate::inputs::{Input, expand, list};
 pub use crate::logagent::LogAgent;
 pub use crate::pace::Paced;
+pub use crate::shard::{Part, Shard};
 use crate::stream::Stream;
 
 /// Reads inputs one after another. A chunk never spans two of them.
@@ -85,7 +87,9 @@ impl Source for Reader {
                 let Some(input) = self.inputs.next() else { return Ok(false) };
                 let stream = Stream::open(&input, self.encoding, self.progress.clone())
                     .map_err(|cause| Error::read(&input, cause))?;
-                let cutter = Cutter::new(stream, Arc::clone(&self.framing), self.chunk_size);
+                let first_line = if let Input::Part(part) = &input { part.first_line } else { 1 };
+                let cutter =
+                    Cutter::new(stream, Arc::clone(&self.framing), self.chunk_size, first_line);
                 let (name, cutter) = current.insert((input.to_string().into(), cutter));
                 (name, cutter)
             }

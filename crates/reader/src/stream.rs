@@ -4,7 +4,7 @@
 //! file that shrinks is then an error and not a signal.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read, Seek};
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::thread;
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use encoding_rs::Encoding;
 
 use crate::decode::{Text, decode};
-use crate::{Input, Progress};
+use crate::{Input, Part, Progress};
 
 pub enum Stream {
     Finished(Text),
@@ -34,6 +34,12 @@ impl Stream {
         encoding: &'static Encoding,
         progress: Progress,
     ) -> io::Result<Stream> {
+        if let Input::Part(Part { bytes, encoding, .. }) = input {
+            let (mut file, due) = (input.open()?, bytes.end - bytes.start);
+            file.seek(SeekFrom::Start(bytes.start))?;
+            let bytes = Box::new(Watched { file, due, progress }.take(due));
+            return Ok(Stream::Finished(Text { bytes, encoding }));
+        }
         if let Some(size) = input.size() {
             let mut file = input.open()?;
             let due = size.saturating_sub(file.stream_position()?);

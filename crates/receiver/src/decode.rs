@@ -42,8 +42,8 @@ impl Refusal {
 /// The fields that matter, as they were written in a query or a form.
 #[derive(Default)]
 pub struct Fields<'a> {
-    pub data: Vec<&'a [u8]>,
-    pub gzip: &'a [u8],
+    pub(crate) data: Vec<&'a [u8]>,
+    pub(crate) gzip: &'a [u8],
 }
 
 impl<'a> Fields<'a> {

@@ -8,5 +8,7 @@ mod inbox;
 mod server;
 
 pub use access_log::WithAccessLogs;
+#[doc(hidden)]
+pub use decode::Fields;
 pub use inbox::{Inbox, Replies};
 pub use server::{Listener, Server};

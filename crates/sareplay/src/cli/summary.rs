@@ -6,13 +6,13 @@ use sareplay_core::Counts;
 use sareplay_diff::terminal::{size, thousands};
 use sareplay_engine::{Chain, Summary};
 use sareplay_writer::Rejects;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::say;
 
 /// The summary file, version 1.
-#[derive(Serialize)]
-struct Stored<'a> {
+#[derive(Deserialize, Serialize)]
+pub struct Stored {
     version: u32,
     read: u64,
     added: u64,
@@ -25,12 +25,12 @@ struct Stored<'a> {
     rejects_are_masked: Option<bool>,
     bytes: u64,
     skipped_nul_bytes: u64,
-    stages: Vec<StoredStage<'a>>,
+    stages: Vec<StoredStage>,
 }
 
-#[derive(Serialize)]
-struct StoredStage<'a> {
-    name: &'a str,
+#[derive(Deserialize, Serialize)]
+struct StoredStage {
+    name: String,
     given: u64,
     edited: u64,
     added: u64,
@@ -77,7 +77,7 @@ pub fn print(
 pub fn to_json(summary: &Summary, chain: &Chain, rejects: &Rejects) -> String {
     let Counts { read, added, written, dropped, rejected } = summary.counts;
     let stages = chain.stages.iter().zip(&summary.stages).map(|(named, stage)| StoredStage {
-        name: &named.name,
+        name: named.name.clone(),
         given: stage.counts.given,
         edited: stage.counts.edited,
         added: stage.counts.added,
@@ -98,5 +98,35 @@ pub fn to_json(summary: &Summary, chain: &Chain, rejects: &Rejects) -> String {
         skipped_nul_bytes: summary.skipped_nuls,
         stages: stages.collect(),
     };
-    serde_json::to_string_pretty(&stored).expect("a summary is JSON") + "\n"
+    stored.to_json()
+}
+
+impl Stored {
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a summary is JSON") + "\n"
+    }
+
+    /// Adds the summary of another shard. Their rejects are in several files, so it names none.
+    pub fn absorb(&mut self, other: Stored) -> Result<(), &'static str> {
+        if !self.stages.iter().map(|it| &it.name).eq(other.stages.iter().map(|it| &it.name)) {
+            return Err("it is of another chain than those before it");
+        }
+        self.read += other.read;
+        self.added += other.added;
+        self.written += other.written;
+        self.dropped += other.dropped;
+        self.rejected += other.rejected;
+        self.bytes += other.bytes;
+        self.skipped_nul_bytes += other.skipped_nul_bytes;
+        self.rejects_file = None;
+        for (total, stage) in self.stages.iter_mut().zip(other.stages) {
+            total.given += stage.given;
+            total.edited += stage.edited;
+            total.added += stage.added;
+            total.dropped += stage.dropped;
+            total.rejected += stage.rejected;
+            total.passed_as_given += stage.passed_as_given;
+        }
+        Ok(())
+    }
 }

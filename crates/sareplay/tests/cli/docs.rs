@@ -19,10 +19,18 @@ fn the_readme() {
 
 #[cfg(unix)]
 #[test]
-fn the_walkthrough() {
+fn the_pages_that_are_typed_along_with() {
+    for (name, outputs) in [("walkthrough", 4), ("quickstart.zh-CN", 2), ("scale", 1)] {
+        assert_eq!(type_along(&format!("docs/{name}.md")), outputs, "{name}");
+    }
+}
+
+/// Runs each `sh` block, and finds each plain block in what the one before printed. Counts those.
+#[cfg(unix)]
+fn type_along(name: &str) -> usize {
     let dir = Workdir::new().with_fixture("shop").with_fixture("golden");
     let (mut printed, mut outputs_seen) = (String::new(), 0);
-    for block in page("docs/walkthrough.md").split("```").skip(1).step_by(2) {
+    for block in page(name).split("```").skip(1).step_by(2) {
         if let Some(commands) = block.strip_prefix("sh\n") {
             let script = format!(
                 "sareplay() {{ '{}' \"$@\"; }}\n{commands}",
@@ -35,12 +43,12 @@ fn the_walkthrough() {
                 .unwrap();
             assert!(matches!(ran.status.code(), Some(0 | 1)), "{commands}{ran:?}");
             printed = String::from_utf8(ran.stdout).unwrap();
-        } else {
-            assert!(printed.contains(&block[1..]), "{printed}");
+        } else if let Some(output) = block.strip_prefix('\n') {
+            assert!(printed.contains(output), "{printed}");
             outputs_seen += 1;
         }
     }
-    assert_eq!(outputs_seen, 4);
+    outputs_seen
 }
 
 #[test]
@@ -52,4 +60,34 @@ fn the_default_limits() {
         sareplay_processors::read_toml(&dir.path("limits")).unwrap()
     };
     assert_eq!(format!("{listed:?}"), format!("{:?}", sareplay_core::rules::Limits::default()));
+}
+
+#[test]
+fn every_help_ends_with_an_example() {
+    let (dir, mut commands, mut seen) = (Workdir::new(), vec![String::new()], 0);
+    while let Some(command) = commands.pop() {
+        let help = dir.run(&format!("{command} --help")).exits(0);
+        assert!(help.rsplit("\n\n").next().unwrap().starts_with("Example"), "{command}: {help}");
+        let listed = help
+            .lines()
+            .skip_while(|line| *line != "Commands:")
+            .skip(1)
+            .take_while(|line| !line.is_empty());
+        let names = listed
+            .filter_map(|line| line[2..].split(' ').next())
+            .filter(|name| !["", "help"].contains(name));
+        commands.extend(names.map(|name| format!("{command} {name}")));
+        seen += 1;
+    }
+    assert!(seen > 30, "{seen}");
+}
+
+#[test]
+fn completions_and_the_manual_page() {
+    for kind in ["man", "bash", "zsh", "fish", "powershell"] {
+        assert!(
+            Workdir::new().run(&format!("generate {kind}")).exits(0).contains("checkpoint"),
+            "{kind}"
+        );
+    }
 }

@@ -30,5 +30,6 @@ mod sdks;
 #[cfg(unix)]
 mod serve;
 mod server;
+mod shards;
 mod stages;
 mod workdir;

@@ -39,6 +39,7 @@ enum Column {
 }
 
 impl LogFormat {
+    /// Reads the text of a `log_format`. It has no columns yet.
     pub fn new(format: &str) -> Result<LogFormat, String> {
         let pattern =
             Regex::new(r"\$(?:\{([A-Za-z0-9_]+)\}|([A-Za-z0-9_]+))").expect("it is valid");
@@ -60,7 +61,7 @@ impl LogFormat {
         Ok(LogFormat { prefix, variables, numbers, request, columns, filters, has_undecodable })
     }
 
-    pub fn has_variable(&self, name: &str) -> bool {
+    pub(crate) fn has_variable(&self, name: &str) -> bool {
         self.variable(name).is_some()
     }
 

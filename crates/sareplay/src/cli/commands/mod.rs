@@ -3,8 +3,10 @@
 mod bench;
 mod check;
 mod diff;
+mod generate;
 mod import;
 mod job;
+mod merge;
 mod new;
 mod preprocessor;
 mod processors;
@@ -23,12 +25,14 @@ pub enum Command {
     Test(test::Test),
     Check(check::Check),
     Bench(bench::Bench),
+    Merge(merge::Merge),
     Import(import::Import),
     Job(job::Job),
     Serve(serve::Serve),
     Preprocessor(preprocessor::Preprocessor),
     New(new::New),
     Processors(processors::Processors),
+    Generate(generate::Generate),
 }
 
 impl Command {
@@ -43,6 +47,8 @@ impl Command {
             Command::Job(command) => command.run(context),
             Command::Preprocessor(command) => command.run(context),
             Command::Serve(command) => command.run(context),
+            Command::Merge(command) => command.run(),
+            Command::Generate(command) => command.run(),
             Command::New(command) => command.run(),
             Command::Processors(command) => command.run(context),
         }

@@ -3,13 +3,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
 use jiff::{Timestamp, civil};
 use sareplay_diff::terminal::thousands;
-use sareplay_engine::{Options, Stage};
+use sareplay_engine::{Concurrency, Options, Stage};
 use sareplay_importer::Opened;
-use sareplay_reader::{LogAgent, Paced, Progress};
+use sareplay_reader::{LogAgent, Paced, Progress, Shard};
 use sareplay_receiver::WithAccessLogs;
 use sareplay_writer::Target;
 
@@ -46,6 +46,10 @@ pub struct Run {
     #[arg(long, value_name = "N", value_parser = speed, conflicts_with_all = ["checkpoint", "follow"])]
     pace: Option<f64>,
 
+    /// Read only part I of N, counted from 1; the N outputs joined in order are the whole
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["limit", "logagent", "follow", "start", "stop"])]
+    shard: Option<Shard>,
+
     #[command(flatten)]
     replaying: Replaying,
     #[command(flatten)]
@@ -60,6 +64,14 @@ impl Run {
         let mut chain = context.chain(self.replaying.chain.as_deref())?;
         let (output, options) =
             (self.output()?, self.replaying.options(self.reading.limit, context));
+        if let Some(stage) = chain.stages.iter().find(|it| it.concurrency == Concurrency::Ordered)
+            && self.shard.is_some()
+        {
+            bail!(
+                "stage `{}` must see every record, so it cannot run in shards; run it over their joined output",
+                stage.name
+            );
+        }
         let agent = self.live.logagent.as_deref().map(LogAgent::load).transpose()?;
         let project = agent.as_ref().and_then(|agent| agent.project.as_deref());
         let project = project.map(|name| project_stage(name, context)).transpose()?;
@@ -69,7 +81,7 @@ impl Run {
         let opened = self.open(agent, &output, &options, progress.clone())?;
         let flow = Flow {
             progress,
-            recipe: format!("{title} {}", self.reading.encoding.name()),
+            recipe: format!("{title} {} {:?}", self.reading.encoding.name(), self.shard),
             title,
             is_live: self.live.follow,
             settings: self.live.logagent.as_deref(),
@@ -109,7 +121,8 @@ impl Run {
             return self.live.open(self.inputs.clone(), agent, around);
         }
         let inputs = sareplay_reader::expand(&self.inputs)?;
-        let reader = self.reading.reader(&inputs).with_progress(progress);
+        let own = self.shard.map(|shard| shard.of(&inputs, self.reading.encoding)).transpose()?;
+        let reader = self.reading.reader(own.as_ref().unwrap_or(&inputs)).with_progress(progress);
         // All the connections wait for the slowest at the end of each chunk.
         let reader =
             if let Output::Server(_) = output { reader.chunk_size(1 << 20) } else { reader };

@@ -1,0 +1,75 @@
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use clap::Args;
+use sareplay_diff::Report;
+use sareplay_reader::Input;
+use sareplay_writer::{Destination, Target};
+use serde_json::Value;
+
+use crate::cli::{Outcome, overlap, summary};
+
+/// Add up the summaries, or the JSON reports, of shards
+#[derive(Args)]
+#[command(after_help = "Example:\n  sareplay merge report.1.json report.2.json -o report.html")]
+pub struct Merge {
+    /// The files, in the order of their shards
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+
+    /// Where the sum goes; a report may be .html
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+}
+
+impl Merge {
+    pub(in crate::cli) fn run(self) -> Result<Outcome> {
+        let (inputs, target) = (sareplay_reader::expand(&self.files)?, Target::new(&self.output));
+        overlap::refuse(&inputs, &[], &[("output", Some(&target))])?;
+        let files = inputs.iter().map(read).collect::<Result<Vec<_>>>()?;
+        let is_html = self
+            .output
+            .extension()
+            .is_some_and(|it| it.eq_ignore_ascii_case("html") || it.eq_ignore_ascii_case("htm"));
+        let text = if files[0].is_report {
+            let report = sum(&files, "report of changes", Report::from_json, Report::absorb)?;
+            if is_html { report.to_html("What changes in all shards") } else { report.to_json() }
+        } else {
+            ensure!(!is_html, "only reports make a page, and {} is not one", files[0].name);
+            sum(&files, "summary", |text| serde_json::from_str(text), summary::Stored::absorb)?
+                .to_json()
+        };
+        Destination::open(target)?.write_whole(text.as_bytes())?;
+        Ok(Outcome::Clean)
+    }
+}
+
+struct File {
+    name: String,
+    text: String,
+    is_report: bool,
+}
+
+fn read(input: &Input) -> Result<File> {
+    let text = input.read_settings()?;
+    let json: Value = serde_json::from_str(&text)
+        .with_context(|| format!("{input} is not a summary or a JSON report"))?;
+    let version = json["version"].as_u64().unwrap_or(1);
+    ensure!(version == 1, "{input} is of version {version}; a newer sareplay can read it");
+    Ok(File { name: input.to_string(), text, is_report: json.get("records").is_some() })
+}
+
+fn sum<T>(
+    files: &[File],
+    kind: &str,
+    parse: impl Fn(&str) -> serde_json::Result<T>,
+    absorb: fn(&mut T, T) -> Result<(), &'static str>,
+) -> Result<T> {
+    let parse =
+        |file: &File| parse(&file.text).with_context(|| format!("{} is not a {kind}", file.name));
+    let mut total = parse(&files[0])?;
+    for file in &files[1..] {
+        absorb(&mut total, parse(file)?).map_err(|why| anyhow!("{}: {why}", file.name))?;
+    }
+    Ok(total)
+}

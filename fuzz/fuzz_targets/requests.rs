@@ -1,0 +1,21 @@
+//! The input as a form, and as the data of one. Whatever is taken is one JSON object a line.
+
+#![no_main]
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sareplay_receiver::Fields;
+use serde::de::IgnoredAny;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let wrapped = format!("data={}", BASE64_STANDARD.encode(bytes).replace('=', "%3D"));
+    for form in [bytes, wrapped.as_bytes()] {
+        let mut fields = Fields::default();
+        fields.add(form);
+        for line in fields.decode(1 << 20).unwrap_or_default().lines() {
+            assert!(
+                line.starts_with('{') && serde_json::from_str::<IgnoredAny>(line).is_ok(),
+                "{line}"
+            );
+        }
+    }
+});

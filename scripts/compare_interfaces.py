@@ -1,0 +1,105 @@
+"""Times each way in and out beside the fastest peer or a floor, with peak memory. Run it through bench.sh."""
+
+import argparse
+import os
+import shlex
+import subprocess
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import peers
+import workloads
+from timing import BINARY, CHAINS, OUT, ROOT, WORK, Contestants, cached, medians, process, timed
+
+CLASSIFY = CHAINS / "classify.toml"
+PEAK = WORK / "peak"
+
+
+def ours(*words: str | Path, binary: Path = BINARY, status: int = 0) -> Callable[[], object]:
+    return process("/usr/bin/time", "-qo", PEAK, "-f", "%M", binary, *words, status=status)
+
+
+def shell(script: str, *words: str | Path) -> Callable[[], object]:
+    return process("bash", "-o", "pipefail", "-c", script.format(*(shlex.quote(str(word)) for word in words)))
+
+
+def made(path: Path, script: str, log: Path) -> Path:
+    if not path.exists():
+        shell(script, log, path)()
+    return path
+
+
+def events(records: int, seed: int) -> Path:
+    """Beyond a million, the same million comes again."""
+    million = cached(f"events-{seed}.jsonl", workloads.lines("events", 1_000_000, seed))
+
+    def lines() -> Iterator[str]:
+        while True:
+            with million.open(encoding="utf-8") as file:
+                yield from file
+
+    return million if records == 1_000_000 else cached(f"events-{seed}-{records}.jsonl", islice(lines(), records))
+
+
+def jobs(log: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Contestants]]:
+    def classify(source: Path, out: Path = OUT, status: int = 0) -> Callable[[], object]:
+        return ours("run", source, "--chain", CLASSIFY, "-o", out, status=status)
+
+    def beside_peers(source: Path, out: Path = OUT) -> Contestants:
+        return {"sareplay": classify(source, out)} | peers.queries("classify", out, source, source)
+
+    def beside_empty(run: Callable[[], object]) -> Contestants:
+        return {"sareplay": run, "no chain": process(BINARY, "run", log, "-o", OUT)}
+
+    def chain(path: Path, binary: Path = BINARY) -> Contestants:
+        return beside_empty(ours("run", log, "--chain", path, "-o", OUT, binary=binary))
+
+    def piped() -> Contestants:
+        middle = "/usr/bin/time -qo {} -f %M {} run - --chain {}"
+        run = shell(f"cat {{}} | {middle} | cat > {{}}", log, PEAK, BINARY, CLASSIFY, OUT)
+        return {"sareplay": run, "three cats": shell("cat {} | cat | cat > {}", log, OUT)}
+
+    def bad_lines() -> Contestants:
+        damaged = made(log.with_suffix(".bad"), "awk 'NR % 10 {{ print; next }} {{ print substr($0, 1, 200) }}' {} > {}", log)
+        return {"sareplay": classify(damaged, status=1), "the clean log": process(BINARY, "run", log, "--chain", CLASSIFY, "-o", OUT)}
+
+    cents = cached("cents.toml", ["[[stage]]\nuse = 'cents'\n"])
+    table: dict[str, Callable[[], Contestants]] = {
+        "file": lambda: beside_peers(log),
+        "gzip-in": lambda: beside_peers(made(log.with_suffix(".gz"), "gzip -c {} > {}", log)),
+        "zstd-in": lambda: beside_peers(made(log.with_suffix(".zst"), "zstd -q {} -o {}", log)),
+        "gzip-out": lambda: beside_peers(log, OUT.with_suffix(".gz")),
+        "zstd-out": lambda: beside_peers(log, OUT.with_suffix(".zst")),
+        "10000-files": lambda: beside_peers(made(log.with_suffix(".d"), "mkdir {1}; split -a4 -n l/10000 {0} {1}/", log) / "*"),
+        "pipes": piped,
+        "bad-lines": bad_lines,
+        "dedupe": lambda: chain(ROOT / "benches" / "stages" / "dedupe.toml"),
+        "ten-stages": lambda: chain(CHAINS / "ten.toml"),
+        "own-struct": lambda: chain(cents, BINARY.parent / "examples" / "decoding"),
+        "check": lambda: beside_empty(ours("check", log, "--now", "2025-01-02T00:00:00Z")),
+        "diff-chains": lambda: beside_empty(ours("diff", log, "--old", CLASSIFY, "--new", CHAINS / "rewrite.toml", status=1)),
+    }
+    return ((name, make()) for name, make in table.items() if wanted(name))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", nargs="+", help="the names in the first column [default: all]")
+    parser.add_argument("--records", type=int, default=1_000_000)
+    parser.add_argument("--rounds", type=int, default=1, help="0 times each contestant just once")
+    parser.add_argument("--seed", type=int, default=2)
+    arguments = parser.parse_args()
+
+    log = events(arguments.records, arguments.seed)
+    print("| Job | Seconds | MB | Beside | Its seconds | Lead |\n|---|--:|--:|---|--:|--:|")
+    for name, contestants in jobs(log, lambda name: name in (arguments.jobs or [name])):
+        os.sync()
+        seconds = medians(contestants, arguments.rounds) if arguments.rounds else {it: timed(run) for it, run in contestants.items()}
+        own, (other, rival) = seconds.pop("sareplay"), min((time, it) for it, time in seconds.items() if it != "sareplay")
+        print(f"| {name} | {own:.3f} | {int(PEAK.read_text()) / 1000:.0f} | {rival} | {other:.3f} | {other / own:.2f}x |", flush=True)
+    subprocess.run(["rm", "-f", OUT, *WORK.glob("out.*")], check=True)
+
+
+if __name__ == "__main__":
+    main()
