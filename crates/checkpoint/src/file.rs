@@ -125,15 +125,20 @@ pub fn read(path: &Path) -> Result<Option<(Stored, Vec<State>)>, Error> {
     }
 }
 
+/// For files that may hold what records did.
+pub fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
 /// The draft always has one name, so that crashes leave no heap of them.
 pub fn write(path: &Path, stored: &mut Stored, states: &[State]) -> Result<(), Error> {
     stored.state_lens = states.iter().map(Vec::len).collect();
-    let (draft, mut options) = (beside(path, "new"), OpenOptions::new());
-    // A stage's state may hold what its records did.
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let draft = beside(path, "new");
     let written =
-        options.write(true).create(true).truncate(true).open(&draft).and_then(|mut file| {
+        private().write(true).create(true).truncate(true).open(&draft).and_then(|mut file| {
             file.write_all((serde_json::to_string(stored)? + "\n").as_bytes())?;
             states.iter().try_for_each(|state| file.write_all(state))?;
             file.sync_data()?;

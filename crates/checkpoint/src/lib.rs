@@ -45,7 +45,7 @@ impl Checkpoint {
         let (stored, states) = found.unwrap_or_else(|| (Stored::new(identity.clone()), Vec::new()));
         if let Some(part) = stored.identity.difference(&identity) {
             return Err(Error::Refused(format!(
-                "{} is the checkpoint of another {part}; go back to that, or remove the file to start again",
+                "{} is the checkpoint of another {part}; give the command as it was, or remove the file to start again",
                 path.display()
             )));
         }
@@ -54,7 +54,9 @@ impl Checkpoint {
 
     /// All the files that a checkpoint at `path` may write.
     pub fn files(path: &Path) -> Vec<PathBuf> {
-        Vec::from_iter(["", "lock", "new", "sent", "sent.new"].map(|ending| beside(path, ending)))
+        Vec::from_iter(
+            ["", "cut", "lock", "new", "sent", "sent.new"].map(|ending| beside(path, ending)),
+        )
     }
 
     /// What the run had done before it broke off.
@@ -114,6 +116,20 @@ impl Checkpoint {
             });
         }
         Ok(())
+    }
+
+    /// Keeps a copy of what a crash left in a file that is appended to, and says so if there is any.
+    pub fn rescue(&self) -> Result<Option<String>, Error> {
+        let Some(output) =
+            self.stored.records.as_ref().filter(|_| self.stored.phase == Phase::Running)
+        else {
+            return Ok(None);
+        };
+        let copy = beside(&self.path, "cut");
+        let (len, name) = (output.rescue(&copy)?, output.path.display());
+        Ok((len > 0).then(|| {
+            format!("the last {len} bytes of {name} came after the checkpoint, and are taken back; if another program wrote there, its lines are now in {}", copy.display())
+        }))
     }
 
     /// Cuts the outputs back to the checkpoint, and gives the sink that stores the later ones.

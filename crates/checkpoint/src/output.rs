@@ -1,12 +1,16 @@
 //! A file that a run appends to, and how long it was at the checkpoint.
 
 use std::fs::{self, File, OpenOptions};
-use std::io;
+use std::io::{self, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use sareplay_engine::Error;
 use sareplay_writer::Target;
 use serde::{Deserialize, Serialize};
+
+use crate::file::private;
+
+const GONE: &str = "what was written so far has gone; remove the checkpoint to start again";
 
 #[derive(Deserialize, Serialize)]
 pub struct Output {
@@ -38,28 +42,50 @@ impl Output {
     pub fn measure(&mut self) -> Result<(), Error> {
         let measured =
             File::open(&self.path).and_then(|file| file.sync_data().and_then(|()| file.metadata()));
-        (self.len, self.inode) = match measured {
+        let (len, inode) = match measured {
             Err(absent) if absent.kind() == io::ErrorKind::NotFound => (0, None),
             other => {
                 other.map(|it| (it.len(), Some(inode(&it)))).map_err(|cause| self.failure(cause))?
             }
         };
+        if self.published.is_some()
+            && self.inode.is_some()
+            && (inode != self.inode || len < self.len)
+        {
+            return Err(self.failure(io::Error::other(GONE)));
+        }
+        (self.len, self.inode) = (len, inode);
         Ok(())
     }
 
-    pub fn cut_back(&self) -> Result<(), Error> {
+    /// Appends to `copy` what [`Output::cut_back`] will take off, if others may have written that.
+    pub fn rescue(&self, copy: &Path) -> Result<u64, Error> {
+        if self.published.is_some() || self.found().is_none_or(|found| found.len() == self.len) {
+            return Ok(0);
+        }
+        let copied = File::open(&self.path).and_then(|mut file| {
+            file.seek(SeekFrom::Start(self.len))?;
+            io::copy(&mut file, &mut private().append(true).create(true).open(copy)?)
+        });
+        copied.map_err(|cause| Error::write(copy.display(), cause))
+    }
+
+    /// Gives `None` if the name no longer has what the run wrote.
+    fn found(&self) -> Option<fs::Metadata> {
         let is_own = |found: &fs::Metadata| {
             found.len() >= self.len && self.inode.is_none_or(|it| it == inode(found))
         };
-        let cut = match fs::metadata(&self.path).ok().filter(is_own) {
+        fs::metadata(&self.path).ok().filter(is_own)
+    }
+
+    pub fn cut_back(&self) -> Result<(), Error> {
+        let cut = match self.found() {
             Some(_) if self.inode.is_none() => fs::remove_file(&self.path),
             Some(_) => OpenOptions::new()
                 .write(true)
                 .open(&self.path)
                 .and_then(|file| file.set_len(self.len)),
-            None if self.published.is_some() && self.len > 0 => Err(io::Error::other(
-                "what was written so far has gone; remove the checkpoint to start again",
-            )),
+            None if self.published.is_some() && self.len > 0 => Err(io::Error::other(GONE)),
             // It has been rotated away.
             None => Ok(()),
         };

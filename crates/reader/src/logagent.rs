@@ -9,6 +9,9 @@ use sareplay_engine::Error;
 
 use crate::{Bound, Input};
 
+const READ: [&str; 5] = ["path", "pattern", "real_time_file_name", "project", "pid_file"];
+const BACKSLASHES: &str = r"in this file, write any \ as \\ or /";
+
 /// What a `logagent.conf` says of the files to read.
 #[derive(Clone)]
 pub struct LogAgent {
@@ -25,10 +28,18 @@ impl LogAgent {
     /// Reads `conf`, at whose folder its relative paths start.
     pub fn load(conf: &Path) -> Result<LogAgent, Error> {
         let refuse = |why: String| Error::Refused(format!("{}: {why}", conf.display()));
-        let (text, mut settings) = (Input::File(conf.to_owned()).read_settings()?, HashMap::new());
+        let bytes = fs::read(conf).map_err(|cause| Error::read(conf.display(), cause))?;
+        // Its comments may be in any encoding.
+        let (text, mut settings) = (encoding_rs::UTF_8.decode(&bytes).0, HashMap::new());
         (java_properties::PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8))
             .read_into(|key, value| _ = settings.insert(key, value))
-            .map_err(|error| refuse(error.to_string()))?;
+            .map_err(|error| refuse(format!("{error}; {BACKSLASHES}")))?;
+        if let Some(key) = READ.into_iter().find(|key| {
+            settings.get(*key).is_some_and(|it| it.contains(char::REPLACEMENT_CHARACTER))
+        }) {
+            return Err(refuse(format!("`{key}` is not in UTF-8; save the file as that")));
+        }
+
         let get = |key: &str| {
             settings.get(key).map(|value| value.trim()).filter(|value| !value.is_empty())
         };
@@ -37,7 +48,7 @@ impl LogAgent {
         let (folder, pattern) = (here.join(need("path")?), need("pattern")?);
         if !folder.is_dir() {
             return Err(refuse(format!(
-                "`path` is {}, which is no directory on this machine",
+                "`path` is {}, which is no directory on this machine; {BACKSLASHES}",
                 folder.display()
             )));
         }

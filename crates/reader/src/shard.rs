@@ -1,5 +1,6 @@
 //! Splits inputs by their bytes, so that machines agree on the parts without talking.
 
+use std::fmt;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -13,7 +14,7 @@ use sareplay_engine::Error;
 use crate::{Input, decode};
 
 /// One of several parts of the inputs.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub struct Shard {
     number: u32,
     count: u32,
@@ -40,7 +41,18 @@ impl FromStr for Shard {
     }
 }
 
+impl fmt::Display for Shard {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}/{}", self.number, self.count)
+    }
+}
+
 impl Shard {
+    /// All the shards of which it is one, in order.
+    pub fn all(self) -> impl Iterator<Item = Shard> {
+        (1..=self.count).map(move |number| Shard { number, ..self })
+    }
+
     /// Its share of `inputs`. A file that cannot be entered midway goes with its first byte.
     pub fn of(self, inputs: &[Input], encoding: &'static Encoding) -> Result<Vec<Input>, Error> {
         let files = inputs.iter().map(|input| match (input, input.size()) {

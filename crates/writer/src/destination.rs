@@ -3,6 +3,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{ffi::OsString, fmt};
 
+use same_file::Handle;
 use sareplay_engine::Error;
 use tempfile::TempPath;
 
@@ -83,7 +84,7 @@ impl Destination {
 
     fn open_with(target: Target, is_private: bool) -> Result<Destination, Error> {
         let opened = match &target {
-            Target::Stdout => same_file::Handle::stdout()
+            Target::Stdout => Handle::stdout()
                 .and_then(|stdout| stdout.as_file().try_clone())
                 .map(|file| (file, None)),
             Target::Device(path) => {
@@ -123,6 +124,9 @@ impl Destination {
 
     pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
         let is_appended = matches!(self.target, Target::Appended(_));
+        if is_appended && self.has_moved() {
+            *self = Destination::open(self.target.clone())?;
+        }
         // The SDKs take this lock too.
         let start = is_appended.then(|| self.file.lock().and_then(|()| self.file.metadata()));
         let written = self.write_with(|out| out.write_all(bytes));
@@ -132,6 +136,12 @@ impl Destination {
             let _ = self.file.unlock();
         }
         written
+    }
+
+    /// Whether the file has been removed or rotated away.
+    fn has_moved(&self) -> bool {
+        let open = self.file.try_clone().and_then(Handle::from_file).ok();
+        self.target.path().is_some_and(|path| Handle::from_path(path).ok() != open)
     }
 
     pub(crate) fn target(&self) -> &Target {

@@ -122,6 +122,15 @@ impl Files {
             return Ok(());
         };
         let (id, was_suspect) = (file.id, file.is_suspect);
+        // A longer version may have taken a file's name, as rsync has it.
+        for old in self.tracked.iter_mut().filter(|it| it.has_gone && it.trail.offset > 0) {
+            if old.trail.runs_through(&handle)? {
+                old.end = Some(0);
+                self.tracked[index].trail = mem::take(&mut old.trail);
+                self.tracked[index].is_suspect = false;
+                return Ok(());
+            }
+        }
         for (at, Orphan { trail, truncated, of }) in self.orphans.iter().enumerate() {
             // We may have read lines that were written after the copy was made.
             let is_short_copy = len < trail.offset

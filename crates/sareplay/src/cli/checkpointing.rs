@@ -8,11 +8,12 @@ use clap::Args;
 use sareplay_checkpoint::{Checkpoint, Identity, Keeper};
 use sareplay_core::Counts;
 use sareplay_engine::{Chain, Options, Source, Summary};
+use sareplay_reader::Input;
 use sareplay_writer::{Delivery, Target};
 
 use super::flow::Output;
-use super::say;
 use super::sending::seconds;
+use super::{overlap, say};
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Surviving a crash")]
@@ -28,6 +29,9 @@ pub struct Checkpointing {
 
 /// The parts of a run that a checkpoint must know, and those that it changes.
 pub struct Run<'a> {
+    pub inputs: &'a [Input],
+    /// All else that the run writes.
+    pub written: &'a [Target],
     pub chain: &'a mut Chain,
     pub options: &'a mut Options,
     pub delivery: Option<&'a mut Delivery>,
@@ -56,6 +60,10 @@ impl Checkpointing {
         let Some(path) = &self.checkpoint else {
             return Ok(Resumed::From { source, keeper: None, earlier: Counts::default() });
         };
+        let own = Vec::from_iter(self.files().iter().map(|path| Target::new(path)));
+        let roles = [("checkpoint", &*own), ("output", run.written)]
+            .map(|(role, all)| all.iter().map(move |it| (role, Some(it))));
+        overlap::refuse(run.inputs, &[], &Vec::from_iter(roles.into_iter().flatten()))?;
         let mut checkpoint = Checkpoint::open(path, identity(&run)?)?;
         checkpoint.restore(run.chain)?;
         let (earlier, every) =
@@ -75,6 +83,7 @@ impl Checkpointing {
         if let Some((delivery, receipts)) = run.delivery.zip(receipts.clone()) {
             delivery.keep_receipts(receipts);
         }
+        checkpoint.rescue()?.iter().for_each(|notice| say(notice));
         let keeper = checkpoint.start((run.records, run.rejects), receipts, &marking)?;
         Ok(Resumed::From { source: Box::new(marking), keeper: Some(keeper), earlier })
     }

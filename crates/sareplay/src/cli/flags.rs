@@ -103,6 +103,12 @@ pub struct Accounting {
     pub summary: Option<PathBuf>,
 }
 
+impl Accounting {
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.report, &self.rejects, &self.summary].into_iter().flatten()
+    }
+}
+
 fn request_field(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("give KEY=VALUE")?;
     let value = match key {

@@ -12,7 +12,7 @@ use sareplay_diff::terminal::thousands;
 use sareplay_diff::{Ledger, Lens};
 use sareplay_engine::{Chain, Lasting, Options, Position, Sink, Summary, replay};
 use sareplay_importer::{ErrorLimit, Opened};
-use sareplay_reader::Progress;
+use sareplay_reader::{Progress, Shard};
 use sareplay_writer::{Address, Records, Rejects, Target};
 
 use super::checkpointing::{Checkpointing, Resumed, Run};
@@ -102,6 +102,7 @@ pub struct Flow<'a> {
     pub recipe: String,
     /// Whether the source ends when the run is asked to stop, so that all it has read goes through.
     pub is_live: bool,
+    pub shard: Option<Shard>,
     /// A file of settings that no output may overwrite.
     pub settings: Option<&'a Path>,
     pub error_limit: Option<ErrorLimit>,
@@ -123,6 +124,7 @@ impl Flow<'_> {
             title,
             recipe,
             is_live,
+            shard: None,
             settings,
             error_limit,
             password,
@@ -154,13 +156,7 @@ impl Replaying {
 
     /// The files that these flags have a run write.
     pub fn files(&self) -> Vec<PathBuf> {
-        let Accounting { report, rejects, summary } = &self.accounting;
-        [report, rejects, summary]
-            .into_iter()
-            .flatten()
-            .cloned()
-            .chain(self.checkpointing.files())
-            .collect()
+        self.accounting.files().cloned().chain(self.checkpointing.files()).collect()
     }
 
     /// Runs `flow` and accounts for it. `after` is given each chunk once the outputs have it.
@@ -190,8 +186,14 @@ impl Replaying {
             options: &options,
         };
         let mut outputs = Outputs::open(&self.accounting, job)?;
+        outputs.shard = flow.shard;
         let (mut written, mut rejects) = (target.clone(), outputs.rejects.target().clone());
+        let all = Vec::from_iter(
+            self.accounting.files().map(|path| Target::new(path)).chain(target.clone()),
+        );
         let run = Run {
+            inputs: &inputs,
+            written: &all,
             chain: &mut chain,
             options: &mut options,
             delivery: delivery.as_mut(),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use sareplay_core::Counts;
 use sareplay_engine::{Chain, Error, Options, Summary};
-use sareplay_reader::Input;
+use sareplay_reader::{Input, Shard};
 use sareplay_writer::{Destination, Records, Rejects, Target};
 
 use super::flags::Accounting;
@@ -26,6 +26,8 @@ pub struct Outputs {
     pub rejects: Rejects,
     /// Whether the report is to be a page.
     pub is_html: bool,
+    /// The part of the input that they are about.
+    pub shard: Option<Shard>,
     summary: Option<Destination>,
     report: Option<Destination>,
     chain: Chain,
@@ -64,6 +66,7 @@ impl Outputs {
         Ok(Outputs {
             rejects: Rejects::new(rejects, job.chain.names()).immediate(is_streaming),
             is_html,
+            shard: None,
             summary: summary.map(Destination::open).transpose()?,
             report: report.map(Destination::open).transpose()?,
             chain: job.chain.clone(),
@@ -82,12 +85,17 @@ impl Outputs {
         summary: &Summary,
         report: impl FnOnce(bool) -> String,
     ) -> Result<(), Error> {
-        let summary = || summary::to_json(summary, &self.chain, &self.rejects);
+        let shard = self.shard.filter(|shard| shard.all().nth(1).is_some());
+        let label = |json: String| match shard.zip(json.strip_prefix('{')) {
+            Some((shard, members)) => format!("{{\n  \"shard\": \"{shard}\",{members}"),
+            None => json,
+        };
+        let summary = || label(summary::to_json(summary, &self.chain, &self.rejects));
         let written = [
             self.summary.take().map(|file| file.write_last(summary().as_bytes())).transpose()?,
             self.report
                 .take()
-                .map(|file| file.write_last(report(self.is_html).as_bytes()))
+                .map(|file| file.write_last(label(report(self.is_html)).as_bytes()))
                 .transpose()?,
         ];
         // An output without its rejects would look whole.

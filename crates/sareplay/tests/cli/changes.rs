@@ -21,7 +21,7 @@ fn the_report_has_net_changes_by_field_kind_and_stage() {
         json!({
             "version": 1,
             "records": {"same": 0, "changed": 1, "added": 0, "removed": 1, "rejected": 1},
-            "stages": ["drop", "set"],
+            "stages": ["set", "set#2", "remove", "drop"],
             "changes": [
                 change("d", "retyped", "set", json!({"file": "log", "line": 3, "before": 2.5, "after": "2.5"})),
                 change("id", "changed", "set", json!({"file": "log", "line": 3, "before": 9007199254740993_u64, "after": 9007199254740992_u64})),

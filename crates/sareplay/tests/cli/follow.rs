@@ -81,6 +81,38 @@ fn what_happens_between_runs() {
 }
 
 #[test]
+fn a_file_that_is_replaced_by_a_longer_version_is_read_once() {
+    let dir = Workdir::new().with("logs/a", lines(1..=2));
+    let daemon = Daemon::start(&dir, FOLLOW);
+    for last in 2..=4 {
+        await_output(&dir, 1..=last);
+        dir.write("next", lines(1..=last + 1));
+        dir.rename("next", "logs/a");
+    }
+    await_output(&dir, 1..=5);
+    daemon.stop().says("5 read").exits(0);
+}
+
+#[test]
+fn the_output_may_be_rotated_and_what_others_add_is_not_destroyed() {
+    let dir = Workdir::new().with("logs/a", lines([1]));
+    let daemon = Daemon::start(&dir, "run logs --follow -o out");
+    await_output(&dir, [1]);
+    dir.rename("out", "out.1");
+    dir.append("logs/a", lines([2]));
+    await_output(&dir, [2]);
+    daemon.stop().exits(0);
+
+    let daemon = Daemon::start(&dir, FOLLOW);
+    await_output(&dir, [2, 1, 2]);
+    drop(daemon);
+    dir.append("out", lines([99]));
+    dir.run("run logs --start a -o out --checkpoint state").says("state.cut").exits(0);
+    await_output(&dir, [2, 1, 2]);
+    assert!(dir.read("state.cut").ends_with(&lines([99])));
+}
+
+#[test]
 fn a_short_batch_waits_for_its_timeout_or_a_stop() {
     let chain = |timeout| {
         format!("[[stage]]\nuse = 'SamplePreProcessor'\nbatch_size = 2\ntimeout = {timeout}")
@@ -125,6 +157,11 @@ fn logagent_says_what_is_read_and_in_which_order() {
     assert_eq!(run("", "--start s.log.01:8 --stop s.log.02:8").exits(0), lines([2, 3]));
     run("", "--start s.log.01:3").says("no line starts at that offset").exits(2);
     run("", "--stop other").says("not among the files").exits(2);
+    let gbk = agent("");
+    gbk.append("agent/logagent.conf", b"#\xD6\xD0\n");
+    gbk.run("run --logagent agent/logagent.conf").exits(0);
+    gbk.append("agent/logagent.conf", b"project=\xD6\xD0\n");
+    gbk.run("run --logagent agent/logagent.conf").says("`project` is not in UTF-8").exits(2);
     run("path=nowhere", "").says("no directory").exits(2);
 }
 

@@ -31,6 +31,9 @@ fn the_parts_add_up_to_the_whole() {
     }
     dir.run("merge 2-*.json -o page.html").exits(0);
     assert!(dir.read("page.html").contains("text"));
+    dir.run("merge 2-001.s").says("shard 2/2 is missing").exits(2);
+    dir.run("merge 2-001.json 2-*.json").says("each shard once").exits(2);
+    dir.run("merge whole.s 2-*.s").says("whole.s is of no shard").exits(2);
     dir.run("merge whole.json whole.s").says("whole.s is not a report").exits(2);
 }
 

@@ -88,6 +88,7 @@ impl Job {
                 (std::fs::read(&self.file)?, &self.define, &self.params, self.no_time_free)
             ),
             is_live: false,
+            shard: None,
             settings: Some(&self.file),
             error_limit,
             password: None,

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, anyhow, ensure};
 use clap::Args;
 use sareplay_diff::Report;
-use sareplay_reader::Input;
+use sareplay_reader::{Input, Shard};
 use sareplay_writer::{Destination, Target};
 use serde_json::Value;
 
@@ -13,7 +13,7 @@ use crate::cli::{Outcome, overlap, summary};
 #[derive(Args)]
 #[command(after_help = "Example:\n  sareplay merge report.1.json report.2.json -o report.html")]
 pub struct Merge {
-    /// The files, in the order of their shards
+    /// One file of each shard
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 
@@ -26,7 +26,9 @@ impl Merge {
     pub(in crate::cli) fn run(self) -> Result<Outcome> {
         let (inputs, target) = (sareplay_reader::expand(&self.files)?, Target::new(&self.output));
         overlap::refuse(&inputs, &[], &[("output", Some(&target))])?;
-        let files = inputs.iter().map(read).collect::<Result<Vec<_>>>()?;
+        let mut files = inputs.iter().map(read).collect::<Result<Vec<_>>>()?;
+        files.sort_by_key(|file| file.shard);
+        refuse_gaps(&files)?;
         let is_html = self
             .output
             .extension()
@@ -48,6 +50,7 @@ struct File {
     name: String,
     text: String,
     is_report: bool,
+    shard: Option<Shard>,
 }
 
 fn read(input: &Input) -> Result<File> {
@@ -56,7 +59,29 @@ fn read(input: &Input) -> Result<File> {
         .with_context(|| format!("{input} is not a summary or a JSON report"))?;
     let version = json["version"].as_u64().unwrap_or(1);
     ensure!(version == 1, "{input} is of version {version}; a newer sareplay can read it");
-    Ok(File { name: input.to_string(), text, is_report: json.get("records").is_some() })
+    let shard = json["shard"]
+        .as_str()
+        .map(str::parse)
+        .transpose()
+        .map_err(|why| anyhow!("{input}: shard: {why}"))?;
+    Ok(File { shard, name: input.to_string(), text, is_report: json.get("records").is_some() })
+}
+
+/// A sum that lacks a shard, or has one twice, would look right.
+fn refuse_gaps(files: &[File]) -> Result<()> {
+    let Some(mut due) = files.iter().find_map(|file| file.shard).map(Shard::all) else {
+        return Ok(());
+    };
+    for File { name, shard, .. } in files {
+        let (wanted, found) =
+            (due.next(), shard.map_or("no shard".to_owned(), |it| format!("shard {it}")));
+        let place = wanted.map_or("all have come".to_owned(), |it| format!("{it} is due"));
+        ensure!(
+            *shard == wanted && wanted.is_some(),
+            "{name} is of {found}, where {place}; give each shard once"
+        );
+    }
+    due.next().map_or(Ok(()), |shard| Err(anyhow!("shard {shard} is missing")))
 }
 
 fn sum<T>(

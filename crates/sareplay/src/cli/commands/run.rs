@@ -84,6 +84,7 @@ impl Run {
             recipe: format!("{title} {} {:?}", self.reading.encoding.name(), self.shard),
             title,
             is_live: self.live.follow,
+            shard: self.shard,
             settings: self.live.logagent.as_deref(),
             started,
             ..Flow::new(self.paced(opened), chain, output, options)

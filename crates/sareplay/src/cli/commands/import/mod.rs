@@ -106,6 +106,7 @@ impl Import {
             title: "the import".to_owned(),
             recipe: format!("{:?}", self.words),
             is_live: false,
+            shard: None,
             settings: None,
             error_limit: None,
             password: matches.try_get_one::<String>("password").ok().flatten().map(String::as_str),
