@@ -2,6 +2,8 @@
 
 use std::io::Read;
 
+#[cfg(target_os = "linux")]
+use crate::workdir::Ran;
 use crate::workdir::{Workdir, numbered};
 
 #[test]
@@ -92,4 +94,55 @@ fn rejects_are_private_and_a_replaced_file_keeps_its_mode_and_its_links() {
     dir.run("run log -o link --rejects r").exits(1);
     let mode = |name| dir.path(name).metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!((mode("real"), mode("r"), &*dir.read("real")), (0o640, 0o600, "{}\n"));
+}
+
+/// Runs the command in a shell, after `prefix`.
+#[cfg(target_os = "linux")]
+fn run_after(dir: &Workdir, prefix: &str, arguments: &str) -> Ran {
+    let script = format!("{prefix} '{}' {arguments}", env!("CARGO_BIN_EXE_sareplay"));
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", &script]).current_dir(dir.path("")).stderr(std::process::Stdio::piped());
+    shell.spawn().unwrap().into()
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_disk_that_fills_midway_leaves_nothing_that_looks_whole() {
+    let dir = Workdir::new().with("log", numbered(50_000)).with("out", "old");
+    let limit = "trap '' XFSZ; ulimit -f 2000;";
+    run_after(&dir, limit, "run log -o out --summary s").says("cannot write out").exits(2);
+    assert_eq!((dir.names(), &*dir.read("out")), (vec!["log".into(), "out".into()], "old"));
+
+    run_after(&dir, limit, "run log -o out --checkpoint c")
+        .says("goes on from the checkpoint")
+        .exits(2);
+    assert_eq!(dir.read("out"), "old");
+    dir.run("run log -o out --checkpoint c").exits(0);
+    assert!(dir.read("out") == dir.read("log"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_folder_that_may_not_be_written_is_named() {
+    let dir = Workdir::new().with("log", "{}\nbad\n").with("shut/out", "old");
+    let set_mode = |mode| {
+        std::fs::set_permissions(
+            dir.path("shut"),
+            std::os::unix::fs::PermissionsExt::from_mode(mode),
+        )
+        .unwrap()
+    };
+    let as_a_user = if rustix::process::geteuid().is_root() {
+        "setpriv --bounding-set=-dac_override"
+    } else {
+        ""
+    };
+    set_mode(0o555);
+    for flags in ["-o shut/out", "-o out --rejects shut/out"] {
+        run_after(&dir, as_a_user, &format!("run log {flags}"))
+            .says("cannot write shut/out: Permission denied")
+            .exits(2);
+    }
+    set_mode(0o755);
+    assert_eq!((dir.names().len(), &*dir.read("shut/out")), (2, "old"));
 }
