@@ -6,12 +6,12 @@ cd "$(dirname "$0")/.."
 source scripts/services.sh
 
 suite=${1:?name a suite: replays, sources, stages, live or interfaces}
-cargo build --release --locked
+cargo build --release --locked --bins --examples
 python=$(python_with target/bench/venv chdb duckdb SensorsAnalyticsSDK)
 case $suite in
   sources) start_databases; start_sink ;;
   stages) build_jars ;;
-  interfaces) need time zstd; cargo build --release --locked --example decoding ;;
+  interfaces) need time zstd ;;
   live) need apache2-utils ;;
 esac
 no_proxy=127.0.0.1 "$python" "scripts/compare_$suite.py" "${@:2}"

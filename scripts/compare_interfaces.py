@@ -61,8 +61,13 @@ def jobs(log: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Contes
         return {"sareplay": run, "three cats": shell("cat {} | cat | cat > {}", log, OUT)}
 
     def bad_lines() -> Contestants:
-        damaged = made(log.with_suffix(".bad"), "awk 'NR % 10 {{ print; next }} {{ print substr($0, 1, 200) }}' {} > {}", log)
-        return {"sareplay": classify(damaged, status=1), "the clean log": process(BINARY, "run", log, "--chain", CLASSIFY, "-o", OUT)}
+        damaged = made(
+            log.with_suffix(".bad"), "awk 'NR % 10 {{ print; next }} {{ print substr($0, 1, 200) }}' {} > {}", log
+        )
+        return {
+            "sareplay": classify(damaged, status=1),
+            "the clean log": process(BINARY, "run", log, "--chain", CLASSIFY, "-o", OUT),
+        }
 
     cents = cached("cents.toml", ["[[stage]]\nuse = 'cents'\n"])
     table: dict[str, Callable[[], Contestants]] = {
@@ -71,14 +76,18 @@ def jobs(log: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Contes
         "zstd-in": lambda: beside_peers(made(log.with_suffix(".zst"), "zstd -q {} -o {}", log)),
         "gzip-out": lambda: beside_peers(log, OUT.with_suffix(".gz")),
         "zstd-out": lambda: beside_peers(log, OUT.with_suffix(".zst")),
-        "10000-files": lambda: beside_peers(made(log.with_suffix(".d"), "mkdir {1}; split -a4 -n l/10000 {0} {1}/", log) / "*"),
+        "10000-files": lambda: beside_peers(
+            made(log.with_suffix(".d"), "mkdir {1}; split -a4 -n l/10000 {0} {1}/", log) / "*"
+        ),
         "pipes": piped,
         "bad-lines": bad_lines,
         "dedupe": lambda: chain(ROOT / "benches" / "stages" / "dedupe.toml"),
         "ten-stages": lambda: chain(CHAINS / "ten.toml"),
         "own-struct": lambda: chain(cents, BINARY.parent / "examples" / "decoding"),
         "check": lambda: beside_empty(ours("check", log, "--now", "2025-01-02T00:00:00Z")),
-        "diff-chains": lambda: beside_empty(ours("diff", log, "--old", CLASSIFY, "--new", CHAINS / "rewrite.toml", status=1)),
+        "diff-chains": lambda: beside_empty(
+            ours("diff", log, "--old", CLASSIFY, "--new", CHAINS / "rewrite.toml", status=1)
+        ),
     }
     return ((name, make()) for name, make in table.items() if wanted(name))
 
@@ -95,9 +104,19 @@ def main() -> None:
     print("| Job | Seconds | MB | Beside | Its seconds | Lead |\n|---|--:|--:|---|--:|--:|")
     for name, contestants in jobs(log, lambda name: name in (arguments.jobs or [name])):
         os.sync()
-        seconds = medians(contestants, arguments.rounds) if arguments.rounds else {it: timed(run) for it, run in contestants.items()}
-        own, (other, rival) = seconds.pop("sareplay"), min((time, it) for it, time in seconds.items() if it != "sareplay")
-        print(f"| {name} | {own:.3f} | {int(PEAK.read_text()) / 1000:.0f} | {rival} | {other:.3f} | {other / own:.2f}x |", flush=True)
+        seconds = (
+            medians(contestants, arguments.rounds)
+            if arguments.rounds
+            else {it: timed(run) for it, run in contestants.items()}
+        )
+        own, (other, rival) = (
+            seconds.pop("sareplay"),
+            min((time, it) for it, time in seconds.items() if it != "sareplay"),
+        )
+        print(
+            f"| {name} | {own:.3f} | {int(PEAK.read_text()) / 1000:.0f} | {rival} | {other:.3f} | {other / own:.2f}x |",
+            flush=True,
+        )
     subprocess.run(["rm", "-f", OUT, *WORK.glob("out.*")], check=True)
 
 

@@ -7,9 +7,10 @@ import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import sensorsanalytics
+
 import peers
 import row_workloads
-import sensorsanalytics
 import workloads
 from timing import BINARY, OUT, ROOT, Contestants, cached, check_agreement, medians, process
 

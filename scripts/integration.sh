@@ -22,7 +22,7 @@ spark=$(python_with "$PWD/target/spark" pyspark)
 # Both ways to install run the main job away from the checkout. The first takes what is committed.
 cargo install --locked --debug --git "file://$repository" --root "$scratch/installed" --target-dir target sareplay
 tar -xzf "$(scripts/release.sh "$scratch" dev)" -C "$scratch/installed" --strip-components 1 --one-top-level=unpacked
-cp -r fixtures/shop "$scratch/installed"
+cp -R fixtures/shop "$scratch/installed"
 target/debug/sareplay run fixtures/shop/logs --chain fixtures/shop/chain.toml -o "$scratch/expected.jsonl"
 for binary in bin/sareplay unpacked/sareplay; do
   (cd "$scratch/installed" && "./$binary" run shop/logs --chain shop/chain.toml --diff -o out.jsonl && cmp out.jsonl ../expected.jsonl && rm out.jsonl)

@@ -13,7 +13,7 @@ stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
 mkdir -p "$folder" "$stage/$name/complete"
-cp -r "$binary" README.md CHANGELOG.md LICENSE-* docs "$stage/$name"
+cp -R "$binary" README.md CHANGELOG.md LICENSE-* docs "$stage/$name"
 strip "$stage/$name/sareplay"
 for made in man:sareplay.1 bash:complete/sareplay.bash zsh:complete/_sareplay fish:complete/sareplay.fish; do
   "$binary" generate "${made%%:*}" >"$stage/$name/${made#*:}"

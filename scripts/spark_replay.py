@@ -32,10 +32,10 @@ def replay(binary: str, flags: list[str], rows: Iterable[Any]) -> Iterator[Resul
                 out.writelines(line + b"\n" for _, _, line in lines)
             command = [SparkFiles.get(binary), "run", str(log), "--threads", "1", *flags]
             run([*command, *(f"--{kind}={path}" for kind, path in paths.items())], SparkFiles.getRootDirectory())
-            names = [json.dumps(name, ensure_ascii=False).encode() for name in (str(log), piece)]
+            local, true = (json.dumps(name, ensure_ascii=False).encode() for name in (str(log), piece))
             for kind, path in paths.items():
                 for block in blocks(path, BLOCK if kind in ("output", "rejects") else -1):
-                    yield kind, f"{file}@{offset:020}", block if kind == "output" else block.replace(*names)
+                    yield kind, f"{file}@{offset:020}", block if kind == "output" else block.replace(local, true)
 
 
 def blocks(path: Path, size: int) -> Iterator[bytes]:

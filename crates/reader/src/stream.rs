@@ -46,7 +46,7 @@ impl Stream {
             return decode(Box::new(Watched { file, due, progress }), encoding)
                 .map(Stream::Finished);
         }
-        let ((sender, pieces), input) = (crossbeam_channel::bounded(4), input.clone());
+        let ((sender, pieces), input) = (crossbeam_channel::bounded(16), input.clone());
         thread::Builder::new().name("pipe".to_owned()).spawn(move || {
             if let Err(error) = pump(&input, encoding, progress, &sender) {
                 // If nobody listens, the run has already ended.
@@ -89,7 +89,7 @@ fn pump(
 ) -> io::Result<()> {
     let file = Watched { file: input.open()?, due: 0, progress };
     let Text { mut bytes, encoding } = decode(Box::new(file), encoding)?;
-    let mut buffer = vec![0; 256 << 10];
+    let mut buffer = vec![0; 64 << 10];
     while let len @ 1.. = bytes.read(&mut buffer)? {
         let piece = Piece { bytes: Cursor::new(buffer[..len].to_vec()), encoding };
         if pieces.send(Ok(piece)).is_err() {

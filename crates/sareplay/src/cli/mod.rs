@@ -66,7 +66,6 @@ pub fn main(registry: &Registry) -> ExitCode {
     let interrupt = Interrupt::default();
     let outcome = Cli::try_parse().map_err(Into::into).and_then(|Cli { command }| {
         interrupt.listen()?;
-        widen_pipes();
         command.run(&Context { registry, interrupt: &interrupt })
     });
     ExitCode::from(match outcome {
@@ -87,16 +86,6 @@ pub fn main(registry: &Registry) -> ExitCode {
             }
         },
     })
-}
-
-/// At the usual 64 KiB, the two ends of a pipe spend their time waking each other.
-fn widen_pipes() {
-    // Either may be no pipe.
-    #[cfg(target_os = "linux")]
-    let _ = (
-        rustix::pipe::fcntl_setpipe_size(io::stdin(), 1 << 20),
-        rustix::pipe::fcntl_setpipe_size(io::stdout(), 1 << 20),
-    );
 }
 
 fn complain(error: &anyhow::Error) {

@@ -91,3 +91,29 @@ fn completions_and_the_manual_page() {
         );
     }
 }
+
+/// For the commands that need a server, a database or the reader's own files.
+#[test]
+fn every_command_in_the_manual_has_the_flags_that_it_is_given() {
+    let (dir, mut seen) = (Workdir::new(), 0);
+    for entry in std::fs::read_dir(repository().join("docs")).unwrap() {
+        let text =
+            String::from_utf8_lossy(&std::fs::read(entry.unwrap().path()).unwrap()).into_owned();
+        let blocks = text.split("```").skip(1).step_by(2);
+        for line in
+            blocks.flat_map(str::lines).filter_map(|line| line.trim().strip_prefix("sareplay "))
+        {
+            let words = Vec::from_iter(line.split([' ', '[', ']', '=', '|']));
+            let depth = if matches!(words[0], "import" | "preprocessor") { 2 } else { 1 };
+            let help = dir.run(&format!("{} --help", words[..depth].join(" "))).exits(0);
+            for flag in words.iter().filter(|word| word.starts_with("--")) {
+                assert!(
+                    help.split([' ', ',', '\n', ']']).any(|word| word == *flag),
+                    "{flag} in {line}"
+                );
+                seen += 1;
+            }
+        }
+    }
+    assert!(seen > 30, "{seen}");
+}

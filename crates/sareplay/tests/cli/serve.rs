@@ -179,8 +179,7 @@ fn a_receiver_that_cannot_keep_up_says_so() {
     let dir = Workdir::new();
     // Nobody reads its standard output, so the chain is held up once that pipe is full.
     let (_daemon, address) = Daemon::listen(&dir, "serve -o out --threads 1");
-    let _held =
-        open(&address, request("/debug", "", &form(json!({"text": "x".repeat(2_000_000)}))));
+    let _held = open(&address, request("/debug", "", &form(json!({"text": "x".repeat(200_000)}))));
     assert!(eventually(|| dir.path("out.rejects.jsonl").exists()));
     post(&address, "/sa", "", &form("{}")).is(503, "again later");
 }
