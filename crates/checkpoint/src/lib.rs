@@ -12,7 +12,7 @@ mod output;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sareplay_core::Counts;
 use sareplay_engine::{Chain, Concurrency, Error, Source};
@@ -23,6 +23,8 @@ use self::file::{Phase, Stored, beside};
 pub use self::keeper::Keeper;
 pub use self::marking::Marking;
 use self::output::Output;
+
+const LONGEST_DEATH: Duration = Duration::from_secs(10);
 
 /// A checkpoint file, which no other run can use meanwhile.
 pub struct Checkpoint {
@@ -38,8 +40,14 @@ impl Checkpoint {
     pub fn open(path: &Path, identity: Identity) -> Result<Checkpoint, Error> {
         let lock = File::create(beside(path, "lock"))
             .map_err(|cause| Error::write(path.display(), cause))?;
-        lock.try_lock()
-            .map_err(|_| Error::Refused(format!("another run is using {}", path.display())))?;
+        // A run that was killed in the middle of a sync keeps its lock until that is done.
+        let started = Instant::now();
+        while lock.try_lock().is_err() {
+            if started.elapsed() > LONGEST_DEATH {
+                return Err(Error::Refused(format!("another run is using {}", path.display())));
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
         let found = file::read(path)?;
         let is_new = found.is_none();
         let (stored, states) = found.unwrap_or_else(|| (Stored::new(identity.clone()), Vec::new()));
