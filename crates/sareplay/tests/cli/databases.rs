@@ -28,7 +28,7 @@ fn mysql(sql: &str) -> String {
     )
 }
 
-fn postgres(sql: &str) -> String {
+pub fn postgres(sql: &str) -> String {
     let address = format!(
         "host=127.0.0.1 port={} user=replay password={PASSWORD} dbname=shop",
         variable("PGPORT")
@@ -39,6 +39,11 @@ fn postgres(sql: &str) -> String {
 fn url(system: &str) -> String {
     let port = variable(if system == "mysql" { "MYSQL_TCP_PORT" } else { "PGPORT" });
     format!("jdbc:{system}://127.0.0.1:{port}/shop")
+}
+
+/// The same with the login in it.
+pub fn datasource(system: &str) -> String {
+    url(system).replace("//", "//replay:p%40ss%3Aw%2Frd@")
 }
 
 /// A job that runs `sql`, whose columns have these `names`.
@@ -180,8 +185,7 @@ fn tables_of_a_datasource() {
             |(kind, category, it)| json!({"stepType": kind, "category": category, "parameter": it}),
         ));
         let dir = Workdir::new().with("job", json!({"steps": steps}).to_string());
-        let (command, url) =
-            ("job job -o out -Dleast=1", url(system).replace("//", "//replay:p%40ss%3Aw%2Frd@"));
+        let (command, url) = ("job job -o out -Dleast=1", datasource(system));
         dir.run(command).says("SAREPLAY_DATASOURCE_MY_SHOP").exits(2);
         dir.run(&format!("{command} --datasource my-shop={url}")).says("30,000 written").exits(0);
         Ran::from(dir.command(command).env("SAREPLAY_DATASOURCE_MY_SHOP", &url).spawn().unwrap())

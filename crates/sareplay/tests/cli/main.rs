@@ -32,4 +32,6 @@ mod serve;
 mod server;
 mod shards;
 mod stages;
+#[cfg(unix)]
+mod stored;
 mod workdir;

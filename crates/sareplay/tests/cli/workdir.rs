@@ -35,11 +35,21 @@ impl Workdir {
 
     /// Copies a folder of `fixtures` here, under the same path.
     pub fn with_fixture(self, folder: &str) -> Workdir {
-        for entry in walkdir::WalkDir::new(repository().join("fixtures").join(folder)) {
+        self.with_copy(folder, &format!("fixtures/{folder}/"))
+    }
+
+    /// Copies what a folder of `fixtures` holds here.
+    pub fn with_content_of(self, folder: &str) -> Workdir {
+        self.with_copy(folder, "")
+    }
+
+    fn with_copy(self, folder: &str, prefix: &str) -> Workdir {
+        let folder = repository().join("fixtures").join(folder);
+        for entry in walkdir::WalkDir::new(&folder) {
             let path = entry.unwrap().into_path();
             if path.is_file() {
-                let name = path.strip_prefix(repository()).unwrap().to_str().unwrap();
-                self.write(name, fs::read(&path).unwrap());
+                let name = path.strip_prefix(&folder).unwrap().to_str().unwrap();
+                self.write(&format!("{prefix}{name}"), fs::read(&path).unwrap());
             }
         }
         self
