@@ -64,11 +64,21 @@ def save(frame: Any, folder: str) -> None:
     frame.selectExpr("cast(text as string)").write.text(folder)
 
 
+def save_privately(frame: Any, name: str) -> Path:
+    """Writes to a file on the driver that only its owner can read."""
+    folder = Path(os.environ.get("SAREPLAY_HOME") or Path.home() / ".sareplay", "rejects")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=folder, prefix=f"{name}-", suffix=".rejects.jsonl", delete=False) as file:
+        file.writelines(row.text + b"\n" for row in frame.toLocalIterator())
+    return Path(file.name)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("inputs", nargs="+", help="anything that Spark reads as text")
     parser.add_argument("--chain", type=Path, required=True)
     parser.add_argument("-o", "--output", required=True, help="a new folder for records, rejects, summary and report")
+    parser.add_argument("--rejects", help="a new folder for the rejects, in place of that one")
     parser.add_argument("--binary", default="sareplay", help="one that runs on the driver and the executors")
     parser.add_argument("--ship", action="append", default=[], help="a file that the chain names, beside it")
     for flag in ("--now", "--timezone", "--encoding"):
@@ -101,14 +111,18 @@ def main() -> int:
     for kind, _, text in sorted(results.where("kind in ('summary', 'report')").collect()):
         accounts[kind].append(text)
     totals = {kind: merged(binary, texts).rstrip() for kind, texts in accounts.items()}
-    save(results.where("kind = 'rejects'"), f"{arguments.output}/rejects")
+    summary, rejects = json.loads(totals["summary"]), results.where("kind = 'rejects'")
+    # A summary has this key only if the chain masks. The output is then meant to be shared.
+    if arguments.rejects or "rejects_are_masked" not in summary:
+        save(rejects, arguments.rejects or f"{arguments.output}/rejects")
+    elif summary["rejected"]:
+        print(f"the rejects are not masked, and are in {save_privately(rejects, 'spark')}", file=sys.stderr)
     for kind, text in totals.items():
         save(spark.createDataFrame([(text,)], "text binary").coalesce(1), f"{arguments.output}/{kind}")
     # Last, so that records are never there without their rejects.
     save(results.where("kind = 'output'"), f"{arguments.output}/records")
     spark.stop()
 
-    summary = json.loads(totals["summary"])
     print("   ".join(f"{summary[key]:,} {key}" for key in ("read", "written", "dropped", "rejected")), file=sys.stderr)
     return 1 if summary["rejected"] else 0
 

@@ -11,7 +11,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for form in [bytes, wrapped.as_bytes()] {
         let mut fields = Fields::default();
         fields.add(form);
-        for line in fields.decode(1 << 20).unwrap_or_default().lines() {
+        let decoded = fields.decode(Default::default(), &Default::default(), 1 << 20);
+        let records = String::from_utf8(decoded.unwrap_or_default().records).unwrap();
+        for line in records.lines() {
             assert!(
                 line.starts_with('{') && serde_json::from_str::<IgnoredAny>(line).is_ok(),
                 "{line}"

@@ -67,7 +67,7 @@ impl Plan<'_> {
         let mut reader = WithAccessLogs(Reader::new(self.inputs.to_vec()).encoding(self.encoding));
         let mut records = Records::open(Target::new(out))?;
         let summary = replay(&mut reader, self.chain, &mut records, self.options)?;
-        records.finish()?;
+        records.seal()?.finish()?;
         Ok((summary, reader.0.progress().bytes()))
     }
 

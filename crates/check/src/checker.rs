@@ -2,16 +2,19 @@ use jiff::Timestamp;
 use sareplay_core::reject::Reject;
 use sareplay_core::rules::{Effect, Judge, Limits, PropertyId, Rule, Verdict};
 use sareplay_core::{Chunk, Json};
-use sareplay_engine::{Error, Preparer, Sink};
+use sareplay_engine::{Chain, Error, Preparer, Sink};
 
 use crate::columns::{Columns, Usage};
 use crate::groups::Groups;
+use crate::repeats::{Mark, Repeats};
 use crate::report::{Finding, Records, Report};
 
 /// A sink that judges the records that leave a chain.
 pub struct Checker {
     limits: Limits,
     now: Timestamp,
+    hides_data: bool,
+    repeats: Repeats,
     records: Records,
     groups: Groups,
     columns: Columns,
@@ -25,6 +28,7 @@ pub struct Part {
     groups: Groups,
     /// By the index of the judge's [`PropertyId`].
     properties: Vec<Tracked>,
+    marks: Vec<Mark>,
 }
 
 #[derive(Default)]
@@ -35,10 +39,27 @@ struct Tracked {
 }
 
 impl Checker {
-    /// A check for a server with these `limits`, which receives the records at `now`.
-    pub fn new(limits: Limits, now: Timestamp) -> Checker {
-        let (records, groups, columns) = Default::default();
-        Checker { limits, now, records, groups, columns }
+    /// A check of what `chain` makes, for a server with these `limits` which receives it at `now`.
+    pub fn new(chain: &Chain, limits: Limits, now: Timestamp) -> Checker {
+        Checker {
+            limits,
+            now,
+            hides_data: chain.has_mask(),
+            repeats: Repeats::default(),
+            records: Records::default(),
+            groups: Groups::default(),
+            columns: Columns::default(),
+        }
+    }
+
+    fn find_repeats(&mut self, chunk: &Chunk, marks: &[Mark]) {
+        let mut records = chunk.records().enumerate();
+        for mark in marks.iter().filter(|mark| self.repeats.is_repeat(mark)) {
+            if let Some((_, record)) = records.find(|&(index, _)| index == mark.index) {
+                let seen = self.groups.of(Rule::RepeatedTrackId, "_track_id");
+                seen.add(record.rank(), || record.origin(), record.value("_track_id"));
+            }
+        }
     }
 
     /// The report.
@@ -47,7 +68,8 @@ impl Checker {
             .groups
             .into_list()
             .map(|(rule, field, seen)| Finding::new(rule, field, None, seen));
-        Report::new(self.records, single.chain(self.columns.into_findings(&self.limits)).collect())
+        let findings = single.chain(self.columns.into_findings(&self.limits)).collect();
+        Report::new(self.records, findings, self.limits)
     }
 }
 
@@ -55,15 +77,16 @@ impl Sink for Checker {
     type Part = Part;
 
     fn preparer(&self) -> Preparer<Part> {
-        let (limits, now) = (self.limits.clone(), self.now);
+        let (limits, now, hides_data) = (self.limits.clone(), self.now, self.hides_data);
         Box::new(move |chunk, part| {
             part.judge.get_or_insert_with(|| Judge::new(limits.clone(), now));
-            part.check(chunk);
+            part.check(chunk, hides_data);
             Ok(())
         })
     }
 
-    fn commit(&mut self, _: &Chunk, part: &mut Part) -> Result<(), Error> {
+    fn commit(&mut self, chunk: &Chunk, part: &mut Part) -> Result<(), Error> {
+        self.find_repeats(chunk, &part.marks);
         self.records += std::mem::take(&mut part.records);
         self.groups.absorb(std::mem::take(&mut part.groups));
         let Some(judge) = &mut part.judge else { return Ok(()) };
@@ -80,11 +103,13 @@ impl Sink for Checker {
 }
 
 impl Part {
-    fn check(&mut self, chunk: &Chunk) {
-        let Part { judge: Some(judge), records, groups, properties } = self else { return };
+    fn check(&mut self, chunk: &Chunk, hides_data: bool) {
+        let Part { judge: Some(judge), records, groups, properties, marks } = self else { return };
+        marks.clear();
         let mut verdict = Verdict::default();
-        for record in chunk.records() {
+        for (index, record) in chunk.records().enumerate() {
             judge.judge(record, &mut verdict);
+            marks.extend(verdict.repeat_key.map(|key| Mark::new(index, record, key)));
             let (rank, origin) = (record.rank(), || record.origin());
             for finding in &verdict.findings {
                 groups.of(finding.rule, &finding.field).add(rank, origin, finding.value);
@@ -104,8 +129,10 @@ impl Part {
             records.count(worst);
         }
         for reject in chunk.rejects().filter(|reject| reject.stage.is_none()) {
-            let (rule, reason) =
-                (unreadable(&reject), Json::new(reject.reason).expect("any text is JSON"));
+            let (rule, reason) = (
+                unreadable(&reject),
+                Json::new(reject.shown_reason(hides_data)).expect("any text is JSON"),
+            );
             groups.of(rule, "").add(reject.rank, || reject.origin, Some(reason.value()));
             records.count(Some(rule.effect()));
         }

@@ -38,6 +38,8 @@ impl Usage {
 struct Column {
     table: Arc<(String, String)>,
     path: String,
+    /// A preset's type is not that of its first value, and each record is judged by it already.
+    has_own_type: bool,
     usage: Usage,
 }
 
@@ -64,6 +66,7 @@ impl Columns {
             self.columns.push(Column {
                 table: Arc::clone(&key.0),
                 path: property.path(),
+                has_own_type: property.preset_type.is_some(),
                 usage: Usage::default(),
             });
         }
@@ -103,6 +106,9 @@ impl Columns {
                     format!("number {size} in the project {project}"),
                     column.all(),
                 );
+            }
+            if column.has_own_type {
+                continue;
             }
             let types = column.usage.in_order();
             let Some(((fixed, since), others)) = types.split_first() else { continue };

@@ -4,6 +4,7 @@
 mod checker;
 mod columns;
 mod groups;
+mod repeats;
 mod report;
 
 pub use checker::Checker;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::AddAssign;
 
-use sareplay_core::rules::{Effect, Rule};
+use sareplay_core::rules::{Effect, Limits, Rule};
 use sareplay_diff::html::{escape, page};
 use sareplay_diff::terminal::{clipped, readable, table, thousands};
 use sareplay_diff::{Place, raw_json};
@@ -71,6 +71,7 @@ pub struct Report {
     /// The counts.
     pub records: Records,
     findings: Vec<Finding>,
+    limits: Limits,
 }
 
 #[derive(Serialize)]
@@ -88,7 +89,7 @@ struct StoredFinding<'a> {
     count: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     detail: Option<&'a str>,
-    cure: &'static str,
+    cure: String,
     examples: Vec<StoredExample<'a>>,
 }
 
@@ -105,13 +106,13 @@ fn value(example: &Example) -> String {
 }
 
 impl Report {
-    pub(crate) fn new(mut records: Records, mut findings: Vec<Finding>) -> Report {
+    pub(crate) fn new(mut records: Records, mut findings: Vec<Finding>, limits: Limits) -> Report {
         findings
             .sort_by_key(|finding| (finding.rule.effect(), finding.rule, Reverse(finding.count)));
         let clashes =
             findings.iter().filter(|it| it.detail.is_some() && it.rule.effect().is_loss());
         records.clashes = clashes.map(|finding| finding.count).sum();
-        Report { records, findings }
+        Report { records, findings, limits }
     }
 
     /// Whether anything would be rejected or lost.
@@ -137,7 +138,7 @@ impl Report {
                 "{}: {}\n  {}\n{}",
                 rule.effect().name(),
                 rule.code(),
-                rule.cure(),
+                rule.cure(&self.limits),
                 table(&Vec::from_iter(rows), &[0])
             )
         });
@@ -156,7 +157,7 @@ impl Report {
             path: &finding.path,
             count: finding.count,
             detail: finding.detail.as_deref(),
-            cure: finding.rule.cure(),
+            cure: finding.rule.cure(&self.limits),
             examples: (finding.examples.iter())
                 .map(|Example { place, value }| StoredExample {
                     place,
@@ -192,7 +193,7 @@ impl Report {
                 escape(finding.field()),
                 finding.rule.code(),
                 thousands(finding.count),
-                escape(finding.rule.cure()),
+                escape(&finding.rule.cure(&self.limits)),
                 escape(finding.detail.as_deref().unwrap_or_default()),
                 String::from_iter(rows),
                 effect = finding.rule.effect().name(),

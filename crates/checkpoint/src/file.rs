@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use sareplay_core::Counts;
 use sareplay_engine::Error;
+use sareplay_writer::rename_durably;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -142,7 +143,7 @@ pub fn write(path: &Path, stored: &mut Stored, states: &[State]) -> Result<(), E
             file.write_all((serde_json::to_string(stored)? + "\n").as_bytes())?;
             states.iter().try_for_each(|state| file.write_all(state))?;
             file.sync_data()?;
-            fs::rename(&draft, path)
+            rename_durably(&draft, path)
         });
     written.map_err(|cause| Error::write(path.display(), cause))
 }

@@ -5,7 +5,7 @@ use std::io::{self, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use sareplay_engine::Error;
-use sareplay_writer::Target;
+use sareplay_writer::{Target, behind_links, rename_durably, sync_name};
 use serde::{Deserialize, Serialize};
 
 use crate::file::private;
@@ -54,6 +54,9 @@ impl Output {
         {
             return Err(self.failure(io::Error::other(GONE)));
         }
+        if inode.is_some() && inode != self.inode {
+            sync_name(&self.path).map_err(|cause| self.failure(cause))?;
+        }
         (self.len, self.inode) = (len, inode);
         Ok(())
     }
@@ -65,7 +68,11 @@ impl Output {
         }
         let copied = File::open(&self.path).and_then(|mut file| {
             file.seek(SeekFrom::Start(self.len))?;
-            io::copy(&mut file, &mut private().append(true).create(true).open(copy)?)
+            let mut kept = private().append(true).create(true).open(copy)?;
+            let len = io::copy(&mut file, &mut kept)?;
+            kept.sync_data()?;
+            sync_name(copy)?;
+            Ok(len)
         });
         copied.map_err(|cause| Error::write(copy.display(), cause))
     }
@@ -96,7 +103,7 @@ impl Output {
     pub fn publish(&self) -> Result<(), Error> {
         let Some(name) = &self.published else { return Ok(()) };
         match (self.path.exists(), name.exists()) {
-            (true, _) => fs::rename(&self.path, name).map_err(|cause| self.failure(cause)),
+            (true, _) => rename_durably(&self.path, name).map_err(|cause| self.failure(cause)),
             (false, true) => Ok(()),
             (false, false) => Err(Error::Refused(format!(
                 "the run has finished, but {} has gone; remove the checkpoint to make it again",
@@ -112,8 +119,7 @@ impl Output {
 
 /// Starts an empty file beside `path`, with its permissions and its extension. Gives both names.
 fn stage(path: &Path) -> io::Result<(PathBuf, PathBuf)> {
-    // A link stays a link: the file behind it is the one replaced.
-    let real = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
+    let real = if path.is_symlink() { behind_links(path)? } else { path.to_owned() };
     let hidden =
         real.with_file_name(format!(".partial.{}", path.file_name().unwrap_or_default().display()));
     remove(&hidden)?;

@@ -12,24 +12,28 @@ mod decode;
 mod edits;
 pub mod framing;
 mod identity;
+pub mod log_escapes;
 mod number;
 mod object;
 pub mod path;
+mod people;
 pub mod percent;
 mod processor;
 mod record;
+mod redact;
 pub mod reject;
 pub mod rules;
 mod value;
 
 pub use chunk::{
     Change, Chunk, Counts, Fate, Feed, Heading, NoRecord, Origin, Pairing, Pass, StageCounts,
-    StageId, Trace, Translation, View,
+    StageId, Trace, Translation, Unreadable, Unwrapped, View, Wrapper,
 };
 pub use clock::Clock;
 pub use compare::{ChangeKind, Difference, compare};
 pub use convert::{FromJson, ToJson, ValueError};
 pub use path::Path;
+pub use people::People;
 pub use processor::{Batch, Error, Fatal, Processor, Result};
 pub use record::{Record, Request};
 pub use value::{Json, Kind, Value};

@@ -40,6 +40,7 @@ pub struct Request {
 /// object repeats a key, the last one is read, and setting or removing it takes out the others.
 ///
 /// A clone starts from the same changes and then goes its own way, to be sent as one more record.
+/// Remove its `_track_id`, or the server may take it for a repeat of the first.
 #[derive(Clone)]
 pub struct Record<'a> {
     context: &'a Context<'a>,
@@ -114,6 +115,17 @@ impl<'a> Record<'a> {
     /// The whole record as this stage was given it.
     pub fn original(&self) -> Value<'a> {
         self.context.chunk.whole(self.context.row(self.position).version)
+    }
+
+    /// The value at `path` before any stage, in this record or the one that it was derived from.
+    pub fn value_as_read(&self, path: &str) -> Option<Value<'a>> {
+        self.context.chunk.value_as_read(self.context.row(self.position).input, path)
+    }
+
+    /// The text of the envelope before the record and after it, which is written as it was read.
+    #[doc(hidden)]
+    pub fn envelope(&self) -> [&'a str; 2] {
+        self.context.chunk.envelope(self.context.row(self.position).input)
     }
 
     /// Passes the record on as it is now. It may be changed and sent again.

@@ -1,14 +1,15 @@
 //! The rejects file: one JSON object a line, which a run can take back as input.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sareplay_parser::string;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
-use crate::{Heading, Origin, StageId};
+use crate::{Heading, MAX_RECORD_LEN, Origin, StageId, redact};
 
 /// What every line of a rejects file starts with.
 pub const SIGNATURE: &str = r#"{"version":1,"file":"#;
@@ -40,6 +41,19 @@ impl<'a> Reject<'a> {
             Raw::Bytes(bytes) => Some(bytes),
             Raw::Spooled(_) => None,
         }
+    }
+
+    /// The reason, without what it quotes of the record if a chain `hides_data`.
+    pub fn shown_reason(&self, hides_data: bool) -> Cow<'a, str> {
+        match hides_data {
+            true => redact::reason(self.reason, self.raw().unwrap_or_default()).into(),
+            false => self.reason.into(),
+        }
+    }
+
+    /// The place and the [reason](Reject::shown_reason).
+    pub fn describe(&self, hides_data: bool) -> String {
+        format!("{}: {}", self.origin, self.shown_reason(hides_data))
     }
 
     /// Writes the line for this reject. `stages` has the name of each stage.
@@ -106,28 +120,43 @@ pub enum Held {
     Bytes(Vec<u8>),
 }
 
-/// Gives `None` if `line` is not from a rejects file.
+/// The line in `spooled`, if it is a reject that only its escapes take over the limit of a record.
+pub(crate) fn read_long(mut spooled: &File) -> Option<Vec<u8>> {
+    const MAX_LEN: u64 = 2 * MAX_RECORD_LEN as u64 + (1 << 16);
+    let mut line = vec![0; SIGNATURE.len()];
+    spooled.rewind().and_then(|()| spooled.read_exact(&mut line)).ok()?;
+    if line != SIGNATURE.as_bytes() || spooled.metadata().ok()?.len() > MAX_LEN {
+        return None;
+    }
+    spooled.read_to_end(&mut line).ok()?;
+    Some(line)
+}
+
+/// Gives `None` if `line` is not from a rejects file, whose lines nest nothing.
 pub fn held_by(line: &[u8]) -> Option<Result<(Held, Heading), String>> {
     #[derive(Deserialize)]
-    #[expect(dead_code, reason = "these fields tell a reject from a record")]
     struct Stored {
         version: u32,
-        file: IgnoredAny,
-        line: IgnoredAny,
-        reason: IgnoredAny,
         #[serde(default)]
         header: String,
         #[serde(default)]
         types: String,
         raw: Option<String>,
         raw_base64: Option<String>,
+        #[serde(flatten)]
+        others: BTreeMap<String, serde_json::Value>,
     }
 
     static RAW: std::sync::LazyLock<memchr::memmem::Finder> =
         std::sync::LazyLock::new(|| memchr::memmem::Finder::new(b"\"raw"));
     RAW.find(line)?;
-    let Stored { version, header, types, raw, raw_base64, .. } =
+    let Stored { version, header, types, raw, raw_base64, others } =
         serde_json::from_slice(line).ok()?;
+    let is_reject = ["file", "line", "reason"].iter().all(|&key| others.contains_key(key))
+        && !others.values().any(|value| value.is_object() || value.is_array());
+    if !is_reject {
+        return None;
+    }
     let held = match (version, raw) {
         (1, Some(text)) => Ok(Held::Text(text)),
         (1, None) => (BASE64_STANDARD.decode(raw_base64?))

@@ -47,6 +47,14 @@ impl<'a> Value<'a> {
         Value(json)
     }
 
+    /// For our own stages, which make valid text out of valid text.
+    #[doc(hidden)]
+    #[inline]
+    pub fn from_valid(json: &'a str) -> Value<'a> {
+        debug_assert!(sareplay_parser::explain(json).is_none() && !json.contains('\n'), "{json}");
+        Value(json)
+    }
+
     /// The JSON text.
     #[inline]
     pub fn json(self) -> &'a str {

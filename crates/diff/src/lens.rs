@@ -67,6 +67,8 @@ pub struct Lens {
     pub fork: Option<usize>,
     /// Whether to hide the values before a change, and after it, since a stage masks some of them.
     pub is_hidden: [bool; 2],
+    /// For each stage, whether it masks.
+    pub masks: Vec<bool>,
 }
 
 impl Lens {
@@ -75,10 +77,28 @@ impl Lens {
         let is_new_masked =
             chain.stages[chain.fork.unwrap_or(0)..].iter().any(|it| it.mask.is_some());
         let is_hidden = [chain.has_mask(), chain.has_mask() && !is_new_masked];
-        Lens { stages: chain.names(), fork: chain.fork, is_hidden, ..Lens::default() }
+        let masks = chain.stages.iter().map(|stage| stage.mask.is_some()).collect();
+        Lens { stages: chain.names(), fork: chain.fork, is_hidden, masks, ..Lens::default() }
     }
 
-    /// `difference` as it may be shown.
+    /// The path of `difference` as it may be shown. A stage that masks takes a field away only to
+    /// give it another key, because the old one had an ID in it.
+    #[inline]
+    pub(crate) fn shown_path<'a>(
+        &self,
+        difference: Difference<'a>,
+        stage: Option<StageId>,
+    ) -> &'a str {
+        let is_by_mask = stage.is_some_and(|stage| self.masks.get(stage.index()) == Some(&true));
+        let masked_side = if self.is_old(stage) { difference.before } else { difference.after };
+        if is_by_mask && masked_side.is_none() && !difference.path.is_empty() {
+            "(hidden key)"
+        } else {
+            difference.path
+        }
+    }
+
+    /// The values of `difference` as they may be shown.
     pub(crate) fn shown<'a>(&self, difference: Difference<'a>) -> Difference<'a> {
         static HIDDEN: LazyLock<Json> =
             LazyLock::new(|| Json::new("(hidden)").expect("any text is JSON"));

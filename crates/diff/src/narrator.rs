@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use sareplay_core::{Change, Chunk, Fate, Feed};
+use sareplay_core::{Change, Chunk, Difference, Fate, Feed};
 use sareplay_engine::{Error, Sink};
 
 use crate::terminal::printable;
@@ -42,14 +42,21 @@ impl<W: Write + Send> Sink for Narrator<W> {
             let name = |stage| lens.name(stage).unwrap_or("the reader".to_owned());
             trace.changes(|Change { difference, stage }| {
                 if !difference.path.is_empty() {
-                    text::list(None, lens.shown(difference), &name(Some(stage)), &mut story);
+                    let path = lens.shown_path(difference, Some(stage));
+                    text::list(
+                        None,
+                        Difference { path, ..lens.shown(difference) },
+                        &name(Some(stage)),
+                        &mut story,
+                    );
                 }
             });
             story += &match trace.fate() {
                 Fate::Dropped(stage) => line("dropped by", &name(Some(stage))),
                 Fate::Rejected(stage) => {
-                    let reason = rejects.next().map_or("", |reject| reject.reason);
-                    line("rejected by", &format!("{}: {}", name(stage), unmasked(reason)))
+                    let reason =
+                        rejects.next().map(|reject| reject.shown_reason(lens.is_hidden[0]));
+                    line("rejected by", &format!("{}: {}", name(stage), reason.unwrap_or_default()))
                 }
                 _ => String::new(),
             };

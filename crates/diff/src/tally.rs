@@ -147,6 +147,7 @@ impl Tally {
         if lens.hides(difference) {
             return false;
         }
+        let difference = Difference { path: lens.shown_path(difference, stage), ..difference };
         let named = || subject.field("event").or_else(|| subject.field("type"))?.as_str();
         let event = lens.is_detailed.then(named).flatten().unwrap_or_default();
         let entry = self.entry(Key {
@@ -184,7 +185,7 @@ impl Tally {
             Refusal {
                 place: reject.origin.into(),
                 stage: lens.name(reject.stage),
-                reason: if lens.is_hidden[0] { "(hidden)" } else { reject.reason }.to_owned(),
+                reason: reject.shown_reason(lens.is_hidden[0]).into_owned(),
                 start: String::from_utf8_lossy(&raw[..raw.len().min(MAX_EXAMPLE_LEN)]).into_owned(),
             }
         }));

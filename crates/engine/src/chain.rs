@@ -1,4 +1,5 @@
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -47,6 +48,8 @@ pub struct Stage {
     pub name: String,
     /// What it was made from, as text that differs when its settings do.
     pub settings: String,
+    /// The files that it reads, which no output may overwrite.
+    pub files: Vec<PathBuf>,
     /// How many instances run.
     pub concurrency: Concurrency,
     /// Makes one.
@@ -69,6 +72,7 @@ impl Stage {
         Stage {
             name: name.into(),
             settings: String::new(),
+            files: Vec::new(),
             concurrency,
             make,
             batch_size: const { NonZero::new(30).unwrap() },
@@ -101,6 +105,11 @@ impl Chain {
     /// The name of each stage.
     pub fn names(&self) -> Vec<String> {
         self.stages.iter().map(|stage| stage.name.clone()).collect()
+    }
+
+    /// The files that the stages read.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.stages.iter().flat_map(|stage| &stage.files)
     }
 
     /// Whether a stage hides values, so that nothing of the input may be shown.

@@ -47,8 +47,6 @@ pub type Translate = Box<dyn FnMut(&mut Feed, &mut Translation) -> Result<(), Er
 pub struct Translator {
     /// How many instances run.
     pub concurrency: Concurrency,
-    /// Says whether a feed needs it. Any other has JSON lines.
-    pub wants: fn(&Feed) -> bool,
     /// Makes one.
     pub make: Box<dyn Fn() -> Translate + Send + Sync>,
 }

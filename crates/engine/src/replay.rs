@@ -209,13 +209,11 @@ fn add_intake<'a, Part: Default + Send>(
 ) -> Steps<'a, Part> {
     let concurrency = translator.map_or(Concurrency::Parallel, |it| it.concurrency);
     add_step(pipeline, concurrency, move || {
-        let mut translate = translator.map(|translator| (translator.wants, (translator.make)()));
+        let mut translate = translator.map(|translator| (translator.make)());
         move |Work { chunk, overhead, .. }: &mut Work<Part>| {
             timed(&mut overhead.indexing, || match &mut translate {
-                Some((wants, translate)) if wants(chunk.feed()) => {
-                    chunk.translate(!chain.stages.is_empty(), translate)
-                }
-                _ => {
+                Some(translate) => chunk.translate(!chain.stages.is_empty(), translate),
+                None => {
                     chunk.parse();
                     Ok(())
                 }
@@ -256,8 +254,19 @@ fn add_stages<'a, Part: Default + Send>(
         }
         let Some(stage) = chain.stages.get(index) else { break };
         pipeline = add_step(pipeline, stage.concurrency, move || {
-            let mut instance = Instance::new(StageId(index as u16), stage, options);
-            move |work: &mut Work<_>| instance.run(&mut work.chunk).map(|it| work.stages.push(it))
+            let mut instance = Instance::new(StageId(index as u16), chain, options);
+            let is_first = index == 0 || chain.fork == Some(index);
+            let is_last = index + 1 == chain.stages.len() || chain.fork == Some(index + 1);
+            move |work: &mut Work<_>| {
+                if is_first {
+                    instance.lend_ip(&mut work.chunk);
+                }
+                work.stages.push(instance.run(&mut work.chunk)?);
+                if is_last {
+                    instance.take_back_ip(&mut work.chunk);
+                }
+                Ok(())
+            }
         });
     }
     pipeline

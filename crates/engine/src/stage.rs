@@ -3,14 +3,17 @@
 use std::ops::Range;
 use std::time::Instant;
 
-use sareplay_core::{Chunk, Fatal, Pass, Processor, StageId};
+use sareplay_core::rules::arrival;
+use sareplay_core::{Chunk, Fatal, Pass, Processor, Record, StageId};
 
-use crate::{Concurrency, Error, OnError, Options, Stage, StageSummary, panic};
+use crate::{Chain, Concurrency, Error, OnError, Options, Stage, StageSummary, panic};
 
 pub struct Instance<'a> {
     id: StageId,
     stage: &'a Stage,
     options: &'a Options,
+    /// Whether the chain masks, so that an error must not quote a record.
+    hides_data: bool,
     /// Absent until it is needed, and again after a panic has left it in an unknown state.
     processor: Option<Box<dyn Processor + Send>>,
     /// Whether the last error was [`Fatal`].
@@ -18,8 +21,9 @@ pub struct Instance<'a> {
 }
 
 impl<'a> Instance<'a> {
-    pub fn new(id: StageId, stage: &'a Stage, options: &'a Options) -> Instance<'a> {
-        Instance { id, stage, options, processor: None, is_fatal: false }
+    pub fn new(id: StageId, chain: &'a Chain, options: &'a Options) -> Instance<'a> {
+        let (stage, hides_data) = (&chain.stages[id.index()], chain.has_mask());
+        Instance { id, stage, options, hides_data, processor: None, is_fatal: false }
     }
 
     pub fn run(&mut self, chunk: &mut Chunk) -> Result<StageSummary, Error> {
@@ -36,15 +40,29 @@ impl<'a> Instance<'a> {
         Ok(summary)
     }
 
+    /// Before the first stage: the server hands its preprocessors the sender's address.
+    pub fn lend_ip(&self, chunk: &mut Chunk) {
+        // It fails only if the record has no room for it.
+        self.edit_if_ip_is_known(chunk, |record| _ = arrival::lend_ip(record));
+    }
+
+    /// After the last stage.
+    pub fn take_back_ip(&self, chunk: &mut Chunk) {
+        self.edit_if_ip_is_known(chunk, arrival::take_back_ip);
+    }
+
+    fn edit_if_ip_is_known(&self, chunk: &mut Chunk, edit: fn(&mut Record<'_>)) {
+        if chunk.feed().requests.iter().any(|(_, request)| request.ip.is_some()) {
+            chunk.edit_each(self.id, &self.options.clock, edit);
+        }
+    }
+
     /// Another instance in the same state, if that can be saved.
     fn twin(&mut self) -> Result<Instance<'a>, Error> {
         let (state, mut processor) = (self.save(), (self.stage.make)());
         (state.map(|state| processor.restore(&state)).transpose())
             .map_err(|why| self.refusal(&format!("cannot take its state back: {why}")))?;
-        Ok(Instance {
-            processor: Some(processor),
-            ..Instance::new(self.id, self.stage, self.options)
-        })
+        Ok(Instance { processor: Some(processor), is_fatal: false, ..*self })
     }
 
     fn save(&mut self) -> Option<Vec<u8>> {
@@ -122,6 +140,7 @@ impl<'a> Instance<'a> {
     }
 
     fn stop(&self, pass: &Pass<'_>, at: usize, reason: String, why_final: &'static str) -> Error {
+        let reason = if self.hides_data { pass.redact(at, &reason) } else { reason };
         let (stage, origin) = (self.stage.name.clone(), pass.origin(at));
         Error::Stage { stage, file: origin.file.to_owned(), line: origin.line, reason, why_final }
     }

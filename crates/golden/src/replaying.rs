@@ -44,15 +44,15 @@ pub fn replay_case(
     let own_stages = chain.stages.len();
     chain.stages.splice(..0, stage);
     let mut output = Records::open(Target::new(&files.records))?;
-    let mut rejects = Rejects::new(Target::new(&files.rejects), chain.names());
+    let mut rejects = Rejects::new(Target::new(&files.rejects), &chain);
     let mut ledger =
         Ledger::new(Lens { stages: chain.names(), ..Lens::default() }, std::io::sink());
     let mut matcher = Matcher { patterns: &case.patterns, mismatch: None };
     let sinks = ((&mut output, &mut rejects), (&mut ledger, &mut matcher));
     let mut summary = replay(&mut *source, &chain, sinks, options)?;
     summary.stages.drain(..chain.stages.len() - own_stages);
-    output.finish()?;
-    rejects.finish()?;
+    output.seal()?.finish()?;
+    rejects.finish(false)?;
     Ok(Replayed { files, summary, changes: ledger.finish(), mismatch: matcher.mismatch })
 }
 

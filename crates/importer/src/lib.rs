@@ -8,7 +8,7 @@ mod names;
 mod rows;
 mod sql;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sareplay_engine::{Options, Source, Stage};
 use sareplay_reader::{Input, Progress};
@@ -36,6 +36,10 @@ pub struct Opened {
     pub source: Box<dyn Source>,
     /// The files that it reads.
     pub inputs: Vec<Input>,
+    /// The other files that it reads.
+    pub settings: Vec<PathBuf>,
+    /// What the user should know before the run.
+    pub notes: Vec<String>,
     /// A stage that must come before any other.
     pub stage: Option<Stage>,
     /// Says, after the run, what else the user should know.
@@ -45,6 +49,13 @@ pub struct Opened {
 impl Opened {
     /// A source that needs no stage, and has no remarks.
     pub fn new(source: impl Source + 'static, inputs: Vec<Input>) -> Opened {
-        Opened { source: Box::new(source), inputs, stage: None, remarks: Box::new(Vec::new) }
+        Opened {
+            source: Box::new(source),
+            inputs,
+            settings: Vec::new(),
+            notes: Vec::new(),
+            stage: None,
+            remarks: Box::new(Vec::new),
+        }
     }
 }

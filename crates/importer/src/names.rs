@@ -17,6 +17,9 @@ pub fn check_name(name: &str) -> Result<(), String> {
 fn misnamed(name: &str) -> String {
     let why = match is_usable_name(&format!("{name}_"), &LIMITS) && !name.is_empty() {
         true => "is a reserved name",
+        false if name.len() > LIMITS.name_length => {
+            "is too long: a name has at most 100 characters"
+        }
         false => "is no name: that is 1 to 100 of A-Z a-z 0-9 _ $, with no digit first",
     };
     format!("{} {why}", Value::from(name))

@@ -79,7 +79,7 @@ impl Registry {
                 Ok(problem) => *problem,
                 Err(other) => Problem::at(header.clone(), format!("stage `{name}`: {other}")),
             })?;
-        settings.finish()?;
+        stage.files = settings.finish()?;
         if on_error == Some(OnError::Original)
             && (stage.mask.is_some() || stage.concurrency == Concurrency::Ordered)
         {

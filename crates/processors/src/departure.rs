@@ -1,12 +1,13 @@
 //! The last stage before a server.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use sareplay_core::rules::{Effect, Finding, Judge, Limits, Rule, Verdict};
-use sareplay_core::{Batch, Processor, Record, Result};
+use sareplay_core::rules::{Effect, Finding, Judge, Limits, Rule, Verdict, is_event};
+use sareplay_core::{Batch, Kind, People, Processor, Record, Result, Value};
 use sareplay_engine::{Concurrency, Stage};
 
-use crate::stages::is_event;
+use crate::key::text_of;
 
 /// Once it is encoded, a longer record may be over the 8 MB that servers take in one request.
 const MAX_SENT_LEN: usize = 5 << 20;
@@ -18,22 +19,48 @@ pub struct Departure {
     pub is_time_free: bool,
     /// The limits to reject records by, or `None` to leave that to the server.
     pub limits: Option<Limits>,
+    /// Which project the records go to.
+    pub project: ProjectRule,
+    /// Is told of the links between IDs, in input order.
+    pub people: Arc<People>,
+}
+
+/// What to do about a record's own `project`, which on the server wins over the URL's.
+#[derive(Clone)]
+pub enum ProjectRule {
+    /// It goes where it says.
+    Keep,
+    /// It goes to this project.
+    MoveTo(String),
+    /// It is rejected if it came with another project than the URL's. A stage may send it elsewhere.
+    Expect {
+        /// The URL's project.
+        of_url: String,
+        /// A project that the command has given to records, and so is meant.
+        named: Option<String>,
+        /// A project that a stage gives them on behalf of their source, and so is not.
+        of_source: Option<String>,
+    },
 }
 
 struct Running {
-    is_time_free: bool,
+    settings: Departure,
     judge: Option<Judge>,
 }
 
 impl Departure {
     /// The stage, which reports call `deliver`.
     pub fn stage(self) -> Stage {
-        let settings = format!("{} {:?}", self.is_time_free, self.limits);
+        // Stored checkpoints have a hash of this text.
+        let mut settings = format!("{} {:?}", self.is_time_free, self.limits);
+        if let ProjectRule::MoveTo(project) = &self.project {
+            settings += project;
+        }
         let make = move || -> Box<dyn Processor + Send> {
             let judge = self.limits.clone().map(|limits| Judge::new(limits, Default::default()));
-            Box::new(Running { is_time_free: self.is_time_free, judge })
+            Box::new(Running { settings: self.clone(), judge })
         };
-        let mut stage = Stage::new("deliver", Concurrency::Parallel, Arc::new(make));
+        let mut stage = Stage::new("deliver", Concurrency::Ordered, Arc::new(make));
         stage.settings = settings;
         stage
     }
@@ -42,38 +69,99 @@ impl Departure {
 impl Processor for Running {
     fn process(&mut self, batch: Batch<'_>) -> Result {
         let mut verdict = Verdict::default();
-        self.judge.iter_mut().for_each(|judge| judge.set_time(batch.clock().millisecond()));
+        if let Some(judge) = &mut self.judge {
+            judge.set_time(batch.clock().millisecond());
+        }
         for mut record in batch {
-            // The server would move an event by the age of either.
-            record.remove("_flush_time");
-            record.remove("la");
-            if self.is_time_free && record.str("type").is_some_and(is_event) {
-                record.set("time_free", true)?;
-            }
-            match self.judge.as_mut().and_then(|judge| objection(judge, &record, &mut verdict)) {
-                Some(reason) => record.reject(reason),
-                None => record.send(),
+            match self.ready(&mut record, &mut verdict) {
+                Ok(()) => record.send(),
+                Err(reason) => record.reject(reason),
             }
         }
-        self.judge.as_mut().map(Judge::forget_if_full);
+        if let Some(judge) = &mut self.judge {
+            judge.forget_if_full();
+        }
+        Ok(())
+    }
+
+    fn save(&self) -> Option<Vec<u8>> {
+        Some(self.settings.people.save())
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Result {
+        self.settings.people.restore(state);
         Ok(())
     }
 }
 
-fn objection<'a>(
-    judge: &mut Judge,
-    record: &Record<'a>,
-    verdict: &mut Verdict<'a>,
-) -> Option<String> {
+impl Running {
+    fn ready<'a>(&mut self, record: &mut Record<'a>, verdict: &mut Verdict<'a>) -> Result {
+        // The server would move an event by the age of `_flush_time`, and sets `otime` itself.
+        if record.remove("_flush_time") {
+            record.remove("otime");
+        }
+        record.remove("la");
+        if self.settings.is_time_free && record.str("type").is_some_and(is_event) {
+            record.set("time_free", true)?;
+        }
+        self.settings.project.apply(record)?;
+        if let Some(judge) = &mut self.judge {
+            check(judge, record, verdict)?;
+        }
+        self.settings.people.meet(record);
+        Ok(())
+    }
+}
+
+impl ProjectRule {
+    fn apply(&self, record: &mut Record<'_>) -> Result {
+        match self {
+            ProjectRule::Keep => {}
+            ProjectRule::MoveTo(project) => {
+                // A token is good for one project.
+                if name(record.value("project")).is_some_and(|own| own != *project) {
+                    record.remove("token");
+                }
+                record.set("project", project)?;
+            }
+            ProjectRule::Expect { of_url, named, of_source } => {
+                let Some(own) = name(record.value("project")) else { return Ok(()) };
+                let is = |project: &Option<String>| project.as_deref() == Some(&own);
+                let came_with_it = || {
+                    is(of_source) || name(record.value_as_read("project")).as_ref() == Some(&own)
+                };
+                if own != *of_url && !is(named) && came_with_it() {
+                    return Err(format!(
+                        "the record names the project `{own:.100}`, where the server would put it, \
+                         and the URL names `{of_url}`; give --to-project {of_url} to move it, \
+                         or --keep-project to let it keep its own"
+                    )
+                    .into());
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Go's SDK writes an empty name for none.
+fn name(project: Option<Value<'_>>) -> Option<Cow<'_, str>> {
+    project.filter(|it| it.kind() != Kind::Null).map(text_of).filter(|name| !name.is_empty())
+}
+
+fn check<'a>(judge: &mut Judge, record: &Record<'a>, verdict: &mut Verdict<'a>) -> Result {
     if record.original().json().len() > MAX_SENT_LEN {
-        return Some("the record is over 5 MiB, which is too long for one request".to_owned());
+        return Err("the record is over 5 MiB, which is too long for one request".into());
     }
     judge.judge_record(record, verdict);
-    let Finding { rule, field, .. } =
-        verdict.findings.iter().find(|finding| finding.rule.effect() == Effect::Reject)?;
-    let cure = match rule {
-        Rule::TooOld => "The event is too old. Send it with --time-free.",
-        other => other.cure(),
+    let Some(Finding { rule, field, .. }) =
+        verdict.findings.iter().find(|finding| finding.rule.effect() == Effect::Reject)
+    else {
+        return Ok(());
     };
-    Some(format!("the server would discard it for {field} ({}): {cure}", rule.code()))
+    let cure = match rule {
+        Rule::TooOld => "The event is too old. Send it with --time-free.".to_owned(),
+        other => other.cure(judge.limits()),
+    };
+    Err(format!("the server would discard it for {field} ({}): {cure}", rule.code()).into())
 }

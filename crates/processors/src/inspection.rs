@@ -22,9 +22,11 @@ impl Processor for Inspection {
             self.0.set_time(record.clock().millisecond());
             self.0.judge_record(&record, &mut verdict);
             match verdict.findings.iter().find(|it| it.rule.effect() == Effect::Reject) {
-                Some(Finding { rule, field, .. }) => {
-                    record.reject(format!("{}: {field}: {}", rule.code(), rule.cure()))
-                }
+                Some(Finding { rule, field, .. }) => record.reject(format!(
+                    "{}: {field}: {}",
+                    rule.code(),
+                    rule.cure(self.0.limits())
+                )),
                 None => record.send(),
             }
         }

@@ -13,7 +13,7 @@ mod stages;
 mod time_range;
 mod when;
 
-pub use departure::Departure;
+pub use departure::{Departure, ProjectRule};
 pub use inspection::inspection;
 pub use jars::jars_at;
 pub use problem::SettingsError;

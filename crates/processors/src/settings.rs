@@ -1,4 +1,4 @@
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 
 use sareplay_core::Result;
@@ -16,11 +16,12 @@ pub struct Settings<'a> {
     table: Spanned<DeTable<'a>>,
     folder: &'a Path,
     is_parsed: Cell<bool>,
+    files: RefCell<Vec<PathBuf>>,
 }
 
 impl<'a> Settings<'a> {
     pub(crate) fn new(table: Spanned<DeTable<'a>>, folder: &'a Path) -> Settings<'a> {
-        Settings { table, folder, is_parsed: Cell::new(false) }
+        Settings { table, folder, is_parsed: Cell::new(false), files: RefCell::default() }
     }
 
     /// Reads the settings into a type of your own. A key that a struct has no field for is an
@@ -31,12 +32,23 @@ impl<'a> Settings<'a> {
     }
 
     /// Where a file named in the settings is: relative paths start at the chain file's folder.
+    /// A run refuses an output that would overwrite it.
     pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
-        self.folder.join(path)
+        let path = self.folder.join(path);
+        self.protect(&path);
+        path
     }
 
-    pub(crate) fn finish(self) -> Result<(), Problem> {
-        if self.is_parsed.get() { Ok(()) } else { allow_only(&self.table, &COMMON) }
+    pub(crate) fn protect(&self, path: &Path) {
+        self.files.borrow_mut().push(path.to_owned());
+    }
+
+    /// Gives the files that the stage reads.
+    pub(crate) fn finish(self) -> Result<Vec<PathBuf>, Problem> {
+        if !self.is_parsed.get() {
+            allow_only(&self.table, &COMMON)?;
+        }
+        Ok(self.files.into_inner())
     }
 }
 

@@ -1,9 +1,11 @@
 //! Undoes compression, and turns text that does not agree with ASCII into UTF-8.
 
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, Cursor, Read};
 
 use encoding_rs::{Encoding, UTF_8};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::unpack::Packing;
+use crate::utf16::Utf16;
 
 pub type Bytes = Box<dyn Read + Send>;
 
@@ -37,41 +39,17 @@ pub fn encoding_named(name: &str) -> Result<&'static Encoding, &'static str> {
         .ok_or("no encoding has this name; try utf-8, gbk, gb18030, big5 or utf-16le")
 }
 
-enum Packing {
-    Gzip,
-    Zstd,
-    Bzip2,
-}
-
-fn packing(head: &[u8]) -> Option<Packing> {
-    match head {
-        [0x1F, 0x8B, ..] => Some(Packing::Gzip),
-        [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Packing::Zstd),
-        [b'B', b'Z', b'h', b'1'..=b'9', 0x31 | 0x17, ..] => Some(Packing::Bzip2),
-        _ => None,
-    }
-}
-
 /// Whether a file that starts with `head` can be read from any of its lines on.
 pub fn is_plain(head: &[u8]) -> bool {
-    packing(head).is_none()
+    Packing::of(head).is_none()
         && !UNSUPPORTED.iter().any(|(magic, _)| head.starts_with(magic))
         && Encoding::for_bom(head).is_none_or(|(encoding, _)| encoding == UTF_8)
 }
 
 pub fn decode(bytes: Bytes, declared: &'static Encoding) -> io::Result<Text> {
     let (head, bytes) = peek(bytes)?;
-    let buffered = |bytes| BufReader::with_capacity(64 << 10, bytes);
-    let (head, bytes) = match packing(&head) {
-        Some(Packing::Gzip) => {
-            peek(Box::new(Archive("gzip", flate2::bufread::MultiGzDecoder::new(buffered(bytes)))))?
-        }
-        Some(Packing::Zstd) => {
-            peek(Box::new(Archive("zstd", zstd::Decoder::with_buffer(buffered(bytes))?)))?
-        }
-        Some(Packing::Bzip2) => {
-            peek(Box::new(Archive("bzip2", bzip2::bufread::MultiBzDecoder::new(buffered(bytes)))))?
-        }
+    let (head, bytes) = match Packing::of(&head) {
+        Some(packing) => peek(packing.unpack(bytes)?)?,
         None => (head, bytes),
     };
     if let Some((_, what)) = UNSUPPORTED.iter().find(|(magic, _)| head.starts_with(magic)) {
@@ -81,8 +59,7 @@ pub fn decode(bytes: Bytes, declared: &'static Encoding) -> io::Result<Text> {
     if encoding.is_ascii_compatible() {
         return Ok(Text { bytes, encoding });
     }
-    let bytes = Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(bytes));
-    Ok(Text { bytes, encoding: UTF_8 })
+    Ok(Text { bytes: Box::new(Utf16::new(bytes, encoding)), encoding: UTF_8 })
 }
 
 /// The first few bytes, and a reader that still has them. It does not wait beyond a whole line.
@@ -96,16 +73,4 @@ fn peek(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
     }
     head.truncate(len);
     Ok((head.clone(), Box::new(Cursor::new(head).chain(bytes))))
-}
-
-/// Says of a decoder's errors what they mean.
-struct Archive<R>(&'static str, R);
-
-impl<R: Read> Read for Archive<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.1.read(buffer).map_err(|error| match error.raw_os_error() {
-            Some(_) => error,
-            None => io::Error::other(format!("its {} data is damaged or cut off: {error}", self.0)),
-        })
-    }
 }

@@ -1,13 +1,10 @@
-//! Turns what the user named into a list of files.
-
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fmt, io};
 
 use sareplay_engine::Error;
 use tempfile::NamedTempFile;
-use walkdir::WalkDir;
 
 use crate::Part;
 
@@ -83,77 +80,4 @@ impl fmt::Display for Input {
             Input::Copy { name, .. } => out.write_str(name),
         }
     }
-}
-
-/// Lists the inputs that `arguments` name: `-`, files, directories and glob patterns.
-///
-/// A directory gives all the files below it in plain name order, hidden ones apart. An argument
-/// that gives no file is an error.
-pub fn expand(arguments: &[PathBuf]) -> Result<Vec<Input>, Error> {
-    let mut inputs = Vec::new();
-    for argument in arguments {
-        if argument == Path::new("-") {
-            inputs.push(Input::Stdin);
-            continue;
-        }
-        let earlier = inputs.len();
-        for path in find(argument)? {
-            inputs.push(Input::File(path?));
-        }
-        if inputs.len() == earlier {
-            return Err(Error::read(
-                argument.display(),
-                io::Error::other("no file is found there"),
-            ));
-        }
-    }
-    Ok(inputs)
-}
-
-/// The same for files that come and go, so that it is no error if there are none.
-pub fn list(arguments: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
-    let has_gone = |found: &Result<_, _>| matches!(found, Err(Error::Read { cause, .. }) if cause.kind() == io::ErrorKind::NotFound);
-    let found = arguments.iter().map(|argument| find(argument)).collect::<Result<Vec<_>, _>>()?;
-    found.into_iter().flatten().filter(|found| !has_gone(found)).collect()
-}
-
-fn find(argument: &Path) -> Result<impl Iterator<Item = Result<PathBuf, Error>> + use<>, Error> {
-    Ok(matches(argument)
-        .map_err(|cause| Error::read(argument.display(), cause))?
-        .into_iter()
-        .flat_map(walk))
-}
-
-fn matches(argument: &Path) -> io::Result<Vec<PathBuf>> {
-    let is_pattern = |text: &&str| text.contains(['*', '?', '[']) && !argument.exists();
-    let Some(pattern) = argument.to_str().filter(is_pattern) else {
-        return Ok(vec![argument.to_owned()]);
-    };
-    let options =
-        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let paths = glob::glob_with(pattern, options).map_err(io::Error::other)?;
-    paths.map(|path| path.map_err(io::Error::other)).collect()
-}
-
-fn walk(root: PathBuf) -> impl Iterator<Item = Result<PathBuf, Error>> {
-    let is_hidden = |entry: &walkdir::DirEntry| {
-        entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
-    };
-    let entries = WalkDir::new(&root).follow_links(true).sort_by_file_name();
-    entries.into_iter().filter_entry(move |entry| !is_hidden(entry)).filter_map(move |entry| {
-        match entry {
-            // A pipe or a device is read only if it is named.
-            Ok(entry) => (entry.file_type().is_file()
-                || (entry.depth() == 0 && !entry.file_type().is_dir()))
-            .then(|| Ok(entry.into_path())),
-            Err(error) => {
-                let name = error.path().unwrap_or(&root).display().to_string();
-                let cause = error.into_io_error();
-                Some(Err(Error::read(
-                    name,
-                    cause.unwrap_or_else(|| io::Error::other("it links back to itself")),
-                )))
-            }
-        }
-    })
 }

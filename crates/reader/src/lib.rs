@@ -1,15 +1,19 @@
 //! Reads files, directories, globs and pipes, compressed or not, as a [`Source`] of chunks.
 
+mod by_products;
 mod cutter;
 mod decode;
 mod follow;
 mod framing;
 mod inputs;
+mod listing;
 mod logagent;
 mod pace;
 mod settings;
 mod shard;
 mod stream;
+mod unpack;
+mod utf16;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -18,12 +22,14 @@ use encoding_rs::{Encoding, UTF_8};
 use sareplay_core::Feed;
 use sareplay_engine::{Error, Patience, Source};
 
+pub use crate::by_products::DotFiles;
 use crate::cutter::Cutter;
 pub use crate::decode::encoding_named;
 pub use crate::follow::{Bound, Follower, Following, Listing};
 pub use crate::framing::Framing;
 use crate::framing::JsonLines;
-pub use crate::inputs::{Input, expand, list};
+pub use crate::inputs::Input;
+pub use crate::listing::{expand, files_at, list, nothing_at, once_each};
 pub use crate::logagent::LogAgent;
 pub use crate::pace::Paced;
 pub use crate::shard::{Part, Shard};

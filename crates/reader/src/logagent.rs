@@ -7,7 +7,7 @@ use std::{fs, io};
 use globset::{Glob, GlobMatcher};
 use sareplay_engine::Error;
 
-use crate::{Bound, Input};
+use crate::{Bound, Input, once_each};
 
 const READ: [&str; 5] = ["path", "pattern", "real_time_file_name", "project", "pid_file"];
 const BACKSLASHES: &str = r"in this file, write any \ as \\ or /";
@@ -84,12 +84,17 @@ impl LogAgent {
         names.sort_by(|a, b| {
             is_live(a).cmp(&is_live(b)).then(if self.is_reversed { b.cmp(a) } else { a.cmp(b) })
         });
-        Ok(names.into_iter().map(|name| self.folder.join(name)).collect())
+        Ok(once_each(names.into_iter().map(|name| self.folder.join(name)).collect()))
     }
 
-    /// The place after the last record that LogAgent's context file says it has sent.
+    /// The file in which LogAgent keeps its place.
+    pub fn context_file(&self) -> PathBuf {
+        self.pid_file.with_added_extension("context")
+    }
+
+    /// The place after the last record that the context file says it has sent.
     pub fn position(&self) -> Result<Bound, Error> {
-        let path = self.pid_file.with_added_extension("context");
+        let path = self.context_file();
         let context =
             serde_json::from_str::<serde_json::Value>(&Input::File(path.clone()).read_settings()?);
         let progress =

@@ -40,7 +40,8 @@ impl Paced {
         let copy = self.chunk.refill();
         copy.bytes.clone_from(&self.held.bytes);
         (copy.encoding, copy.first_line) = (self.held.encoding, self.held.first_line);
-        match self.source.translator().filter(|it| (it.wants)(copy)) {
+        copy.wrapper = self.held.wrapper;
+        match self.source.translator() {
             Some(translator) => self.chunk.translate(true, (translator.make)())?,
             None => self.chunk.parse(),
         }
@@ -92,6 +93,7 @@ impl Source for Paced {
         }
         (feed.file, feed.encoding, feed.first_line) =
             (Arc::clone(&self.held.file), self.held.encoding, self.held.first_line);
+        feed.wrapper = self.held.wrapper;
         (self.taken, self.held.first_line) =
             (self.taken + feed.bytes.len(), feed.first_line + feed.lines);
         Ok(true)

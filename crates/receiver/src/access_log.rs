@@ -4,29 +4,25 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use memchr::memmem;
-use sareplay_core::reject::{self, Held};
-use sareplay_core::{Feed, NoRecord, Request, Translation, percent};
-use sareplay_engine::{Concurrency, Error, Patience, Source, Translator};
+use sareplay_core::rules::Limits;
+use sareplay_core::{Feed, Request, Unreadable, Unwrapped, Wrapper, log_escapes, percent};
+use sareplay_engine::{Error, Patience, Source};
 
-use crate::decode::{self, Fields, MAX_INFLATED};
+use crate::decode::{Fields, MAX_INFLATED, NO_DATA, pairs};
 
 const SEPARATOR: &str = "\" ++_ \"";
+const FIELDS: usize = 12;
+/// Where the cookie and the token are among the fields.
+const SECRETS: [usize; 2] = [9, 10];
 
-/// A source of logs, any of which may be an access log. Those give their records, each with its
-/// request.
+/// A source of logs, any line of which may be from an access log. That gives its records, each
+/// with its request.
 pub struct WithAccessLogs<S>(pub S);
 
 impl<S: Source> Source for WithAccessLogs<S> {
     fn fill(&mut self, feed: &mut Feed, patience: Patience) -> Result<bool, Error> {
+        feed.wrapper = Some(Wrapper { wraps, unwrap });
         self.0.fill(feed, patience)
-    }
-
-    fn translator(&self) -> Option<Translator> {
-        Some(Translator {
-            concurrency: Concurrency::Parallel,
-            wants: is_access_log,
-            make: Box::new(|| Box::new(translate)),
-        })
     }
 
     fn cursor(&self) -> Option<String> {
@@ -38,78 +34,35 @@ impl<S: Source> Source for WithAccessLogs<S> {
     }
 }
 
-/// A log of records is told from its first byte, so it pays nothing for the search.
-fn is_access_log(feed: &Feed) -> bool {
-    let text =
-        feed.bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&feed.bytes).trim_ascii_start();
-    match text.first() {
-        Some(b'{') if text.starts_with(reject::SIGNATURE.as_bytes()) => {
-            memmem::find(text, br#""raw":"\""#).is_some()
-                && memmem::find(text, br#"\" ++_ \""#).is_some()
-        }
-        Some(b'{' | b'[') | None => false,
-        Some(_) => memmem::find(text, SEPARATOR.as_bytes()).is_some(),
-    }
+fn wraps(line: &[u8]) -> bool {
+    !matches!(line.trim_ascii_start().first(), Some(b'{' | b'['))
+        && memmem::find(line, SEPARATOR.as_bytes()).is_some()
 }
 
-fn translate(feed: &mut Feed, out: &mut Translation) -> Result<(), Error> {
-    let (log, usual) = (
-        std::mem::take(&mut feed.bytes),
-        feed.requests.pop().map(|(_, it)| it).unwrap_or_default(),
-    );
-    for (number, line) in (0..).zip(log.split(|&byte| byte == b'\n')) {
-        let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line).trim_ascii();
-        let line = match reject::held_by(line) {
-            Some(Ok((Held::Text(text), _))) => Cow::Owned(text.into_bytes()),
-            _ => Cow::Borrowed(line),
-        };
-        let mut add = |text: &[u8], made: Result<&str, NoRecord>| {
-            // A reject holds its own record alone, so that running it again doubles nothing.
-            let source = feed.bytes.len()..feed.bytes.len() + text.len();
-            feed.bytes.extend_from_slice(text);
-            out.add(number, source, |json| made.map(|record| json.push_str(record)));
-        };
-        match read(&line) {
-            _ if line.is_empty() => {}
-            Err(why) => add(&line, Err(why.into())),
-            Ok((lines, _)) if lines.is_empty() => add(&line, Err(NoRecord::Filtered)),
-            Ok((lines, request)) => {
-                lines.lines().for_each(|record| add(record.as_bytes(), Ok(record)));
-                feed.requests.push((number, request.map_or_else(|| Arc::clone(&usual), Arc::new)));
-            }
-        }
-    }
-    Ok(())
+fn unwrap(line: &[u8]) -> Unwrapped {
+    let line = line.trim_ascii();
+    read(line).unwrap_or_else(|reason| Unwrapped {
+        unreadable: vec![Unreadable { reason, raw: without_secrets(line) }],
+        ..Unwrapped::default()
+    })
 }
 
-/// The records of a line, and their request. Among rejects, a line may be a record by itself.
-fn read(line: &[u8]) -> Result<(String, Option<Request>), String> {
-    if line.starts_with(b"{") {
-        let mut lines = String::new();
-        return decode::split(line.to_vec(), &mut lines).map(|()| (lines, None));
-    }
-    let text = String::from_utf8_lossy(line);
-    let inner = text.strip_prefix('"').and_then(|text| text.strip_suffix('"')).unwrap_or_default();
-    let fields = Vec::from_iter(inner.split(SEPARATOR).map(unescape));
-    let [addresses, time, method, gzip, data, list, body, agent, project, cookie, token, _ext] =
-        &fields[..]
+fn read(line: &[u8]) -> Result<Unwrapped, String> {
+    let fields = split(line);
+    let is_closed = line.starts_with(b"\"") && line.ends_with(b"\"");
+    let fields = Vec::from_iter(fields.into_iter().map(unescape));
+    let (
+        [addresses, time, method, gzip, data, list, body, agent, project, cookie, token, _ext],
+        true,
+    ) = (&fields[..], is_closed)
     else {
-        return Err(format!(
-            "a line of an access log has 12 quoted fields, and this has {}",
-            fields.len()
-        ));
+        let whole = fields.len() - usize::from(!is_closed);
+        return Err(format!("a line of an access log has 12 quoted fields, and this has {whole}"));
     };
-    let mut form = Fields {
-        gzip,
-        data: [data, list].into_iter().filter(|it| !it.is_empty()).map(|it| &**it).collect(),
-    };
-    form.add(body);
     // A preflight has the data in its URL too.
-    let lines = if matches!(&**method, b"GET" | b"POST") {
-        form.decode(MAX_INFLATED).map_err(|it| it.reason)?
-    } else {
-        String::new()
-    };
+    if !matches!(&**method, b"GET" | b"POST") {
+        return Ok(Unwrapped::default());
+    }
 
     let text = |field: &[u8]| {
         Some(String::from_utf8_lossy(field).into_owned()).filter(|text| !text.is_empty())
@@ -125,22 +78,74 @@ fn read(line: &[u8]) -> Result<(String, Option<Request>), String> {
     request.time = text(time)
         .and_then(|seconds| seconds.parse().ok())
         .map(|seconds: f64| (seconds * 1000.0).round() as i64);
-    Ok((lines, Some(request)))
+
+    let data = [data, list].into_iter().filter(|it| !it.is_empty()).map(|it| &**it).collect();
+    let mut form = Fields { gzip, data };
+    form.add(body);
+    if form.data.is_empty() && !body.is_empty() {
+        return Err(NO_DATA.to_owned());
+    }
+    form.decode(Arc::new(request), &Limits::default(), MAX_INFLATED).map_err(|it| it.reason)
+}
+
+/// The line for a request, without its cookie and its token.
+pub(crate) fn line_of(request: &Request, method: &str, query: &[u8], body: &[u8]) -> Vec<u8> {
+    let parameter = |name: &str| {
+        pairs(query).find(|(it, _)| *it == name.as_bytes()).map_or(&[][..], |(_, value)| value)
+    };
+    let time = request.time.map(|time| format!("{:.3}", time as f64 / 1000.0));
+    let project = request.project.as_ref().map(|name| name.replace('%', "%25"));
+    let [ip, time, agent, project] = [&request.ip, &time, &request.user_agent, &project]
+        .map(|text| text.as_deref().unwrap_or_default().as_bytes());
+    let [gzip, data, list, ext] = ["gzip", "data", "data_list", "ext"].map(parameter);
+    let fields =
+        [ip, time, method.as_bytes(), gzip, data, list, body, agent, project, b"", b"", ext];
+    [&b"\""[..], &fields.map(escape).join(SEPARATOR.as_bytes()), b"\""].concat()
+}
+
+/// The fields of a line, which may have been cut off or run into the next.
+fn split(line: &[u8]) -> Vec<&[u8]> {
+    let inner = line.strip_prefix(b"\"").unwrap_or(line);
+    let (mut fields, mut start) = (Vec::with_capacity(FIELDS), 0);
+    for end in memmem::find_iter(inner, SEPARATOR) {
+        fields.push(&inner[start..end]);
+        start = end + SEPARATOR.len();
+    }
+    fields.push(inner[start..].strip_suffix(b"\"").unwrap_or(&inner[start..]));
+    fields
+}
+
+/// A damaged line is counted from each end that it still has.
+fn without_secrets(line: &[u8]) -> Vec<u8> {
+    let mut fields = split(line);
+    let [start, end] =
+        [line.first(), line.last()].map(|it| &b"\""[..usize::from(it == Some(&b'"'))]);
+    for secret in SECRETS {
+        let from_end = (fields.len() + secret).checked_sub(FIELDS).filter(|_| !end.is_empty());
+        for index in from_end.into_iter().chain([secret]) {
+            if let Some(field) = fields.get_mut(index) {
+                *field = b"-";
+            }
+        }
+    }
+    [start, &fields.join(SEPARATOR.as_bytes()), end].concat()
 }
 
 /// nginx writes `-` for nothing, and awkward bytes as `\xHH`.
-fn unescape(field: &str) -> Cow<'_, [u8]> {
-    let mut pieces = field.split(r"\x");
-    let mut bytes =
-        Cow::from(pieces.next().filter(|_| field != "-").unwrap_or_default().as_bytes());
-    for piece in pieces {
-        match piece
-            .split_at_checked(2)
-            .and_then(|(digits, rest)| Some((u8::from_str_radix(digits, 16).ok()?, rest)))
-        {
-            Some((byte, rest)) => bytes.to_mut().extend([byte].into_iter().chain(rest.bytes())),
-            None => bytes.to_mut().extend(br"\x".iter().copied().chain(piece.bytes())),
+fn unescape(field: &[u8]) -> Cow<'_, [u8]> {
+    if field == b"-" { Cow::default() } else { log_escapes::decode(field) }
+}
+
+fn escape(field: &[u8]) -> Vec<u8> {
+    if field.is_empty() {
+        return b"-".to_vec();
+    }
+    let mut escaped = Vec::with_capacity(field.len());
+    for &byte in field {
+        match byte {
+            b'"' | b'\\' | ..b' ' | 0x7F.. => escaped.extend(format!(r"\x{byte:02X}").bytes()),
+            _ => escaped.push(byte),
         }
     }
-    bytes
+    escaped
 }

@@ -1,14 +1,18 @@
-//! From the fields of a request to its records, one a line.
+//! From the fields of a request to its JSON.
 
-use std::cell::RefCell;
 use std::io::Read;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
-use sareplay_core::MAX_RECORD_LEN;
-use sareplay_parser::{Document, Stops, explain, scan};
+use sareplay_core::rules::Limits;
+use sareplay_core::{Request, Unwrapped};
+use sareplay_parser::Stops;
+
+use crate::{Refusal, batch};
 
 pub const MAX_INFLATED: usize = 64 << 20;
+pub const NO_DATA: &str = "the request has neither data nor data_list";
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
@@ -16,28 +20,6 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
         .with_decode_padding_mode(DecodePaddingMode::Indifferent)
         .with_decode_allow_trailing_bits(true),
 );
-
-/// Why a request is not taken.
-#[derive(Clone, Debug)]
-pub struct Refusal {
-    pub status: u16,
-    pub code: String,
-    pub reason: String,
-}
-
-impl Refusal {
-    pub fn new(status: u16, code: &str, reason: impl ToString) -> Refusal {
-        Refusal { status, code: code.to_owned(), reason: reason.to_string() }
-    }
-
-    pub fn too_large(what: &str) -> Refusal {
-        Refusal::new(413, "TOO_LARGE", format!("{what}; send smaller batches"))
-    }
-
-    pub fn overloaded() -> Refusal {
-        Refusal::new(503, "UNAVAILABLE", "nothing was stored; send it again later")
-    }
-}
 
 /// The fields that matter, as they were written in a query or a form.
 #[derive(Default)]
@@ -48,39 +30,61 @@ pub struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     /// Whatever the `Content-Type` says, since SDKs send any or none.
-    pub fn add(&mut self, mut form: &'a [u8]) {
-        while !form.is_empty() {
-            let field = form
-                .split_off(..memchr::memchr(b'&', form).unwrap_or(form.len()))
-                .unwrap_or_default();
-            form = form.get(1..).unwrap_or_default();
-            self.data.extend(field.strip_prefix(b"data=").or(field.strip_prefix(b"data_list=")));
-            self.gzip = field.strip_prefix(b"gzip=").unwrap_or(self.gzip).trim_ascii();
+    pub fn add(&mut self, form: &'a [u8]) {
+        for (name, value) in pairs(form) {
+            match name {
+                b"data" | b"data_list" => self.data.push(value),
+                b"gzip" => self.gzip = value.trim_ascii(),
+                _ => {}
+            }
         }
     }
 
-    /// The records, which may come to `most` bytes.
-    pub fn decode(&self, most: usize) -> Result<String, Refusal> {
-        let mut lines = String::new();
+    /// The records as a server with these `limits` takes them from `request`. They may come to
+    /// `most` bytes.
+    pub fn decode(
+        &self,
+        request: Arc<Request>,
+        limits: &Limits,
+        most: usize,
+    ) -> Result<Unwrapped, Refusal> {
+        let mut unwrapped = Unwrapped { request: Some(request), ..Unwrapped::default() };
         for data in &self.data {
-            let bytes = BASE64.decode(unescaped(data)).map_err(|why| {
-                Refusal::new(400, "INVALID_BASE64", format!("the data is not base64: {why}"))
-            })?;
-            let json = match self.gzip {
-                b"" | b"0" if !bytes.starts_with(&[0x1F, 0x8B]) => bytes,
-                b"" | b"0" | b"1" => inflate(&bytes, most.saturating_sub(lines.len()))?,
-                _ => {
-                    return Err(Refusal::new(
-                        400,
-                        "ENCRYPTED",
-                        "gzip is not 0 or 1, so the data is encrypted; turn that off in the SDK",
-                    ));
-                }
-            };
-            split(json, &mut lines).map_err(|why| Refusal::new(400, "INVALID_JSON", why))?;
+            let json = self.json(data, most.saturating_sub(unwrapped.records.len()))?;
+            batch::add_records(&json, limits, most, &mut unwrapped)?;
         }
-        Ok(lines)
+        Ok(unwrapped)
     }
+
+    fn json(&self, data: &[u8], most: usize) -> Result<Vec<u8>, Refusal> {
+        if !matches!(self.gzip, b"" | b"0" | b"1") {
+            let reason = format!(
+                "gzip={:.9} means that the data is encrypted, and only the server has the key; \
+                 turn encryption off in the SDK",
+                String::from_utf8_lossy(self.gzip)
+            );
+            return Err(Refusal::new(400, "ENCRYPTED", reason));
+        }
+        let bytes = BASE64.decode(unescaped(data)).map_err(|why| {
+            Refusal::new(400, "INVALID_BASE64", format!("the data is not base64: {why}"))
+        })?;
+        let is_packed = self.gzip == b"1" || bytes.starts_with(&[0x1F, 0x8B]);
+        if is_packed { inflate(&bytes, most) } else { Ok(bytes) }
+    }
+}
+
+/// The names and values of a form, as they were written.
+pub(crate) fn pairs(mut form: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+    std::iter::from_fn(move || {
+        let field = form.split_off(..memchr::memchr(b'&', form).unwrap_or(form.len()))?;
+        if form.split_off_first().is_none() && field.is_empty() {
+            return None;
+        }
+        Some(match memchr::memchr(b'=', field) {
+            Some(equals) => (&field[..equals], &field[equals + 1..]),
+            None => (&field[..0], field),
+        })
+    })
 }
 
 /// Undoes percent-encoding, and what becomes of base64 that was sent without it.
@@ -112,45 +116,5 @@ fn inflate(packed: &[u8], most: usize) -> Result<Vec<u8>, Refusal> {
         Ok(len) if len <= most => Ok(json),
         Ok(_) => Err(Refusal::too_large("the data inflates to over 64 MB")),
         Err(why) => Err(Refusal::new(400, "INVALID_GZIP", format!("the data is not gzip: {why}"))),
-    }
-}
-
-/// Appends the object that `json` is, or each one of that array, as a line.
-pub fn split(json: Vec<u8>, lines: &mut String) -> Result<(), String> {
-    thread_local!(static DOCUMENT: RefCell<Document> = RefCell::default());
-    let is_large = json.len() > 1 << 20;
-    DOCUMENT.with_borrow_mut(|document| {
-        let result =
-            document.load(json).map_err(|_| "the data is not UTF-8".to_owned()).and_then(|()| {
-                let (text, mut compact) = (document.text().trim_ascii(), String::new());
-                if matches!(document.lines(), [only] if only.root.is_some()) {
-                    return append_records(text, lines);
-                }
-                explain(text).map_or(Ok(()), |flaw| Err(flaw.to_string()))?;
-                scan::compact(text, &mut compact);
-                append_records(&compact, lines)
-            });
-        if is_large {
-            *document = Document::default()
-        } else {
-            drop(document.unload())
-        }
-        result
-    })
-}
-
-fn append_records(json: &str, lines: &mut String) -> Result<(), String> {
-    lines.reserve(json.len() + 1);
-    let mut append = |record: &str| match record.len() {
-        _ if !record.starts_with('{') => Err("a record must be a JSON object".to_owned()),
-        ..=MAX_RECORD_LEN => {
-            lines.extend([record, "\n"]);
-            Ok(())
-        }
-        _ => Err("a record is over the limit of 16 MiB".to_owned()),
-    };
-    match json.starts_with('[') {
-        true => scan::elements(json, 0).try_for_each(|span| append(&json[span.range()])),
-        false => append(json),
     }
 }

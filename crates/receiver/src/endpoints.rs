@@ -11,12 +11,14 @@ use hyper::body::{Body, Bytes, Incoming};
 use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::{Method, Response, StatusCode};
-use sareplay_core::{Clock, Request, percent};
+use sareplay_core::{Clock, Request, Unreadable, Unwrapped, percent};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::decode::{Fields, MAX_INFLATED, Refusal};
+use crate::allowance::Allowance;
+use crate::decode::{Fields, MAX_INFLATED, NO_DATA};
 use crate::inbox::{Submission, Waiter};
+use crate::{Refusal, Settings, access_log};
 
 const MAX_BODY: usize = 8 << 20;
 /// The bytes of all the bodies and records that may be waiting at once, apart from one large request.
@@ -33,8 +35,9 @@ const PIXEL: &[u8] = b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\0\0\0!\xF9\x04\x01\0\0\0
 
 pub struct Endpoints {
     inbox: Sender<Submission>,
-    token: Option<String>,
+    pub settings: Settings,
     clock: Clock,
+    allowance: Allowance,
     memory: Arc<Semaphore>,
     large: Arc<Semaphore>,
 }
@@ -43,11 +46,12 @@ pub struct Endpoints {
 type Content = (&'static str, &'static [u8]);
 
 impl Endpoints {
-    pub fn new(inbox: Sender<Submission>, token: Option<String>, clock: Clock) -> Endpoints {
+    pub fn new(inbox: Sender<Submission>, settings: Settings, clock: Clock) -> Endpoints {
         Endpoints {
             inbox,
-            token,
+            settings,
             clock,
+            allowance: Allowance::new(),
             memory: Semaphore::new(BUDGET).into(),
             large: Semaphore::new(1).into(),
         }
@@ -62,11 +66,12 @@ impl Endpoints {
         let (status, kind, content) = match self.route(&head, body, peer).await {
             Ok(_) if head.method == Method::OPTIONS => (204, "text/plain", Bytes::new()),
             Ok((kind, content)) => (200, kind, Bytes::from_static(content)),
-            Err(Refusal { status, code, reason }) => (
-                status,
-                "application/json",
-                serde_json::json!({"type": code, "reason": reason}).to_string().into(),
-            ),
+            Err(refusal) => {
+                (self.settings.on_refusal)(&refusal, peer);
+                let Refusal { status, code, reason } = refusal;
+                let body = serde_json::json!({"type": code, "reason": reason});
+                (status, "application/json", body.to_string().into())
+            }
         };
         let mut response = Response::new(Full::new(content));
         *response.status_mut() = StatusCode::from_u16(status).expect("it is a status");
@@ -91,6 +96,7 @@ impl Endpoints {
         }
         let request = self.describe(head, endpoint == "debug", peer);
         if self
+            .settings
             .token
             .as_ref()
             .is_some_and(|token| !is_same(token, request.token.as_deref().unwrap_or_default()))
@@ -102,20 +108,36 @@ impl Endpoints {
             ));
         }
         let mut permits = Vec::new();
-        let (body, mut fields) = (self.read(body, &mut permits).await?, Fields::default());
-        fields.add(head.uri.query().unwrap_or_default().as_bytes());
+        let body = self.read(body, &mut permits).await?;
+        let query = head.uri.query().unwrap_or_default().as_bytes();
+        let mut fields = Fields::default();
+        fields.add(query);
         fields.add(&body);
-        if fields.data.is_empty() {
+        if fields.data.is_empty() && body.is_empty() {
             return match (request.is_debug, &head.method) {
                 (true, &Method::GET) => Ok(("text/plain", READY.as_bytes())),
-                _ => {
-                    Err(Refusal::new(400, "NO_DATA", "the request has neither data nor data_list"))
-                }
+                _ => Err(Refusal::new(400, "NO_DATA", NO_DATA)),
             };
         }
-        let lines = self.decode(&fields, body.len(), &mut permits).await?;
+        let request = Arc::new(request);
+        let unwrapped = match self.decode(&fields, body.len(), &request, &mut permits).await {
+            // On a 400 some SDKs delete their data, and others send it again for ever.
+            Err(Refusal { status: 400, reason, .. }) if !request.is_debug => {
+                let raw = access_log::line_of(&request, head.method.as_str(), query, &body);
+                let unreadable = vec![Unreadable { reason, raw }];
+                Unwrapped { records: Vec::new(), unreadable, request: Some(Arc::clone(&request)) }
+            }
+            decoded => decoded?,
+        };
         drop(body);
-        self.submit(lines, request, permits).await.map(|()| content)
+        if let Some(unreadable) = unwrapped.unreadable.first().filter(|_| request.is_debug) {
+            return Err(Refusal::new(400, "INVALID_JSON", &unreadable.reason));
+        }
+        if !self.allowance.admits(&unwrapped.unreadable) {
+            let reason = "too much has come that cannot be read; send it again later";
+            return Err(Refusal::new(503, "TOO_MUCH_UNREADABLE", reason));
+        }
+        self.submit(unwrapped, permits).await.map(|()| content)
     }
 
     fn describe(&self, head: &Parts, is_debug: bool, peer: IpAddr) -> Request {
@@ -174,15 +196,20 @@ impl Endpoints {
         &self,
         fields: &Fields<'_>,
         len: usize,
+        request: &Arc<Request>,
         permits: &mut Vec<OwnedSemaphorePermit>,
-    ) -> Result<String, Refusal> {
-        match (len <= LARGE).then(|| fields.decode(LARGE)) {
-            Some(Ok(lines)) => self.reserve(lines.len(), permits).map(|()| lines),
+    ) -> Result<Unwrapped, Refusal> {
+        if fields.data.is_empty() {
+            return Err(Refusal::new(400, "NO_DATA", NO_DATA));
+        }
+        let decode = |most| fields.decode(Arc::clone(request), &self.settings.limits, most);
+        match (len <= LARGE).then(|| decode(LARGE)) {
+            Some(Ok(small)) => self.reserve(small.records.len(), permits).map(|()| small),
             Some(Err(refusal)) if refusal.status != 413 => Err(refusal),
             _ => {
                 let turn = timeout(LONGEST_QUEUE, Arc::clone(&self.large).acquire_owned()).await;
                 permits.push(turn.ok().and_then(Result::ok).ok_or_else(Refusal::overloaded)?);
-                tokio::task::block_in_place(|| fields.decode(MAX_INFLATED))
+                tokio::task::block_in_place(|| decode(MAX_INFLATED))
             }
         }
     }
@@ -200,15 +227,13 @@ impl Endpoints {
 
     async fn submit(
         &self,
-        lines: String,
-        request: Request,
+        unwrapped: Unwrapped,
         _permits: Vec<OwnedSemaphorePermit>,
     ) -> Result<(), Refusal> {
         let ((reply, mut answer), is_claimed) =
             (oneshot::channel(), Arc::new(AtomicBool::new(false)));
         let submission = Submission {
-            lines,
-            request,
+            unwrapped,
             is_claimed: Arc::clone(&is_claimed),
             waiter: Waiter { reply, _permits },
         };

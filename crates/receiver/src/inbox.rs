@@ -5,18 +5,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
-use sareplay_core::{Chunk, Feed, Request};
-use sareplay_engine::{Error, Patience, Sink, Source};
+use sareplay_core::{Feed, Unwrapped};
+use sareplay_engine::{Error, Patience, Source};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
-use crate::decode::Refusal;
+use crate::Refusal;
 
 const CHUNK_SIZE: usize = 256 << 10;
 
 /// The records of one request.
 pub(crate) struct Submission {
-    pub lines: String,
-    pub request: Request,
+    pub unwrapped: Unwrapped,
     /// Set by whoever decides its fate first: the engine by taking it, or its handler by giving up.
     pub is_claimed: Arc<AtomicBool>,
     pub waiter: Waiter,
@@ -37,13 +36,11 @@ pub struct Inbox {
     records: u64,
 }
 
-/// Answers the requests of each chunk. It must come after the sinks that write.
-pub struct Replies(Receiver<Vec<Waiter>>);
-
-pub(crate) fn open() -> (Sender<Submission>, Inbox, Replies) {
-    let ((sender, submissions), (waiters, answered)) =
-        (crossbeam_channel::bounded(4096), crossbeam_channel::unbounded());
-    (sender, Inbox { submissions, next: None, waiters, records: 0 }, Replies(answered))
+/// Gives the way in, the source, and who waits for each of its chunks.
+pub(crate) fn open() -> (Sender<Submission>, Inbox, Receiver<Vec<Waiter>>) {
+    let (sender, submissions) = crossbeam_channel::bounded(4096);
+    let (waiters, waiting) = crossbeam_channel::unbounded();
+    (sender, Inbox { submissions, next: None, waiters, records: 0 }, waiting)
 }
 
 impl Source for Inbox {
@@ -59,20 +56,14 @@ impl Source for Inbox {
         }
         while let Some(submission) = next.take() {
             // What is said of a debug request's chunk must be about that request alone.
-            let is_alone = submission.request.is_debug;
+            let is_alone = submission.unwrapped.request.as_ref().is_some_and(|it| it.is_debug);
             if is_alone && !waiters.is_empty() {
                 self.next = Some(submission);
                 break;
             }
-            let Submission { lines, request, is_claimed, waiter } = submission;
+            let Submission { unwrapped, is_claimed, waiter } = submission;
             if !is_claimed.swap(true, Ordering::Relaxed) {
-                feed.requests.push((feed.lines as u32, Arc::new(request)));
-                feed.lines += memchr::memchr_iter(b'\n', lines.as_bytes()).count() as u64;
-                if lines.len() > CHUNK_SIZE && waiters.is_empty() {
-                    feed.bytes = lines.into()
-                } else {
-                    feed.bytes.extend(lines.as_bytes())
-                }
+                add(unwrapped, feed);
                 waiters.push(waiter);
             }
             next = (!is_alone && feed.bytes.len() < CHUNK_SIZE)
@@ -86,23 +77,17 @@ impl Source for Inbox {
     }
 }
 
-impl Sink for Replies {
-    type Part = ();
-
-    fn commit(&mut self, chunk: &Chunk, (): &mut ()) -> Result<(), Error> {
-        let is_debug = chunk.feed().requests.iter().any(|(_, request)| request.is_debug);
-        let refusal = chunk.rejects().next().filter(|_| is_debug).map(|reject| {
-            let is_code = |code: &str| {
-                code.contains('_') && code.bytes().all(|it| it.is_ascii_alphabetic() || it == b'_')
-            };
-            let coded = reject.reason.split_once(": ").filter(|(code, _)| is_code(code));
-            let (code, reason) = coded.unwrap_or(("PREPROCESSOR_FAILED", reject.reason));
-            Refusal::new(400, code, reason)
-        });
-        for waiter in self.0.try_recv().into_iter().flatten() {
-            // Its client may have gone.
-            let _ = waiter.reply.send(refusal.clone().map_or(Ok(()), Err));
-        }
-        Ok(())
+fn add(Unwrapped { records, unreadable, request }: Unwrapped, feed: &mut Feed) {
+    feed.requests.extend(request.map(|request| (feed.lines as u32, request)));
+    feed.lines += memchr::memchr_iter(b'\n', &records).count() as u64;
+    if records.len() > CHUNK_SIZE && feed.bytes.is_empty() {
+        feed.bytes = records;
+    } else {
+        feed.bytes.extend_from_slice(&records);
+    }
+    for unreadable in unreadable {
+        feed.unreadable.push((feed.lines as u32, unreadable));
+        feed.bytes.push(b'\n');
+        feed.lines += 1;
     }
 }

@@ -2,13 +2,19 @@
 //! in which the vendor's receiver keeps such requests.
 
 mod access_log;
+mod allowance;
+mod batch;
 mod decode;
 mod endpoints;
 mod inbox;
+mod refusal;
+mod replies;
 mod server;
 
 pub use access_log::WithAccessLogs;
 #[doc(hidden)]
 pub use decode::Fields;
-pub use inbox::{Inbox, Replies};
-pub use server::{Listener, Server};
+pub use inbox::Inbox;
+pub use refusal::Refusal;
+pub use replies::{Replies, SyncFiles};
+pub use server::{Listener, Server, Settings};

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::io;
-use std::net::{SocketAddr, TcpListener};
+use std::net::{IpAddr, SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
@@ -12,12 +12,14 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
+use sareplay_core::rules::Limits;
 use sareplay_engine::Options;
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
 use crate::endpoints::Endpoints;
-use crate::inbox::{self, Inbox, Replies};
+use crate::inbox::{self, Inbox};
+use crate::{Refusal, Replies, SyncFiles};
 
 const MAX_CONNECTIONS: usize = 900;
 /// For the head of a request, and so also for a connection that is idle.
@@ -25,6 +27,18 @@ const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_HEAD: usize = 64 << 10;
 const BEAT: Duration = Duration::from_millis(200);
 const LONGEST_DRAIN: Duration = Duration::from_secs(10);
+
+/// How a server treats requests.
+pub struct Settings {
+    /// The token that a URL must have.
+    pub token: Option<String>,
+    /// Those of the server that the records are meant for.
+    pub limits: Limits,
+    /// Is told of each request that is not taken, and of its peer.
+    pub on_refusal: OnRefusal,
+}
+
+type OnRefusal = Box<dyn Fn(&Refusal, IpAddr) + Send + Sync>;
 
 /// A socket that is bound. Clients can connect, and are answered once it is started.
 pub struct Listener(TcpListener);
@@ -54,11 +68,13 @@ impl Listener {
     /// which the inbox ends.
     pub fn start(
         self,
-        token: Option<String>,
+        settings: Settings,
+        sync: SyncFiles,
         options: &Options,
     ) -> io::Result<(Server, Inbox, Replies)> {
-        let ((sender, inbox, replies), stop) = (inbox::open(), Arc::clone(&options.stop));
-        let endpoints = Arc::new(Endpoints::new(sender, token, options.clock.clone()));
+        let ((sender, inbox, waiters), stop) = (inbox::open(), Arc::clone(&options.stop));
+        let replies = Replies::start(waiters, sync)?;
+        let endpoints = Arc::new(Endpoints::new(sender, settings, options.clock.clone()));
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(options.threads.get().min(32))
             .enable_all()
@@ -103,13 +119,22 @@ async fn serve(
             Err(_) => continue,
         };
         let _ = stream.set_nodelay(true);
-        let endpoints = Arc::clone(&endpoints);
+        let (answering, endpoints) = (Arc::clone(&endpoints), Arc::clone(&endpoints));
         let service = service_fn(move |request| {
-            let endpoints = Arc::clone(&endpoints);
+            let endpoints = Arc::clone(&answering);
             async move { Ok::<_, Infallible>(endpoints.answer(request, peer.ip()).await) }
         });
         let connection = graceful.watch(http.serve_connection(TokioIo::new(stream), service));
-        tokio::spawn(async move { drop((connection.await, seat)) });
+        tokio::spawn(async move {
+            // hyper answers these by itself.
+            let refusal = match connection.await {
+                Err(why) if why.is_parse_too_large() => Refusal::new(431, "HEAD_TOO_LARGE", why),
+                Err(why) if why.is_parse() => Refusal::new(400, "NOT_HTTP", why),
+                _ => return,
+            };
+            (endpoints.settings.on_refusal)(&refusal, peer.ip());
+            drop(seat);
+        });
     }
     drop((listener, endpoints));
     // Whoever has not been answered by then was never told 200.

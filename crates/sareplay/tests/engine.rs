@@ -98,7 +98,7 @@ fn run_with(registry: &Registry, stages: &str, input: &[u8], way: Way) -> Result
     let chain = registry.parse_chain(&format!("stage = [{stages}]"), Path::new("")).unwrap();
     let mut reader = Reader::new(vec![Input::File(log)]).chunk_size(way.chunk_size);
     let mut records = Records::open(Target::new(&output)).unwrap();
-    let mut refused = Rejects::new(Target::new(&rejects), chain.names());
+    let mut refused = Rejects::new(Target::new(&rejects), &chain);
     let mut ledger =
         Ledger::new(Lens { stages: chain.names(), ..Lens::default() }, std::io::sink());
     let threads = NonZero::new(way.threads).unwrap();
@@ -107,8 +107,8 @@ fn run_with(registry: &Registry, stages: &str, input: &[u8], way: Way) -> Result
     let summary =
         replay(&mut reader, &chain, ((&mut records, &mut refused), &mut ledger), &options)
             .map_err(|error| local(error.to_string()))?;
-    records.finish().unwrap();
-    refused.finish().unwrap();
+    records.seal().unwrap().finish().unwrap();
+    refused.finish(false).unwrap();
     let [output, rejects] =
         [output, rejects].map(|path| local(std::fs::read_to_string(path).unwrap_or_default()));
     let report = local(ledger.finish().to_json());

@@ -7,13 +7,15 @@ use std::io::{self, IoSlice, Write};
 /// other fills a dozen small ones.
 const BLOCK: usize = 128 << 10;
 const MAX_RESERVATION: u64 = 32 << 20;
+const WRITE_BACK: u64 = 8 << 20;
 
 /// Holds back the tail of each write, so it is only for files that nobody reads meanwhile.
-#[derive(Default)]
 pub struct Bulk {
     tail: Vec<u8>,
     written: u64,
     reserved: u64,
+    /// If the file will be synced, how much of it is on its way to the disk.
+    written_back: Option<u64>,
 }
 
 struct Writer<'a>(&'a mut Bulk, &'a File);
@@ -29,6 +31,15 @@ impl Write for Writer<'_> {
 }
 
 impl Bulk {
+    pub fn new(will_be_synced: bool) -> Bulk {
+        Bulk {
+            tail: Vec::new(),
+            written: 0,
+            reserved: 0,
+            written_back: will_be_synced.then_some(0),
+        }
+    }
+
     pub fn to<'a>(&'a mut self, file: &'a File) -> impl Write {
         Writer(self, file)
     }
@@ -51,6 +62,12 @@ impl Bulk {
                 }
             }
             self.tail.clear();
+            if let Some(start) =
+                self.written_back.filter(|start| self.written - start >= WRITE_BACK)
+            {
+                start_write_back(file, start);
+                self.written_back = Some(self.written);
+            }
         }
         self.tail.extend_from_slice(later);
         Ok(())
@@ -78,3 +95,13 @@ fn reserve(file: &File, start: u64, end: u64) {
 
 #[cfg(not(target_os = "linux"))]
 fn reserve(_: &File, _: u64, _: u64) {}
+
+/// Has the disk work while we do, so that the last sync finds little left. Linux answers this
+/// advice by starting to write the dirty pages, and keeps them in the cache.
+#[cfg(target_os = "linux")]
+fn start_write_back(file: &File, start: u64) {
+    let _ = rustix::fs::fadvise(file, start, None, rustix::fs::Advice::DontNeed);
+}
+
+#[cfg(not(target_os = "linux"))]
+fn start_write_back(_: &File, _: u64) {}

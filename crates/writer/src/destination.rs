@@ -1,67 +1,24 @@
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::{ffi::OsString, fmt};
+use std::sync::Arc;
 
 use same_file::Handle;
 use sareplay_engine::Error;
 use tempfile::TempPath;
 
+use crate::append_lock::AppendLock;
 use crate::bulk::Bulk;
-
-/// Somewhere to write.
-#[derive(Clone, Debug, Eq, PartialEq)]
-pub enum Target {
-    /// Standard output.
-    Stdout,
-    /// A pipe or a device, which is written directly.
-    Device(PathBuf),
-    /// A file, which is replaced.
-    File(PathBuf),
-    /// A file, which is added to.
-    Appended(PathBuf),
-}
-
-impl Target {
-    /// What `path` names, where `-` is standard output.
-    pub fn new(path: &Path) -> Target {
-        // These may lead to a file that the shell has opened, which is not ours to replace.
-        let is_descriptor = ["/dev/stderr", "/dev/fd", "/proc"].iter().any(|d| path.starts_with(d));
-        if path == Path::new("-") || path == Path::new("/dev/stdout") {
-            Target::Stdout
-        } else if is_descriptor || fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-            Target::Device(path.to_owned())
-        } else {
-            Target::File(path.to_owned())
-        }
-    }
-
-    /// The same, but a file keeps what it has.
-    pub fn appended(self) -> Target {
-        if let Target::File(path) = self { Target::Appended(path) } else { self }
-    }
-
-    /// The path, unless this is standard output.
-    pub fn path(&self) -> Option<&Path> {
-        match self {
-            Target::Stdout => None,
-            Target::Device(path) | Target::File(path) | Target::Appended(path) => Some(path),
-        }
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.path().unwrap_or(Path::new("<stdout>")).display().fmt(out)
-    }
-}
+use crate::{Target, Unsynced, behind_links, partial, sync_name};
 
 /// An open [`Target`]. A file is written under a hidden name beside it and appears at
 /// the end; if that is never reached, the old file stays as it was.
 pub struct Destination {
     target: Target,
-    file: File,
+    file: Arc<File>,
+    is_private: bool,
     pending: Option<Pending>,
+    unsynced: Option<Unsynced>,
 }
 
 /// A file that has not appeared yet.
@@ -69,10 +26,15 @@ struct Pending {
     hidden: TempPath,
     path: PathBuf,
     bulk: Bulk,
+    /// Whether it must be on the disk before it appears.
+    is_durable: bool,
+    /// Whether only the rename is left.
+    is_sealed: bool,
 }
 
 impl Destination {
-    /// Opens `target`. A file that is replaced keeps its permissions.
+    /// Opens `target`. A file that is replaced keeps its permissions, and is not lost until the
+    /// new one is on the disk.
     pub fn open(target: Target) -> Result<Destination, Error> {
         Destination::open_with(target, false)
     }
@@ -95,10 +57,33 @@ impl Destination {
             }
             Target::File(path) => start_replacing(path, is_private),
         };
-        match opened {
-            Ok((file, pending)) => Ok(Destination { target, file, pending }),
-            Err(cause) => Err(Error::write(target, cause)),
+        let (file, pending) = opened.map_err(|cause| Error::write(&target, cause))?;
+        Ok(Destination { target, file: Arc::new(file), is_private, pending, unsynced: None })
+    }
+
+    /// Has a file on the disk before it appears, even if it replaces nothing.
+    pub fn make_durable(&mut self) {
+        if let Some(pending) = &mut self.pending {
+            pending.is_durable = true;
         }
+    }
+
+    /// Whether it will be on the disk before it appears.
+    pub fn is_durable(&self) -> bool {
+        self.pending.as_ref().is_some_and(|pending| pending.is_durable)
+    }
+
+    /// Notes in `unsynced` each time that a file is written.
+    pub(crate) fn note_in(&mut self, unsynced: &Unsynced) -> Result<(), Error> {
+        match &self.target {
+            Target::Stdout | Target::Device(_) => return Ok(()),
+            Target::File(_) => self.make_durable(),
+            Target::Appended(path) => behind_links(path)
+                .and_then(|path| sync_name(&path))
+                .map_err(|cause| self.failure(cause))?,
+        }
+        self.unsynced = Some(unsynced.clone());
+        Ok(())
     }
 
     /// Writes `bytes` as all that there is.
@@ -106,36 +91,35 @@ impl Destination {
         self.write_last(bytes)?.finish()
     }
 
-    /// The same, in a way that outlasts a power cut.
-    pub fn write_durably(self, bytes: &[u8]) -> Result<(), Error> {
-        let mut written = self.write_last(bytes)?;
-        written.file.sync_data().map_err(|cause| Error::write(&written.target, cause))?;
-        written.finish()
-    }
-
     /// Writes the last `bytes`, so that only [`Destination::finish`] is left. That hardly fails.
     pub fn write_last(mut self, bytes: &[u8]) -> Result<Destination, Error> {
         self.write(bytes)?;
-        let flushed =
-            self.pending.as_mut().map_or(Ok(()), |pending| pending.bulk.flush(&self.file));
-        flushed.map_err(|cause| Error::write(&self.target, cause))?;
+        self.seal()?;
         Ok(self)
     }
 
     pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        self.write_with(|out| out.write_all(bytes))
+    }
+
+    /// Lets `write` write, and names the target in its error.
+    pub(crate) fn write_with(
+        &mut self,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Error> {
         let is_appended = matches!(self.target, Target::Appended(_));
         if is_appended && self.has_moved() {
-            *self = Destination::open(self.target.clone())?;
+            self.reopen()?;
         }
-        // The SDKs take this lock too.
-        let start = is_appended.then(|| self.file.lock().and_then(|()| self.file.metadata()));
-        let written = self.write_with(|out| out.write_all(bytes));
-        if let Some(Ok(start)) = start {
-            // Whatever comes of these, the write's own result is the one to report.
-            let _ = written.is_err().then(|| self.file.set_len(start.len()));
-            let _ = self.file.unlock();
+        let written = match &mut self.pending {
+            Some(pending) => write(&mut pending.bulk.to(&self.file)),
+            None if is_appended => append(&self.file, write),
+            None => write(&mut &*self.file),
+        };
+        if let Some(unsynced) = &self.unsynced {
+            unsynced.add(&self.file);
         }
-        written
+        written.map_err(|cause| self.failure(cause))
     }
 
     /// Whether the file has been removed or rotated away.
@@ -144,28 +128,63 @@ impl Destination {
         self.target.path().is_some_and(|path| Handle::from_path(path).ok() != open)
     }
 
+    fn reopen(&mut self) -> Result<(), Error> {
+        let unsynced = self.unsynced.take();
+        *self = Destination::open_with(self.target.clone(), self.is_private)?;
+        unsynced.map_or(Ok(()), |unsynced| self.note_in(&unsynced))
+    }
+
     pub(crate) fn target(&self) -> &Target {
         &self.target
     }
 
-    /// Lets `write` write, and names the target in its error.
-    pub(crate) fn write_with(
-        &mut self,
-        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Result<(), Error> {
-        let written = match &mut self.pending {
-            Some(pending) => write(&mut pending.bulk.to(&self.file)),
-            None => write(&mut self.file),
+    /// Does all that can fail before a file appears. Nothing more may be written until it has.
+    pub(crate) fn seal(&mut self) -> Result<(), Error> {
+        let Some(pending) = self.pending.as_mut().filter(|pending| !pending.is_sealed) else {
+            return Ok(());
         };
-        written.map_err(|cause| Error::write(&self.target, cause))
+        pending.is_sealed = true;
+        // Another run may have made the file meanwhile.
+        pending.is_durable |= pending.path.exists();
+        let mut sealed = pending.bulk.flush(&self.file);
+        if pending.is_durable {
+            sealed = sealed.and_then(|()| self.file.sync_all());
+        }
+        sealed.map_err(|cause| self.failure(cause))
     }
 
     /// Makes a file appear under its name now. What is written later is appended to it.
     pub fn finish(&mut self) -> Result<(), Error> {
-        let Some(Pending { hidden, path, mut bulk }) = self.pending.take() else { return Ok(()) };
-        let finished = bulk.flush(&self.file).and_then(|()| Ok(hidden.persist(path)?));
-        finished.map_err(|cause| Error::write(&self.target, cause))
+        self.seal()?;
+        let Some(Pending { hidden, path, is_durable, .. }) = self.pending.take() else {
+            return Ok(());
+        };
+        hidden.persist(&path).map_err(|refused| self.failure(refused.error))?;
+        // The lock only told that the hidden file was alive.
+        let _ = self.file.unlock();
+        self.target = self.target.clone().appended();
+        if is_durable {
+            sync_name(&path).map_err(|cause| self.failure(cause))?;
+        }
+        Ok(())
     }
+
+    fn failure(&self, cause: io::Error) -> Error {
+        Error::write(&self.target, cause)
+    }
+}
+
+/// Adds all that `write` writes, or nothing.
+fn append(mut file: &File, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    // A file system without locks is written all the same.
+    let lock = AppendLock::take(file);
+    let start = file.seek(SeekFrom::End(0))?;
+    let written = write(&mut file);
+    if written.is_err() && lock.is_ok() {
+        // The write's own error is the one to report.
+        let _ = file.set_len(start);
+    }
+    written
 }
 
 fn options(is_private: bool) -> OpenOptions {
@@ -178,22 +197,13 @@ fn options(is_private: bool) -> OpenOptions {
 }
 
 fn start_replacing(path: &Path, is_private: bool) -> io::Result<(File, Option<Pending>)> {
-    // A link stays a link: the file behind it is the one replaced.
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
-        return Err(io::ErrorKind::IsADirectory.into());
-    };
-    let kept = fs::metadata(&path).ok().filter(|_| !is_private).map(|old| old.permissions());
-    let mut options = options(is_private || kept.is_some());
-    options.write(true).create_new(true);
-    let short_name: String = name.to_string_lossy().chars().take(40).collect();
-    let (file, hidden) = tempfile::Builder::new()
-        .prefix(&OsString::from(format!(".{short_name}.")))
-        .suffix(".partial")
-        .make_in(folder, |hidden| options.open(hidden))?
-        .into_parts();
-    if let Some(permissions) = kept {
-        file.set_permissions(permissions)?;
+    let path = behind_links(path)?;
+    let old = fs::metadata(&path).ok();
+    let (file, hidden) = partial::create(&path, &options(is_private || old.is_some()))?;
+    if let Some(old) = old.as_ref().filter(|_| !is_private) {
+        file.set_permissions(old.permissions())?;
     }
-    Ok((file, Some(Pending { hidden, path, bulk: Bulk::default() })))
+    let is_durable = old.is_some();
+    let bulk = Bulk::new(is_durable);
+    Ok((file, Some(Pending { hidden, path, bulk, is_durable, is_sealed: false })))
 }

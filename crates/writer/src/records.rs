@@ -6,7 +6,7 @@ use sareplay_core::{Chunk, Clock};
 use sareplay_engine::{Error, Preparer, Sink};
 
 use crate::compression::{Compression, Compressor};
-use crate::{Destination, Target};
+use crate::{Destination, Target, Unsynced};
 
 /// Writes records one a line, compressed if the file's name ends in `.gz` or `.zst`.
 pub struct Records {
@@ -58,15 +58,21 @@ impl Records {
         Target::Appended(name.into())
     }
 
-    /// Makes the file appear.
-    pub fn finish(mut self) -> Result<(), Error> {
+    /// Notes in `unsynced` each time that the file is written.
+    pub fn note_in(&mut self, unsynced: &Unsynced) -> Result<(), Error> {
+        self.destination.note_in(unsynced)
+    }
+
+    /// Ends the file, so that only [`Destination::finish`] is left.
+    pub fn seal(mut self) -> Result<Destination, Error> {
         // A file of no bytes is not an archive of no bytes.
         if let Some(how) = self.compression.filter(|_| self.is_empty) {
             let mut nothing = Spliced::default();
             nothing.compress(how)?;
             self.destination.write(&nothing.compressed)?;
         }
-        self.destination.finish()
+        self.destination.seal()?;
+        Ok(self.destination)
     }
 }
 

@@ -1,26 +1,39 @@
-use std::fs::{self, File};
-use std::io::{BufWriter, Read, Write};
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
 
 use sareplay_core::Chunk;
 use sareplay_core::reject::{self, Reject};
-use sareplay_engine::{Error, Sink};
+use sareplay_engine::{Chain, Error, Sink};
 
-use crate::{Destination, Target};
+use crate::{Destination, Target, Unsynced};
 
 /// Writes rejects to a file that is made at the first one, and that only its owner can read.
 pub struct Rejects {
     target: Target,
     stages: Vec<String>,
+    hides_data: bool,
     is_immediate: bool,
+    /// A folder to make before the file.
+    folder: Option<PathBuf>,
+    unsynced: Option<Unsynced>,
     destination: Option<Destination>,
-    first: Option<(String, String)>,
+    first: Option<String>,
 }
 
 impl Rejects {
-    /// Rejects that appear, like an output file, when the run has finished. `stages` has the name
-    /// of each stage.
-    pub fn new(target: Target, stages: Vec<String>) -> Rejects {
-        Rejects { target, stages, is_immediate: false, destination: None, first: None }
+    /// The rejects of `chain`. They appear, like an output file, when the run has finished.
+    pub fn new(target: Target, chain: &Chain) -> Rejects {
+        Rejects {
+            target,
+            stages: chain.names(),
+            hides_data: chain.has_mask(),
+            is_immediate: false,
+            folder: None,
+            unsynced: None,
+            destination: None,
+            first: None,
+        }
     }
 
     /// Makes rejects appear as they happen. That is right when the records do too, since a run
@@ -29,16 +42,32 @@ impl Rejects {
         Rejects { is_immediate, ..self }
     }
 
+    /// Makes `folder`, for its owner alone, at the first reject.
+    pub fn in_private(self, folder: Option<PathBuf>) -> Rejects {
+        Rejects { folder, ..self }
+    }
+
+    /// Writes to `target` and not where it was going to.
+    pub fn redirect(&mut self, target: Target) {
+        self.target = target;
+    }
+
+    /// Notes in `unsynced` each time that the file is written.
+    pub fn note_in(&mut self, unsynced: &Unsynced) {
+        self.unsynced = Some(unsynced.clone());
+    }
+
     /// Writes `rejects`, if there are any.
     pub fn write(&mut self, rejects: &mut dyn Iterator<Item = Reject<'_>>) -> Result<(), Error> {
         let Some(first) = rejects.next() else { return Ok(()) };
-        let destination = match &mut self.destination {
+        let destination = match self.destination.take() {
             Some(destination) => destination,
-            none => {
-                self.first = Some((first.origin.to_string(), first.reason.to_owned()));
-                none.insert(Destination::open_private(self.target.clone())?)
+            None => {
+                self.first = Some(first.describe(self.hides_data));
+                self.open()?
             }
         };
+        let destination = self.destination.insert(destination);
         destination.write_with(|file| {
             let mut out = BufWriter::with_capacity(64 << 10, file);
             [first]
@@ -50,26 +79,50 @@ impl Rejects {
         if self.is_immediate { destination.finish() } else { Ok(()) }
     }
 
+    fn open(&self) -> Result<Destination, Error> {
+        if let Some(folder) = &self.folder {
+            make_private(folder).map_err(|cause| Error::write(folder.display(), cause))?;
+        }
+        let mut destination = Destination::open_private(self.target.clone())?;
+        if let Some(unsynced) = &self.unsynced {
+            destination.note_in(unsynced)?;
+        }
+        Ok(destination)
+    }
+
     /// Where the rejects go.
     pub fn target(&self) -> &Target {
         &self.target
     }
 
-    /// The place and reason of the first reject.
-    pub fn first(&self) -> Option<&(String, String)> {
-        self.first.as_ref()
+    /// The place and reason of the first reject, as they may be shown.
+    pub fn first(&self) -> Option<&str> {
+        self.first.as_deref()
     }
 
-    /// Makes the file appear or, if there was no reject, removes the one that an earlier run left.
-    pub fn finish(&mut self) -> Result<(), Error> {
-        if let Some(destination) = &mut self.destination {
-            return destination.finish();
+    /// Makes the file appear, if there is one. It is on the disk first if it `is_durable`.
+    pub fn finish(&mut self, is_durable: bool) -> Result<(), Error> {
+        let Some(destination) = &mut self.destination else { return Ok(()) };
+        if is_durable {
+            destination.make_durable();
         }
-        let Target::File(path) = &self.target else { return Ok(()) };
+        destination.finish()
+    }
+
+    /// If there was no reject, removes the file that an earlier run left.
+    pub fn remove_stale(&self) -> Result<(), Error> {
+        match (&self.destination, &self.target) {
+            (None, Target::File(path)) => Rejects::remove(path),
+            _ => Ok(()),
+        }
+    }
+
+    /// Removes the file at `path` if it holds rejects.
+    pub fn remove(path: &Path) -> Result<(), Error> {
         let mut head = [0; reject::SIGNATURE.len()];
         let is_read = File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok();
         if is_read && head == reject::SIGNATURE.as_bytes() {
-            fs::remove_file(path).map_err(|cause| Error::write(&self.target, cause))?;
+            fs::remove_file(path).map_err(|cause| Error::write(path.display(), cause))?;
         }
         Ok(())
     }
@@ -81,4 +134,11 @@ impl Sink for Rejects {
     fn commit(&mut self, chunk: &Chunk, (): &mut ()) -> Result<(), Error> {
         self.write(&mut chunk.rejects())
     }
+}
+
+fn make_private(folder: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
 }

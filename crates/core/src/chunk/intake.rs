@@ -1,16 +1,15 @@
 //! Finds the records in a chunk's lines.
 
+use std::sync::Arc;
+
 use encoding_rs::UTF_8;
 use sareplay_parser::{Container, Span, scan};
 
-use super::tidy::{Tidied, Unreadable};
-use super::{Chunk, Fate, Input, Rejection, Row};
+use super::tidy::{Blank, OVERSIZED, Tidied};
+use super::{Chunk, Fate, Input, Rejection, Row, Unreadable};
 use crate::edits::{Node, Version};
 use crate::framing::{self, Block};
-use crate::{Json, Kind, Value, reject};
-
-const OVERSIZED: &str = "the record is over the limit of 16 MiB; \
-    if it is an array of records, put one on each line (jq -c '.[]')";
+use crate::{Json, Kind, Request, Value, reject};
 
 /// The text has something that only [`Tidied`] can deal with.
 struct Untidy;
@@ -18,11 +17,13 @@ struct Untidy;
 impl Chunk {
     /// Reads the records out of what the source put in. What cannot be read is rejected.
     pub fn parse(&mut self) {
-        if self.feed.oversized.is_some() {
-            return self.refuse(0, Span::default(), OVERSIZED.to_owned(), None);
-        }
         let mut bytes = std::mem::take(&mut self.feed.bytes);
-        if self.feed.encoding == UTF_8 {
+        if let Some(spooled) = &self.feed.oversized {
+            let Some(reject) = reject::read_long(spooled) else {
+                return self.refuse(0, Span::default(), OVERSIZED.to_owned(), None);
+            };
+            (bytes, self.feed.oversized) = (reject, None);
+        } else if self.feed.encoding == UTF_8 {
             bytes = match self.document.load(bytes).map(|()| self.take_in(None)) {
                 Ok(Ok(())) => return,
                 Ok(Err(Untidy)) => self.document.unload(),
@@ -30,19 +31,28 @@ impl Chunk {
             };
             self.keep_first(0);
         }
-        let mut tidied = Tidied::new(&bytes, self.feed.encoding);
-        self.feed.skipped_nuls += tidied.skipped_nuls;
+        let mut tidied = Tidied::new(&bytes, &self.feed);
         drop(bytes);
-        let is_read = self.document.load(std::mem::take(&mut tidied.text).into_bytes()).is_ok()
+        self.feed.skipped_nuls += tidied.skipped_nuls;
+        self.add_requests(std::mem::take(&mut tidied.requests));
+        let is_read = self.document.load(std::mem::take(&mut tidied.text)).is_ok()
             && self.take_in(Some(tidied)).is_ok();
         assert!(is_read, "tidied text is tidy");
+    }
+
+    /// Each of these `requests` is for its line alone. The others keep the one that they had.
+    fn add_requests(&mut self, requests: Vec<(u32, Arc<Request>)>) {
+        let usual = self.feed.requests.last().map(|(_, it)| Arc::clone(it)).unwrap_or_default();
+        for (line, request) in requests {
+            self.feed.requests.extend([(line, request), (line + 1, Arc::clone(&usual))]);
+        }
     }
 
     fn take_in(&mut self, mut tidied: Option<Tidied>) -> Result<(), Untidy> {
         self.log.get_mut().fields.reset(&self.document);
         for index in 0..self.document.lines().len() {
             let line = self.document.lines()[index];
-            let (number, unreadable) = match &mut tidied {
+            let (number, blank) = match &mut tidied {
                 Some(tidied) => (tidied.lines[index].0, tidied.lines[index].1.take()),
                 None => (index as u32, None),
             };
@@ -55,20 +65,41 @@ impl Chunk {
                     self.admit(number, root);
                 }
                 Some(array) => self.admit_elements(number, array),
-                None if tidied.is_none() && is_untidy(text().as_bytes()) => return Err(Untidy),
+                None if tidied.is_none() && self.is_untidy(text().as_bytes()) => {
+                    return Err(Untidy);
+                }
                 None if !text().bytes().all(sareplay_parser::is_space) => {
                     let text = text().trim_end_matches('\r');
                     let span = Span { end: line.span.start + text.len() as u32, ..line.span };
                     self.refuse(number, span, why_unreadable(text), None);
                 }
-                None => {
-                    if let Some(Unreadable { reason, raw }) = unreadable.map(|boxed| *boxed) {
+                None => match blank.map(|boxed| *boxed).or_else(|| self.left_blank(number)) {
+                    Some(Blank::Unreadable(Unreadable { reason, raw })) => {
                         self.refuse(number, Span::default(), reason, Some(raw));
                     }
-                }
+                    Some(Blank::Filtered) => self.filter_out(number),
+                    None => {}
+                },
             }
         }
         Ok(())
+    }
+
+    fn is_untidy(&self, line: &[u8]) -> bool {
+        framing::without_debris(line).len() < line.len()
+            || Block::opened_by(line).is_some()
+            || self.feed.wrapper.is_some_and(|wrapper| (wrapper.wraps)(line))
+    }
+
+    /// Why the source has left this `line` blank, if it has.
+    fn left_blank(&self, line: u32) -> Option<Blank> {
+        let found = self.feed.unreadable.binary_search_by_key(&line, |&(line, _)| line).ok()?;
+        Some(Blank::Unreadable(self.feed.unreadable[found].1.clone()))
+    }
+
+    pub(super) fn filter_out(&mut self, line: u32) {
+        let (outer, root) = (Span::default(), Node::default());
+        self.inputs.push(Input { line, outer, root, fate: Fate::Filtered });
     }
 
     #[inline(always)]
@@ -124,7 +155,7 @@ impl Chunk {
         (document.is_object(payload) && document.find(object, "type").is_none()).then_some(payload)
     }
 
-    /// A reject nests nothing, whereas nearly every record has its `properties`.
+    /// The first two tests only spare records the last, which decides.
     #[inline]
     fn is_reject(&self, object: Container) -> bool {
         let document = &self.document;
@@ -132,10 +163,6 @@ impl Chunk {
             && document.find(object, "reason").is_some()
             && reject::held_by(document.text()[document.span(object).range()].as_bytes()).is_some()
     }
-}
-
-fn is_untidy(line: &[u8]) -> bool {
-    framing::without_debris(line).len() < line.len() || Block::opened_by(line).is_some()
 }
 
 fn why_unreadable(line: &str) -> String {

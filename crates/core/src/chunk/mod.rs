@@ -1,7 +1,9 @@
 //! The unit of work: a run of input, and all that becomes of it.
 
+mod feed;
 mod fork;
 mod intake;
+mod limits;
 mod pass;
 mod tidy;
 mod trace;
@@ -10,14 +12,13 @@ mod view;
 
 use std::cell::RefCell;
 use std::fmt;
-use std::fs::File;
 use std::ops::AddAssign;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use bumpalo::Bump;
-use encoding_rs::{Encoding, UTF_8};
 use sareplay_parser::{Document, Span};
 
+pub use self::feed::{Feed, Unreadable, Unwrapped, Wrapper};
 use self::fork::Baseline;
 pub use self::fork::Pairing;
 pub(crate) use self::pass::Context;
@@ -54,57 +55,6 @@ pub struct Origin<'a> {
 impl fmt::Display for Origin<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}:{}", self.file, self.line)
-    }
-}
-
-/// What a source puts in a [`Chunk`].
-pub struct Feed {
-    /// Whole [units](crate::framing). Its old content is left for the source to overwrite.
-    pub bytes: Vec<u8>,
-    /// The encoding of `bytes`, which must agree with ASCII.
-    pub encoding: &'static Encoding,
-    /// In place of `bytes`, one unit that is over [`MAX_RECORD_LEN`](crate::MAX_RECORD_LEN).
-    pub oversized: Option<File>,
-    /// The input's name.
-    pub file: Arc<str>,
-    /// How many chunks of the run come before this one.
-    pub sequence: u32,
-    /// The number of the first line.
-    pub first_line: u64,
-    /// How many lines there are, which says how much memory the records will take.
-    pub lines: u64,
-    /// How many NUL bytes were left out before records: the hole that copytruncate leaves.
-    pub skipped_nuls: u64,
-    /// The requests that brought the records, each with its first line, counted from the feed's.
-    pub requests: Vec<(u32, Arc<Request>)>,
-    /// What rows need beside them, if they are to be read again.
-    pub heading: Option<Arc<Heading>>,
-    /// Set if a checkpoint follows the chunk: where the source then stands.
-    pub mark: Option<String>,
-}
-
-impl Feed {
-    /// Whether its records are only being tried. Such a request has a chunk to itself.
-    pub fn is_dry_run(&self) -> bool {
-        self.requests.first().is_some_and(|(_, request)| request.is_dry_run)
-    }
-}
-
-impl Default for Feed {
-    fn default() -> Feed {
-        Feed {
-            bytes: Vec::new(),
-            encoding: UTF_8,
-            oversized: None,
-            file: Arc::default(),
-            sequence: 0,
-            first_line: 1,
-            lines: 0,
-            skipped_nuls: 0,
-            requests: Vec::new(),
-            heading: None,
-            mark: None,
-        }
     }
 }
 
@@ -353,6 +303,13 @@ impl Chunk {
         u64::from(self.feed.sequence) << 32 | u64::from(input)
     }
 
+    /// The text before the record that was read at `input`, and after it.
+    pub(crate) fn envelope(&self, input: u32) -> [&str; 2] {
+        let (Input { outer, root, .. }, text) = (self.inputs[input as usize], self.document.text());
+        let before = Span { end: root.span.start, ..outer };
+        [before, Span { start: root.span.end, ..outer }].map(|span| &text[span.range()])
+    }
+
     pub(crate) fn scratch(&self) -> &Bump {
         &self.scratch
     }
@@ -362,6 +319,10 @@ impl Chunk {
         let field = log.fields.ask(path);
         let tree = Tree { document: &self.document, log: &log };
         Some(self.detach(tree, *version, tree.resolve(*version, field)?.span))
+    }
+
+    pub(crate) fn value_as_read(&self, input: u32, path: &str) -> Option<Value<'_>> {
+        self.value(&Version::unedited(self.inputs[input as usize].root), path)
     }
 
     pub(crate) fn whole(&self, version: Version) -> Value<'_> {

@@ -1,11 +1,12 @@
 //! One stage's run over a chunk.
 
 use std::cell::{Cell, RefCell};
+use std::convert::Infallible;
 use std::ops::{AddAssign, Range};
 
 use super::{Chunk, Fate, Rejection, Row, StageId};
 use crate::edits::{Editor, Version};
-use crate::{Batch, Clock, Origin};
+use crate::{Batch, Clock, Origin, Record, redact};
 
 /// What a stage did to the records that it was given.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -120,6 +121,19 @@ impl Chunk {
         Pass { chunk: self, clock, stage }
     }
 
+    /// Has `edit` change each record, in the name of `stage`.
+    pub fn edit_each(&mut self, stage: StageId, clock: &Clock, edit: impl Fn(&mut Record<'_>)) {
+        let mut pass = self.pass(stage, clock);
+        let Ok(()) = pass.run::<Infallible>(pass.positions(), |batch| {
+            for mut record in batch {
+                edit(&mut record);
+                record.send();
+            }
+            Ok(())
+        });
+        pass.finish();
+    }
+
     /// Of several records sent for `given`, the one that stands for it: the first of its own type
     /// and event, or else the first of all.
     fn successor(&self, given: Version, sent: &[Version]) -> usize {
@@ -138,6 +152,11 @@ impl Pass<'_> {
     /// Where a record was read.
     pub fn origin(&self, position: usize) -> Origin<'_> {
         self.chunk.origin(self.chunk.rows[position].input)
+    }
+
+    /// `reason` without what it quotes of a record.
+    pub fn redact(&self, position: usize, reason: &str) -> String {
+        redact::reason(reason, self.chunk.source(self.chunk.rows[position].input as usize))
     }
 
     /// Gives some records to `process` as a batch. If that fails, all that it did is undone.
@@ -172,6 +191,9 @@ impl Pass<'_> {
 
     /// Makes what was sent the chunk's records.
     pub fn finish(mut self) -> StageCounts {
+        if self.chunk.may_be_past_limits() {
+            self.reject_past_limits();
+        }
         let given = self.chunk.rows.len() as u64;
         let mut counts = StageCounts { given, rejected: self.file_rejects(), ..Default::default() };
         let Chunk { rows, outbox, .. } = &mut *self.chunk;
@@ -189,6 +211,25 @@ impl Pass<'_> {
             }
         }
         counts
+    }
+
+    #[cold]
+    fn reject_past_limits(&self) {
+        let Chunk { rows, outbox, .. } = &*self.chunk;
+        let judge = |position: usize, version: Version| {
+            let given = rows[position];
+            if version != given.version
+                && let Some(reason) = self.chunk.past_limits(given.input, version)
+            {
+                outbox.reject(position, reason);
+            }
+        };
+        for (position, sent) in outbox.sent.iter().enumerate() {
+            if let Sent::Itself(newest) = sent.get() {
+                judge(position, Version { newest, ..rows[position].version });
+            }
+        }
+        outbox.more.borrow().iter().for_each(|&(position, version)| judge(position, version));
     }
 
     /// Lists the records anew, after drops, rejects or fan-outs.

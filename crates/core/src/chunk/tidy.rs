@@ -1,31 +1,44 @@
 //! Rewrites unusual input as plain UTF-8 with one unit a line. Clean logs never come here.
 
+use std::sync::Arc;
+
 use encoding_rs::{Encoding, UTF_8};
 use memchr::{memchr, memchr_iter};
 use sareplay_parser::{explain, scan};
 
+use super::{Feed, Unreadable, Unwrapped, Wrapper};
 use crate::framing::{self, Block};
 use crate::reject::{self, Held};
+use crate::{MAX_RECORD_LEN, Request};
+
+pub const OVERSIZED: &str = "the record is over the limit of 16 MiB; \
+    if it is an array of records, put one on each line (jq -c '.[]')";
 
 #[derive(Default)]
 pub struct Tidied {
-    pub text: String,
+    pub text: Vec<u8>,
     /// For each line of `text`, the line that it came from and, if it is left blank, why.
-    pub lines: Vec<(u32, Option<Box<Unreadable>>)>,
+    pub lines: Vec<(u32, Option<Box<Blank>>)>,
     pub skipped_nuls: u64,
+    /// The requests that wrapped lines have named, by line.
+    pub requests: Vec<(u32, Arc<Request>)>,
+    wrapper: Option<Wrapper>,
 }
 
-pub struct Unreadable {
-    pub reason: String,
-    pub raw: Vec<u8>,
+/// Why a line that was not blank has been left so.
+pub enum Blank {
+    Unreadable(Unreadable),
+    /// It wraps no record.
+    Filtered,
 }
 
 impl Tidied {
-    pub fn new(bytes: &[u8], encoding: &'static Encoding) -> Tidied {
-        let mut tidied = Tidied { text: String::with_capacity(bytes.len()), ..Tidied::default() };
+    pub fn new(bytes: &[u8], feed: &Feed) -> Tidied {
+        let text = Vec::with_capacity(bytes.len());
+        let mut tidied = Tidied { text, wrapper: feed.wrapper, ..Tidied::default() };
         let mut line = 0;
         for unit in framing::units(bytes) {
-            tidied.add(line, unit, encoding);
+            tidied.add(line, unit, feed.encoding);
             line += memchr_iter(b'\n', unit).count() as u32;
         }
         tidied
@@ -36,26 +49,51 @@ impl Tidied {
         self.skipped_nuls += memchr_iter(0, &unit[..unit.len() - content.len()]).count() as u64;
         let content = content.strip_suffix(b"\n").unwrap_or(content);
         let content = content.strip_suffix(b"\r").unwrap_or(content);
+        if let Some(wrapper) = self.wrapper.filter(|wrapper| (wrapper.wraps)(content)) {
+            return self.add_unwrapped(line, (wrapper.unwrap)(content));
+        }
         let written = match reject::held_by(content) {
             Some(Ok((Held::Text(text), _))) => return self.add(line, text.as_bytes(), UTF_8),
             Some(Ok((Held::Bytes(bytes), _))) => return self.add(line, &bytes, encoding),
             Some(Err(reason)) => Err(reason),
             None => self.write(content, encoding),
         };
-        self.text.push('\n');
-        let unreadable = |reason| Box::new(Unreadable { reason, raw: content.to_vec() });
-        self.lines.push((line, written.err().map(unreadable)));
+        let unreadable = |reason| Blank::Unreadable(Unreadable { reason, raw: content.to_vec() });
+        self.end_line(line, written.err().map(unreadable));
+    }
+
+    fn add_unwrapped(&mut self, line: u32, unwrapped: Unwrapped) {
+        let Unwrapped { records, unreadable, request } = unwrapped;
+        self.requests.extend(request.map(|request| (line, request)));
+        if records.is_empty() && unreadable.is_empty() {
+            self.end_line(line, Some(Blank::Filtered));
+        }
+        self.lines.extend(memchr_iter(b'\n', &records).map(|_| (line, None)));
+        self.text.extend(records);
+        for unreadable in unreadable {
+            self.end_line(line, Some(Blank::Unreadable(unreadable)));
+        }
+    }
+
+    fn end_line(&mut self, line: u32, blank: Option<Blank>) {
+        self.text.push(b'\n');
+        self.lines.push((line, blank.map(Box::new)));
     }
 
     fn write(&mut self, unit: &[u8], encoding: &'static Encoding) -> Result<(), String> {
         let text = (encoding.decode_without_bom_handling_and_without_replacement(unit))
             .ok_or_else(|| why_undecodable(unit, encoding))?;
+        if text.len() > MAX_RECORD_LEN {
+            return Err(OVERSIZED.to_owned());
+        }
         if memchr(b'\n', unit).is_none() && Block::opened_by(unit).is_none() {
-            self.text.push_str(&text);
+            self.text.extend_from_slice(text.as_bytes());
         } else if let Some(flaw) = explain(&text) {
             return Err(flaw.to_string());
         } else {
-            scan::compact(&text, &mut self.text);
+            let mut compact = String::new();
+            scan::compact(&text, &mut compact);
+            self.text.extend_from_slice(compact.as_bytes());
         }
         Ok(())
     }

@@ -101,14 +101,7 @@ impl Chunk {
                     self.inputs.push(Input { line, outer: span, root, fate: Fate::Passed });
                 }
                 Err(NoRecord::Dirty(reason)) => self.refuse(line, nothing, reason, None),
-                Err(NoRecord::Filtered) => {
-                    self.inputs.push(Input {
-                        line,
-                        outer: nothing,
-                        root: Node::default(),
-                        fate: Fate::Filtered,
-                    });
-                }
+                Err(NoRecord::Filtered) => self.filter_out(line),
             }
         }
         self.translation.rows = rows;

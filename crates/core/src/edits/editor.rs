@@ -2,7 +2,7 @@
 
 use std::cell::RefMut;
 
-use sareplay_parser::{Document, Span, same_bytes};
+use sareplay_parser::{Document, MAX_DEPTH, Span, same_bytes};
 
 use super::{Edit, EditLog, Entry, FieldId, Node, Slot, Target, Tree, Version};
 use crate::{MAX_RECORD_LEN, StageId, ToJson, Value, ValueError};
@@ -24,6 +24,10 @@ impl Editor<'_> {
 
     fn set_encoded(&mut self, path: &str, value: Span) -> Result<(), ValueError> {
         let field = self.log.fields.ask(path);
+        // Each level takes a byte of one or the other.
+        if path.len() + value.range().len() >= MAX_DEPTH {
+            self.watch_depth(self.log.fields[field].parents.len() + 1, value);
+        }
         let object = loop {
             match self.tree().parent(*self.version, field) {
                 Ok(object) => break object,
@@ -51,9 +55,20 @@ impl Editor<'_> {
 
     pub fn replace(&mut self, record: Value<'_>) -> Result<(), ValueError> {
         let value = self.encode(&record)?;
+        self.watch_depth(0, value);
         self.version.root = Node::unindexed(value);
         self.append(Target::Root, Slot::default(), value);
         Ok(())
+    }
+
+    /// Notes if `value`, inside so many `objects` and an envelope, could be nested too deeply.
+    #[cold]
+    fn watch_depth(&mut self, objects: usize, value: Span) {
+        let brackets = match self.tree().bytes(value) {
+            text @ [b'{' | b'[', ..] => memchr::memchr2_iter(b'{', b'[', text).count(),
+            _ => 0,
+        };
+        self.log.may_be_deep |= objects + brackets >= MAX_DEPTH;
     }
 
     /// An object may have edits inside it that its text does not show.

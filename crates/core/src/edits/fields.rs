@@ -19,6 +19,8 @@ pub(crate) struct Fields {
     by_path: HashMap<String, FieldId>,
     /// Processors ask for the same fields in the same order, record after record.
     last_asked: FieldId,
+    /// The length of all their labels.
+    pub label_bytes: usize,
 }
 
 pub(crate) struct Field {
@@ -93,9 +95,11 @@ impl Fields {
             prefix.push_str(if ids.is_empty() { "" } else { "." });
             prefix.push_str(&path::escape(&key));
             let id = *self.by_path.entry(prefix.clone()).or_insert_with(|| {
+                let label = format!(",\"{}\":", string::escape(&key));
+                self.label_bytes += label.len();
                 self.fields.push(Field {
                     path: prefix.clone(),
-                    label: format!(",\"{}\":", string::escape(&key)),
+                    label,
                     key,
                     parents: ids.clone(),
                     followers: Default::default(),

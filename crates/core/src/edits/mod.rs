@@ -100,6 +100,8 @@ pub(crate) struct EditLog {
     edits: Vec<Edit>,
     arena: String,
     pub fields: Fields,
+    /// Whether an edit may have nested a record too deeply.
+    pub may_be_deep: bool,
 }
 
 /// A point to which an [`EditLog`] can be rolled back.
@@ -112,6 +114,12 @@ pub(crate) struct Mark {
 impl EditLog {
     pub fn clear(&mut self) {
         self.roll_back(Mark { edits: 0, arena: 0 });
+        self.may_be_deep = false;
+    }
+
+    /// No record has grown by more bytes than this.
+    pub fn most_added(&self) -> usize {
+        self.arena.len() + self.fields.label_bytes
     }
 
     pub fn mark(&self) -> Mark {

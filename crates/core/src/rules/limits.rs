@@ -35,7 +35,7 @@ pub struct Limits {
     pub clock_skew_seconds: u32,
     /// Whether the server knows `track_id_bind` and `track_id_unbind`.
     pub id_binding: bool,
-    /// Further `$` properties that the server knows.
+    /// Further `$` properties and events that the server knows.
     pub presets: Vec<String>,
 }
 

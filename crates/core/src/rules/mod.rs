@@ -3,9 +3,11 @@
 //! The rules are those of the vendor's manual and of the validation code in LogAgent 20191227.
 //! Servers differ, so every limit is a setting, and what no source confirms only warns.
 
+pub mod arrival;
 mod catalogue;
 mod limits;
 mod names;
+mod presets;
 mod properties;
 mod time;
 mod top;
@@ -16,9 +18,10 @@ use foldhash::HashMap;
 
 pub use self::catalogue::{Effect, Rule};
 pub use self::limits::Limits;
-pub use self::names::is_usable as is_usable_name;
+pub use self::names::{is_usable as is_usable_name, is_well_formed as is_project_name};
 pub use self::properties::{Property, PropertyId, PropertyType};
 pub use self::time::epoch_milliseconds;
+pub use self::top::is_event;
 use crate::object::Indexed;
 use crate::{Record, Value, View};
 
@@ -38,10 +41,23 @@ pub struct Finding<'a> {
 pub struct Verdict<'a> {
     /// Whether it is a schema record (`"version":"2.0"`), which these rules do not cover.
     pub is_schema: bool,
+    /// What the server tells its repeats by, if it has a `_track_id`.
+    pub repeat_key: Option<RepeatKey<'a>>,
     /// The rules that it meets.
     pub findings: Vec<Finding<'a>>,
     /// The properties that the server would store.
     pub stored: Vec<(PropertyId, PropertyType, Value<'a>)>,
+}
+
+/// The fields by which a server may take a record for a repeat of another.
+#[derive(Clone, Copy)]
+pub struct RepeatKey<'a> {
+    /// Its `_track_id`.
+    pub track_id: Value<'a>,
+    /// Its `project`.
+    pub project: Option<Value<'a>>,
+    /// Its `distinct_id`.
+    pub user: Option<Value<'a>>,
 }
 
 impl<'a> Verdict<'a> {
@@ -103,6 +119,7 @@ impl Judge {
         verdict.stored.clear();
         let mut top = top::Top::of(record);
         verdict.is_schema = top.is_schema();
+        verdict.repeat_key = top.repeat_key().filter(|_| !verdict.is_schema);
         if verdict.is_schema {
             return;
         }
@@ -116,6 +133,11 @@ impl Judge {
             }
             time::judge(&top, kind, own_lib, (&self.limits, self.now), verdict);
         }
+    }
+
+    /// The limits that it judges by.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
     }
 
     /// The property that a verdict names.

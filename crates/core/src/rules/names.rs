@@ -1,6 +1,6 @@
 //! What events, properties and the like may be called.
 
-use super::{Limits, Rule};
+use super::{Limits, Rule, presets};
 
 const RESERVED: [&str; 13] = [
     "date",
@@ -18,21 +18,6 @@ const RESERVED: [&str; 13] = [
     "users",
 ];
 
-/// The presets that the official SDKs send, without their `$`. No complete list is published.
-const PRESETS: &str = "lib lib_version lib_method lib_detail lib_plugin_version is_login_id ip os \
-    os_version model brand manufacturer screen_width screen_height screen_orientation viewport_width \
-    viewport_height viewport_position wifi carrier network_type browser browser_version bot_name \
-    app_id app_name app_version app_state device_id anonymization_id timezone_offset latitude longitude \
-    geo_coordinate_system country province city url url_path url_query url_host title screen_name \
-    referrer referrer_host referrer_title user_agent element_id element_name element_type \
-    element_content element_class_name element_position element_selector element_path \
-    element_target_url page_x page_y page_height event_duration resume_from_background is_first_time \
-    is_first_day scene share_depth share_distinct_id share_url_path share_method \
-    ios_install_source track_signup_original_id signup_time name search_keyword search_keyword_id";
-
-/// Families such as `$utm_source` and `$latest_referrer`.
-const PRESET_PREFIXES: [&str; 5] = ["utm_", "latest_", "first_", "identity_", "sf_"];
-
 static IS_IN_NAME: [bool; 256] = {
     let (mut table, mut byte) = ([false; 256], 0_u8);
     while byte.is_ascii() {
@@ -42,10 +27,20 @@ static IS_IN_NAME: [bool; 256] = {
     table
 };
 
+/// Whether `name` has the letters and the length of a name, which is all that a project needs.
 #[inline]
 pub fn is_well_formed(name: &str, limits: &Limits) -> bool {
-    name.len() <= limits.name_length
-        && name.bytes().next().is_some_and(|first| !first.is_ascii_digit())
+    name.len() <= limits.name_length && has_the_letters(name)
+}
+
+/// Whether `name` has no fault but its length.
+pub fn is_only_too_long(name: &str, limits: &Limits) -> bool {
+    name.len() > limits.name_length && has_the_letters(name)
+}
+
+#[inline]
+fn has_the_letters(name: &str) -> bool {
+    name.bytes().next().is_some_and(|first| !first.is_ascii_digit())
         && name.bytes().all(|byte| IS_IN_NAME[usize::from(byte)])
 }
 
@@ -60,22 +55,52 @@ fn is_reserved(name: &str) -> bool {
     RESERVED.iter().any(|reserved| reserved.eq_ignore_ascii_case(name))
 }
 
+/// The manual reserves these, and LogAgent lets them pass.
+#[inline]
+fn is_maybe_reserved(name: &str) -> bool {
+    let starts_with = |prefix: &str| {
+        name.as_bytes()
+            .get(..prefix.len())
+            .is_some_and(|it| it.eq_ignore_ascii_case(prefix.as_bytes()))
+    };
+    starts_with("user_group")
+        || starts_with("user_tag")
+        || name.eq_ignore_ascii_case("event_id")
+        || name.eq_ignore_ascii_case("device_id")
+}
+
+/// The rule that an event meets by its name alone.
+#[inline]
+pub fn judge_event(name: &str, limits: &Limits) -> Option<Rule> {
+    if !is_usable(name, limits) {
+        Some(if is_only_too_long(name, limits) { Rule::LongEventName } else { Rule::BadEventName })
+    } else if name.starts_with('$') {
+        let is_known = presets::is_event(name) || limits.presets.iter().any(|it| it == name);
+        (!is_known).then_some(Rule::UnknownPresetEvent)
+    } else {
+        is_maybe_reserved(name).then_some(Rule::MaybeReserved)
+    }
+}
+
+/// The rule that a type of item meets by its name alone.
+pub fn judge_item_type(name: &str, limits: &Limits) -> Option<Rule> {
+    if !is_usable(name, limits) {
+        Some(if is_only_too_long(name, limits) { Rule::LongItemType } else { Rule::BadItemType })
+    } else {
+        is_maybe_reserved(name).then_some(Rule::MaybeReserved)
+    }
+}
+
 /// The rule that a property meets by its name alone.
 pub fn judge_property(name: &str, limits: &Limits) -> Option<Rule> {
-    let lower = name.to_ascii_lowercase();
-    let is_preset = |bare: &str| {
-        PRESETS.split_whitespace().any(|preset| preset == bare)
-            || PRESET_PREFIXES.iter().any(|prefix| bare.starts_with(prefix))
-            || limits.presets.iter().any(|preset| preset == name)
-    };
-    match &*lower {
+    let is_preset =
+        || presets::property(name).is_some() || limits.presets.iter().any(|it| it == name);
+    match name {
+        _ if is_only_too_long(name, limits) => Some(Rule::LongPropertyName),
         _ if !is_well_formed(name, limits) => Some(Rule::BadPropertyName),
         _ if is_reserved(name) => Some(Rule::ReservedName),
-        _ if name == "event_duration" => Some(Rule::EventDuration),
-        "event_id" | "device_id" => Some(Rule::MaybeReserved),
-        _ if lower.starts_with("user_group") || lower.starts_with("user_tag") => {
-            Some(Rule::MaybeReserved)
-        }
-        _ => name.strip_prefix('$').filter(|bare| !is_preset(bare)).map(|_| Rule::UnknownPreset),
+        "event_duration" => Some(Rule::EventDuration),
+        _ if is_maybe_reserved(name) => Some(Rule::MaybeReserved),
+        _ => (name.starts_with('$') && !is_preset()).then_some(Rule::UnknownPreset),
     }
 }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use sareplay_parser::{same_bytes, string};
 
 use super::top::{RecordKind, Top, text};
-use super::{Judge, Limits, Rule, Verdict, names};
+use super::{Judge, Limits, Rule, Verdict, names, presets};
 use crate::object::Indexed;
 use crate::{Json, Kind, Value, path};
 
@@ -68,6 +68,8 @@ pub struct Property {
     /// The name.
     pub name: String,
     by_name: Option<Rule>,
+    /// The type that it has on every server, if it is a preset.
+    pub preset_type: Option<PropertyType>,
     role: Role,
     /// The last two properties that came after this one, which spares most of them a look-up.
     followers: [PropertyId; 2],
@@ -128,7 +130,12 @@ impl Judge {
                     _ => {}
                 }
                 match (kind, value.kind()) {
-                    _ if !kind.is_event() && matches!(property.role, Role::IsLoginId) => return,
+                    (_, found) if !kind.is_event() && property.role == Role::IsLoginId => {
+                        if found != Kind::Bool {
+                            find(Rule::PresetTypeDiffers);
+                        }
+                        return;
+                    }
                     (RecordKind::ProfileRemove, _) => return,
                     (RecordKind::ProfileAppend, found) if found != Kind::Array => {
                         return find(Rule::AppendNotList);
@@ -146,6 +153,9 @@ impl Judge {
                 if let Some(found) =
                     judge_value(value, (string_bytes, has_escapes), &self.limits, &mut find)
                 {
+                    if let Some(fixed) = property.preset_type.filter(|&fixed| fixed != found) {
+                        judge_preset(fixed, found, value).map(&mut find);
+                    }
                     verdict.stored.push((id, found, value));
                 }
             },
@@ -207,6 +217,7 @@ impl Judge {
             table: Arc::clone(&table.name),
             name: name.to_owned(),
             by_name: names::judge_property(name, &self.limits),
+            preset_type: presets::property(name).flatten(),
             role: match name {
                 "$lib" => Role::Lib,
                 "$ip" => Role::Ip,
@@ -224,6 +235,24 @@ impl Judge {
 #[cold]
 fn find_in<'a>(property: &Property, rule: Rule, value: Value<'a>, verdict: &mut Verdict<'a>) {
     verdict.find(rule, property.path(), Some(value));
+}
+
+/// The rule that a `value` of the type `found` meets in a preset of another type.
+#[cold]
+fn judge_preset(fixed: PropertyType, found: PropertyType, value: Value<'_>) -> Option<Rule> {
+    let is_beyond_conversion = match (fixed, value.as_str()) {
+        (PropertyType::Number, Some(text)) => {
+            !text.is_empty() && text.trim().parse::<f64>().is_err()
+        }
+        (PropertyType::Bool, Some(text)) => {
+            !text.is_empty() && text.to_lowercase().parse::<bool>().is_err()
+        }
+        _ => false,
+    };
+    match fixed.conflict(found)? {
+        _ if is_beyond_conversion => Some(Rule::PresetWrongType),
+        _ => Some(Rule::PresetTypeDiffers),
+    }
 }
 
 /// Gives the type of a value that would be stored.

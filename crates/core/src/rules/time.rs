@@ -47,14 +47,11 @@ pub fn judge<'a>(
                 lib = if key == "$lib" { Some(member.value) } else { lib }
             });
         }
-        lib.is_none_or(|lib| !BACK_ENDS.contains(&&*text(lib)))
+        is_front_end_lib(lib)
     };
 
     let skew = top.flush_time.and_then(milliseconds).map_or(0.0, |flushed| now - flushed);
-    if kind.is_event()
-        && skew.abs() > f64::from(limits.clock_skew_seconds) * 1000.0
-        && is_front_end()
-    {
+    if kind.is_event() && is_corrected(skew, limits) && is_front_end() {
         verdict.find(Rule::StaleFlushTime, "_flush_time", top.flush_time);
         time += skew;
     }
@@ -87,6 +84,16 @@ pub fn judge<'a>(
     } else if time - now > ahead {
         find(Rule::TooNew);
     }
+}
+
+/// Whether `lib`, a record's `$lib`, is that of a browser or an app.
+pub(super) fn is_front_end_lib(lib: Option<Value<'_>>) -> bool {
+    lib.is_none_or(|lib| !BACK_ENDS.contains(&&*text(lib)))
+}
+
+/// Whether the server corrects a front end's clock that is off by so many milliseconds.
+pub(super) fn is_corrected(skew: f64, limits: &Limits) -> bool {
+    skew.abs() > f64::from(limits.clock_skew_seconds) * 1000.0
 }
 
 /// The moment that the server takes a `time` for, in milliseconds since the epoch.

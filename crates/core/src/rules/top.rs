@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use sareplay_parser::string;
 
-use super::{Limits, Rule, Verdict, names};
+use super::{Limits, RepeatKey, Rule, Verdict, names};
 use crate::object::Indexed;
 use crate::{Kind, Value, path};
 
@@ -46,6 +46,12 @@ impl RecordKind {
     }
 }
 
+/// Whether records of this `type` are events.
+#[inline]
+pub fn is_event(kind: &str) -> bool {
+    kind.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("track"))
+}
+
 /// The fields that the server reads. To it, null is absent.
 #[derive(Default)]
 pub struct Top<'a> {
@@ -57,6 +63,7 @@ pub struct Top<'a> {
     login_id: Option<Value<'a>>,
     anonymous_id: Option<Value<'a>>,
     item_id: Option<Value<'a>>,
+    track_id: Option<Value<'a>>,
     identities: Option<Indexed<'a>>,
     pub item_type: Option<Value<'a>>,
     pub project: Option<Value<'a>>,
@@ -91,6 +98,7 @@ impl<'a> Top<'a> {
                     "original_id" => &mut top.original_id,
                     "login_id" => &mut top.login_id,
                     "anonymous_id" => &mut top.anonymous_id,
+                    "_track_id" => &mut top.track_id,
                     "item_id" => &mut top.item_id,
                     "item_type" => &mut top.item_type,
                     "project" => &mut top.project,
@@ -108,21 +116,24 @@ impl<'a> Top<'a> {
         self.version.and_then(Value::as_str).is_some_and(|version| version == "2.0")
     }
 
+    pub fn repeat_key(&self) -> Option<RepeatKey<'a>> {
+        Some(RepeatKey { track_id: self.track_id?, project: self.project, user: self.distinct_id })
+    }
+
     /// Gives `None` if the type is not known, in which case these rules do not apply.
     pub fn judge(&self, limits: &Limits, verdict: &mut Verdict<'a>) -> Option<RecordKind> {
         let Some(kind) = self.kind.and_then(|name| RecordKind::named(&text(name), limits)) else {
             verdict.find(self.kind.map_or(Rule::NoType, |_| Rule::UnknownType), "type", self.kind);
             return None;
         };
-        let mut name = |field, value: Option<Value<'a>>, missing, bad| match value.map(text) {
-            Some(name) if names::is_usable(&name, limits) => {}
-            name => verdict.find(name.map_or(missing, |_| bad), field, value),
-        };
         if kind.is_event() {
-            name("event", self.event, Rule::NoEvent, Rule::BadEventName);
+            self.judge_event(kind, limits, verdict);
         }
         if kind == RecordKind::Item {
-            name("item_type", self.item_type, Rule::NoItemType, Rule::BadItemType);
+            let judge = |name| names::judge_item_type(&text(name), limits);
+            if let Some(rule) = self.item_type.map_or(Some(Rule::NoItemType), judge) {
+                verdict.find(rule, "item_type", self.item_type);
+            }
             if self.item_id.is_none_or(|id| text(id).is_empty()) {
                 verdict.find(Rule::NoItemId, "item_id", self.item_id);
             }
@@ -136,6 +147,19 @@ impl<'a> Top<'a> {
             verdict.find(Rule::BadProjectName, "project", self.project);
         }
         Some(kind)
+    }
+
+    fn judge_event(&self, kind: RecordKind, limits: &Limits, verdict: &mut Verdict<'a>) {
+        let rule = match self.event.map(text).as_deref() {
+            None => Some(Rule::NoEvent),
+            Some("$SignUp") if kind != RecordKind::Signup => Some(Rule::LinkAsPlainEvent),
+            Some("$BindID") if kind != RecordKind::Bind(2) => Some(Rule::LinkAsPlainEvent),
+            Some("$UnbindID") if kind != RecordKind::Bind(1) => Some(Rule::LinkAsPlainEvent),
+            Some(name) => names::judge_event(name, limits),
+        };
+        if let Some(rule) = rule {
+            verdict.find(rule, "event", self.event);
+        }
     }
 
     fn judge_ids(&self, kind: RecordKind, limits: &Limits, verdict: &mut Verdict<'a>) {

@@ -1,14 +1,15 @@
 //! Respells arguments that were written for Python's argparse, so that clap reads them alike.
 
 use std::collections::VecDeque;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::{Arg, Command};
 use sareplay_reader::Input;
 
 use super::flags::SHORTS;
 
-/// Gives each flag in `words` as `--name` or `--name=value`, with `@conf` files read in.
+/// Gives each flag in `words` as `--name` or `--name=value`, with `@conf` files read in, and those
+/// files.
 ///
 /// Only the first `originals` of the `command`'s flags may be abbreviated, so that a new flag never
 /// makes an old abbreviation ambiguous.
@@ -17,12 +18,14 @@ pub fn respell(
     originals: usize,
     words: &[String],
     folder: &Path,
-) -> Result<Vec<String>, String> {
+) -> Result<(Vec<String>, Vec<PathBuf>), String> {
     let flags = Flags { all: command.get_arguments().collect(), originals };
     let (mut words, mut respelt) = (VecDeque::from(words.to_vec()), Vec::new());
+    let mut conf_files = Vec::new();
     while let Some(word) = words.pop_front() {
         if let Some(path) = word.strip_prefix('@') {
             read_conf(&folder.join(path))?.into_iter().rev().for_each(|it| words.push_front(it));
+            conf_files.push(folder.join(path));
             continue;
         }
         let Some((flag, attached)) = flags.find(&word)? else {
@@ -42,7 +45,7 @@ pub fn respell(
         respelt
             .push(value.map_or_else(|| format!("--{name}"), |value| format!("--{name}={value}")));
     }
-    Ok(respelt)
+    Ok((respelt, conf_files))
 }
 
 struct Flags<'a> {

@@ -1,12 +1,12 @@
 //! The `json` subcommand: finished records, stamped as FormatImporter stamps them.
 
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
-use std::{fs, io};
 
 use sareplay_core::{Batch, Json, Kind, Processor, Record, Result, Value};
 use sareplay_engine::{Concurrency, Error, Stage};
-use sareplay_reader::{Input, Reader};
+use sareplay_reader::{DotFiles, Input, Reader};
 
 use super::mapper::{check_length, lib_block};
 use super::{Plan, flags, time};
@@ -39,7 +39,7 @@ pub fn plan(
         around.folder.join(&flags.path)
     };
     let inputs = match path.is_dir() {
-        true => files_in(&path).map_err(|cause| Error::read(path.display(), cause))?,
+        true => files_in(&path)?,
         false => sareplay_reader::expand(&[path])?,
     };
     let lib =
@@ -59,16 +59,14 @@ pub fn plan(
 }
 
 /// Hidden ones too, and none further down: `--skip_cnt` must count as the original does.
-fn files_in(folder: &Path) -> io::Result<Vec<Input>> {
-    let mut paths =
-        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.sort();
-    match paths.iter().find(|path| path.is_dir()) {
-        Some(inner) => Err(io::Error::other(format!(
-            "it has the directory {}; import each by itself",
-            inner.display()
-        ))),
-        None => Ok(paths.into_iter().map(Input::File).collect()),
+fn files_in(folder: &Path) -> Result<Vec<Input>, Error> {
+    let paths = sareplay_reader::files_at(folder, DotFiles::Read)?;
+    match paths.iter().filter_map(|path| path.parent()).find(|parent| *parent != folder) {
+        Some(inner) => {
+            let why = format!("it has the directory {}; import each by itself", inner.display());
+            Err(Error::read(folder.display(), io::Error::other(why)))
+        }
+        None => Ok(sareplay_reader::once_each(paths).into_iter().map(Input::File).collect()),
     }
 }
 

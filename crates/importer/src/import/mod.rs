@@ -15,7 +15,7 @@ mod survey;
 mod table;
 mod time;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
@@ -34,6 +34,8 @@ use crate::names::check_name;
 pub struct Import {
     /// The flags that every subcommand has.
     pub common: Common,
+    /// The `@conf` files that it was read from.
+    pub conf_files: Vec<PathBuf>,
     what: What,
 }
 
@@ -82,7 +84,7 @@ impl Import {
         mut command: Command,
         more: impl Fn(Command) -> Command,
     ) -> Result<(Import, ArgMatches), clap::Error> {
-        let mut words = words.to_vec();
+        let (mut words, mut conf_files) = (words.to_vec(), Vec::new());
         command =
             command.no_binary_name(true).subcommand_required(true).arg_required_else_help(true);
         for mut subcommand in subcommands() {
@@ -93,11 +95,11 @@ impl Import {
                     subcommand = Refinements::augment_args(subcommand).about(about);
                 }
                 subcommand = more(subcommand).mut_args(show_short);
-                let respelt = arguments::respell(&subcommand, originals, &words[1..], folder);
-                words.splice(
-                    1..,
-                    respelt.map_err(|why| clap::Error::raw(ErrorKind::Io, why + "\n"))?,
-                );
+                let respelt;
+                (respelt, conf_files) =
+                    arguments::respell(&subcommand, originals, &words[1..], folder)
+                        .map_err(|why| clap::Error::raw(ErrorKind::Io, why + "\n"))?;
+                words.splice(1.., respelt);
             }
             command = command.subcommand(subcommand.args_override_self(true));
         }
@@ -111,7 +113,7 @@ impl Import {
                 Refinements::from_arg_matches(&matches)?,
             ))),
         };
-        Ok((Import { common: Common::from_arg_matches(&matches)?, what }, matches))
+        Ok((Import { common: Common::from_arg_matches(&matches)?, conf_files, what }, matches))
     }
 
     /// Looks at the input, and settles what becomes of each column. No record is made yet.

@@ -111,7 +111,8 @@ impl Job {
         let source =
             Rows { bytes: rows.bytes, reading: rows.reading, mapper: Arc::clone(&mapper) as _ };
         let remarks = Box::new(move || mapper.remarks());
-        Ok(Opened { remarks, ..Opened::new(source, rows.inputs) })
+        let (settings, notes) = (rows.settings, rows.notes);
+        Ok(Opened { remarks, settings, notes, ..Opened::new(source, rows.inputs) })
     }
 }
 

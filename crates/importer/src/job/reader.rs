@@ -1,6 +1,6 @@
 //! The reader of a job, whichever it is.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
@@ -67,6 +67,9 @@ pub struct OpenReader {
     /// How many columns every row has, if that is known.
     pub width: Option<usize>,
     pub inputs: Vec<Input>,
+    /// The other files that it reads, such as the archives that the inputs came out of.
+    pub settings: Vec<PathBuf>,
+    pub notes: Vec<String>,
 }
 
 impl Reader {
@@ -100,7 +103,10 @@ impl Reader {
             fields: Fields::Headed,
             width,
             inputs: Vec::new(),
+            settings: Vec::new(),
+            notes: Vec::new(),
         };
+        let mut settings = Vec::new();
         let (sheets, reading, fields) = match (self, rejects) {
             (Reader::Stream(stream), None) => {
                 let width = stream.width();
@@ -111,7 +117,8 @@ impl Reader {
                 return Ok(of_table(Box::new(results), width));
             }
             (Reader::Text(files), None) => {
-                (files.sheets(around.folder)?, files.reading, files.fields)
+                settings = files.files(around.folder)?;
+                (files.sheets(&settings)?, files.reading, files.fields)
             }
             (Reader::Text(files), Some(path)) => (
                 rejected(path, files.encoding, false)?,
@@ -127,7 +134,15 @@ impl Reader {
         let mut files = Files::new(sheets, Arc::clone(&reading.format), around.progress);
         files.chunk_size = chunk_size;
         let width = if let Fields::Listed(fields) = &fields { Some(fields.len()) } else { None };
-        Ok(OpenReader { bytes: Box::new(files), reading, fields, width, inputs })
+        Ok(OpenReader {
+            bytes: Box::new(files),
+            reading,
+            fields,
+            width,
+            inputs,
+            settings,
+            notes: Vec::new(),
+        })
     }
 }
 

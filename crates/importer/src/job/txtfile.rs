@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
@@ -10,7 +10,7 @@ use regex::Regex;
 use sareplay_converters::date::Pattern;
 use sareplay_core::Clock;
 use sareplay_engine::Error;
-use sareplay_reader::Input;
+use sareplay_reader::{DotFiles, Input};
 
 use super::document::{Node, Parsed};
 use super::reader::{Field, Fields};
@@ -67,19 +67,17 @@ impl TextFiles {
         })
     }
 
-    pub fn sheets(&self, folder: &Path) -> Result<Vec<Sheet>, Error> {
-        let mut inputs = Vec::new();
+    /// The files that the paths name, each once.
+    pub fn files(&self, folder: &Path) -> Result<Vec<PathBuf>, Error> {
+        let mut files = Vec::new();
         for path in &self.paths {
-            inputs.extend(matching(&folder.join(path))?);
+            files.extend(matching(&folder.join(path))?);
         }
-        let mut seen = foldhash::HashSet::default();
-        inputs.retain(|input| {
-            seen.insert(
-                Path::new(&input.to_string())
-                    .canonicalize()
-                    .unwrap_or_else(|_| input.to_string().into()),
-            )
-        });
+        Ok(sareplay_reader::once_each(files))
+    }
+
+    pub fn sheets(&self, files: &[PathBuf]) -> Result<Vec<Sheet>, Error> {
+        let mut inputs = Vec::from_iter(files.iter().cloned().map(Input::File));
         if self.is_zipped {
             inputs = inputs.iter().map(unzip).collect::<Result<Vec<_>, _>>()?.concat();
         }
@@ -151,22 +149,18 @@ fn field(column: Node<'_>, clock: &Clock) -> Parsed<Field> {
 }
 
 /// To DataX, `*` matches any run of characters, `/` too, and `?` one character or none.
-fn matching(path: &Path) -> Result<Vec<Input>, Error> {
-    let Some(pattern) = path.to_str().filter(|text| text.contains(['*', '?'])) else {
-        return sareplay_reader::expand(&[path.to_owned()]);
-    };
-    let is_fixed = |folder: &&Path| !folder.to_string_lossy().contains(['*', '?']);
-    let folder = path.ancestors().find(is_fixed).filter(|it| *it != "").unwrap_or(Path::new("."));
-    let regex =
-        regex::escape(pattern.trim_start_matches("./")).replace(r"\*", ".*").replace(r"\?", ".?");
-    let regex =
-        Regex::new(&format!(r"^(\./)*{regex}$")).map_err(|it| Error::Refused(it.to_string()))?;
-    let mut inputs = sareplay_reader::expand(&[folder.to_owned()])?;
-    inputs.retain(|input| regex.is_match(&input.to_string()));
-    match inputs.is_empty() {
-        true => Err(Error::read(pattern, io::Error::other("no file is found there"))),
-        false => Ok(inputs),
+fn matching(path: &Path) -> Result<Vec<PathBuf>, Error> {
+    let is_fixed = |part: &&Path| !part.to_string_lossy().contains(['*', '?']);
+    let fixed = path.ancestors().find(is_fixed).filter(|it| *it != "").unwrap_or(Path::new("."));
+    let mut files = sareplay_reader::files_at(fixed, DotFiles::Read)?;
+    if fixed != path {
+        let pattern = regex::escape(path.to_string_lossy().trim_start_matches("./"));
+        let pattern = pattern.replace(r"\*", ".*").replace(r"\?", ".?");
+        let regex = Regex::new(&format!(r"^(\./)*{pattern}$"))
+            .map_err(|error| Error::Refused(error.to_string()))?;
+        files.retain(|file| regex.is_match(&file.to_string_lossy()));
     }
+    if files.is_empty() { Err(sareplay_reader::nothing_at(path)) } else { Ok(files) }
 }
 
 fn unzip(input: &Input) -> Result<Vec<Input>, Error> {

@@ -105,7 +105,6 @@ impl Source for Rows {
         let (reading, mapper) = (self.reading.clone(), Arc::clone(&self.mapper));
         Some(Translator {
             concurrency: mapper.concurrency(),
-            wants: |_| true,
             make: Box::new(move || {
                 let (reading, mapper) = (reading.clone(), Arc::clone(&mapper));
                 Box::new(move |feed, out| batch::translate(feed, &reading, &*mapper, out))

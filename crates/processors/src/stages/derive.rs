@@ -1,3 +1,4 @@
+use sareplay_core::rules::is_event;
 use sareplay_core::{Batch, Json, Kind, Path, Processor, Record, Result};
 use serde::Deserialize;
 
@@ -75,7 +76,7 @@ impl Derive {
                 .transpose()?;
         }
         let kind = record.str("type").unwrap_or_default();
-        if !super::is_event(kind) {
+        if !is_event(kind) {
             record.remove("event");
         }
         if !kind.eq_ignore_ascii_case("track_signup") {

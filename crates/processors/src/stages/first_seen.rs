@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 
+use sareplay_core::rules::is_event;
 use sareplay_core::{Batch, Path, Processor, Record, Result};
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -44,7 +45,7 @@ impl Processor for FirstSeen {
     fn process(&mut self, batch: Batch<'_>) -> Result {
         let to = self.to.as_deref().unwrap_or("properties.$is_first_time");
         for mut record in batch {
-            if record.str("type").is_some_and(super::is_event)
+            if record.str("type").is_some_and(is_event)
                 && let Some(user) = self.key.fingerprint(record.project(), &record)
             {
                 let event = mark(&record);

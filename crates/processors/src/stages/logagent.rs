@@ -54,11 +54,15 @@ impl Processor for LogAgent {
         judge.set_time(now);
         for mut record in batch {
             judge.judge_record(&record, &mut verdict);
-            let is_overwritten = |rule| rule == Rule::BadProjectName && self.project.is_some();
+            // LogAgent does not know the presets' types, and may overwrite the project.
+            let passes = |rule| {
+                rule == Rule::PresetWrongType
+                    || (rule == Rule::BadProjectName && self.project.is_some())
+            };
             match verdict
                 .findings
                 .iter()
-                .find(|it| it.rule.effect() == Effect::Reject && !is_overwritten(it.rule))
+                .find(|it| it.rule.effect() == Effect::Reject && !passes(it.rule))
             {
                 Some(Finding { rule, field, .. }) => {
                     record.reject(format_args!("{field}: {}", rule.code()))

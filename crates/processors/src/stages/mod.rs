@@ -67,8 +67,3 @@ pub fn register(registry: Registry) -> Registry {
     let registry = registry.parallel("jar", jar::Jar::new).about(jar::MANUAL);
     registry
 }
-
-/// Whether records of this `type` are events.
-pub fn is_event(kind: &str) -> bool {
-    kind.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("track"))
-}

@@ -1,11 +1,10 @@
+use sareplay_core::rules::arrival::fill_from_request;
 use sareplay_core::{Batch, Processor, Result};
 
-use super::is_event;
-
-pub const MANUAL: &str = r#"Writes into each record what only its request knows.
+pub const MANUAL: &str = r#"Writes into each record what `--request` says.
 
 That is the `project` and, for an event, `properties.$ip` and `properties.$user_agent`. What the record has already stays.
-Use it with `serve` or an access log when the records will be delivered onward, since the server then sees your request and not theirs.
+Records from `serve` or an access log have these without this stage.
 
 ```toml
 ```
@@ -21,20 +20,7 @@ pub struct Request;
 impl Processor for Request {
     fn process(&mut self, batch: Batch<'_>) -> Result {
         for mut record in batch {
-            let request = record.request();
-            let known = [
-                ("project", &request.project),
-                ("properties.$ip", &request.ip),
-                ("properties.$user_agent", &request.user_agent),
-            ];
-            let count = if record.str("type").is_some_and(is_event) { known.len() } else { 1 };
-            for (path, value) in known.into_iter().take(count) {
-                if let Some(value) =
-                    value.as_deref().filter(|_| record.str(path).is_none_or(str::is_empty))
-                {
-                    record.set(path, value)?;
-                }
-            }
+            fill_from_request(&mut record)?;
             record.send();
         }
         Ok(())

@@ -20,6 +20,7 @@ use sareplay_engine::{Error, Patience, Source};
 
 pub use self::bound::Bound;
 use self::files::Files;
+pub(crate) use self::tracked::id_of;
 use self::tracked::{Found, Unfinished};
 use self::trail::Trail;
 use crate::Progress;

@@ -203,5 +203,8 @@ pub fn id_of(path: &std::path::Path, metadata: &Metadata) -> FileId {
         (metadata.dev(), metadata.ino())
     };
     #[cfg(not(unix))]
-    return (0, xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_encoded_bytes()));
+    return {
+        let name = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        (0, xxhash_rust::xxh3::xxh3_64(name.as_os_str().as_encoded_bytes()))
+    };
 }

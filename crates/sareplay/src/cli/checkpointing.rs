@@ -29,7 +29,8 @@ pub struct Checkpointing {
 
 /// The parts of a run that a checkpoint must know, and those that it changes.
 pub struct Run<'a> {
-    pub inputs: &'a [Input],
+    /// Every file that the run reads.
+    pub read: &'a [Input],
     /// All else that the run writes.
     pub written: &'a [Target],
     pub chain: &'a mut Chain,
@@ -63,7 +64,7 @@ impl Checkpointing {
         let own = Vec::from_iter(self.files().iter().map(|path| Target::new(path)));
         let roles = [("checkpoint", &*own), ("output", run.written)]
             .map(|(role, all)| all.iter().map(move |it| (role, Some(it))));
-        overlap::refuse(run.inputs, &[], &Vec::from_iter(roles.into_iter().flatten()))?;
+        overlap::refuse(run.read, &Vec::from_iter(roles.into_iter().flatten()))?;
         let mut checkpoint = Checkpoint::open(path, identity(&run)?)?;
         checkpoint.restore(run.chain)?;
         let (earlier, every) =

@@ -13,15 +13,16 @@ use sareplay_diff::{Ledger, Lens};
 use sareplay_engine::{Chain, Lasting, Options, Position, Sink, Summary, replay};
 use sareplay_importer::{ErrorLimit, Opened};
 use sareplay_reader::{Progress, Shard};
-use sareplay_writer::{Address, Records, Rejects, Target};
+use sareplay_writer::{Address, Records, Target, Unsynced};
 
 use super::checkpointing::{Checkpointing, Resumed, Run};
 use super::flags::{Accounting, Running};
+use super::notices::{Refusals, RejectNotices};
 use super::outputs::{Job, Outputs};
 use super::progress::Bar;
 use super::resuming::{self, Appended};
-use super::sending::Sending;
-use super::{Context, say, show};
+use super::sending::{Projects, Sending};
+use super::{Context, say, show, unless_closed};
 
 /// The flags of a replay, apart from those of its source and its output.
 #[derive(Args)]
@@ -103,31 +104,40 @@ pub struct Flow<'a> {
     /// Whether the source ends when the run is asked to stop, so that all it has read goes through.
     pub is_live: bool,
     pub shard: Option<Shard>,
-    /// A file of settings that no output may overwrite.
-    pub settings: Option<&'a Path>,
+    /// Files of settings, which no output may overwrite.
+    pub settings: Vec<PathBuf>,
+    pub projects: Projects,
+    pub receiver: Option<Receiver>,
     pub error_limit: Option<ErrorLimit>,
     /// What to keep out of a command that is printed.
     pub password: Option<&'a str>,
     pub started: Instant,
 }
 
+/// What a run shares with the server that is its source.
+pub struct Receiver {
+    pub unsynced: Unsynced,
+    pub refusals: Arc<Refusals>,
+}
+
 impl Flow<'_> {
     pub fn new(opened: Opened, chain: Chain, output: Output, options: Options) -> Self {
-        let (progress, recipe, is_live, settings, error_limit, password) = Default::default();
         let title = opened.inputs.first().map(ToString::to_string).unwrap_or_default();
         Flow {
             opened,
             chain,
             output,
             options,
-            progress,
+            progress: Progress::default(),
             title,
-            recipe,
-            is_live,
+            recipe: String::new(),
+            is_live: false,
             shard: None,
-            settings,
-            error_limit,
-            password,
+            settings: Vec::new(),
+            projects: Projects::default(),
+            receiver: None,
+            error_limit: None,
+            password: None,
             started: Instant::now(),
         }
     }
@@ -162,22 +172,29 @@ impl Replaying {
     /// Runs `flow` and accounts for it. `after` is given each chunk once the outputs have it.
     pub fn run(&self, flow: Flow<'_>, after: impl Sink<Part: 'static>) -> Result<Summary> {
         let Flow {
-            opened: Opened { mut source, inputs, stage, remarks },
+            opened: Opened { mut source, inputs, settings, stage, notes, remarks },
             mut chain,
             output,
             mut options,
             ..
         } = flow;
+        notes.iter().for_each(|note| say(note));
         chain.stages.splice(..0, stage);
         let mut delivery = match &output {
-            Output::Server(to) => self.sending.open(to, false, &mut chain, &options)?,
-            Output::DryRun(to) => self.sending.open(to, true, &mut chain, &options)?,
+            Output::Server(to) => {
+                self.sending.open(to, false, flow.projects, &mut chain, &options)?
+            }
+            Output::DryRun(to) => {
+                self.sending.open(to, true, flow.projects, &mut chain, &options)?
+            }
             _ => self.sending.refuse().map(|()| None)?,
         };
         // One worker is always waiting for the server.
         options.threads = options.threads.saturating_add(delivery.is_some().into());
         let target = output.target(&options);
-        let settings = [self.chain.as_deref(), self.sending.limits.as_deref(), flow.settings];
+        let settings =
+            self.chain.iter().chain(self.sending.files()).chain(&flow.settings).chain(&settings);
+        let settings = Vec::from_iter(settings.map(|path| Some(path.as_path())));
         let job = Job {
             inputs: &inputs,
             settings: &settings,
@@ -185,6 +202,7 @@ impl Replaying {
             chain: &chain,
             options: &options,
         };
+        let read = job.files_read();
         let mut outputs = Outputs::open(&self.accounting, job)?;
         outputs.shard = flow.shard;
         let (mut written, mut rejects) = (target.clone(), outputs.rejects.target().clone());
@@ -192,7 +210,7 @@ impl Replaying {
             self.accounting.files().map(|path| Target::new(path)).chain(target.clone()),
         );
         let run = Run {
-            inputs: &inputs,
+            read: &read,
             written: &all,
             chain: &mut chain,
             options: &mut options,
@@ -210,7 +228,7 @@ impl Replaying {
             }
         };
         if keeper.is_some() {
-            outputs.rejects = Rejects::new(rejects, chain.names());
+            outputs.rejects.redirect(rejects);
         }
         if flow.is_live {
             outputs.rejects = outputs.rejects.immediate(true);
@@ -220,6 +238,11 @@ impl Replaying {
             Output::Daily(prefix) => Some(Records::daily(prefix.clone(), options.clock.clone())?),
             _ => written.map(Records::open).transpose()?,
         };
+        if let Some(Receiver { unsynced, refusals }) = &flow.receiver {
+            outputs.refusals = Arc::clone(refusals);
+            outputs.rejects.note_in(unsynced);
+            records.iter_mut().try_for_each(|records| records.note_in(unsynced))?;
+        }
 
         let is_to_stdout = target == Some(Target::Stdout);
         let lens = Lens { is_detailed: outputs.is_html, ..Lens::of(&chain) };
@@ -228,9 +251,12 @@ impl Replaying {
             .filter(|_| !(flow.is_live || is_to_stdout && io::stdout().is_terminal()));
         let mut appended = matches!(target, Some(Target::Appended(_)))
             .then(|| Appended::new(options.skip.clone()));
+        let notices = flow
+            .is_live
+            .then(|| RejectNotices::new(outputs.rejects.target().to_string(), chain.has_mask()));
         // A chunk that is not delivered leaves no rejects, since a resumed run will make them.
         let outlets = ((&mut delivery, &mut outputs.rejects), (&mut records, &mut appended));
-        let sink = (Lasting((outlets, (&mut ledger, &mut keeper))), (after, bar));
+        let sink = (Lasting((outlets, ((&mut ledger, notices), &mut keeper))), (after, bar));
         let result = replay(&mut *source, &chain, sink, &options);
         drop(source);
         let lasting =
@@ -245,10 +271,12 @@ impl Replaying {
                 resuming::say_how(position, flow.password);
             }
         };
-        let mut summary = result.inspect_err(|_| {
+        let has_other_results = outputs.has_accounts() || self.diff || flow.receiver.is_some();
+        let mut summary = result.map_err(|error| {
             say_how_to_resume();
             // The run's own error is the one to report.
             let _ = lasting.map(|(_, counts, _)| outputs.finish_early(counts));
+            unless_closed(error, target.as_ref().filter(|_| !has_other_results))
         })?;
 
         summary.counts += earlier;

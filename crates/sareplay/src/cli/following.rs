@@ -102,7 +102,7 @@ impl Live {
             });
             let is_own = |file: &&PathBuf| {
                 written.iter().any(|own| {
-                    own.file_name() == file.file_name()
+                    (own.file_name() == file.file_name() || own.is_symlink())
                         && same_file::is_same_file(own, file).unwrap_or(false)
                 })
             };

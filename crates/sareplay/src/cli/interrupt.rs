@@ -1,10 +1,11 @@
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 use std::{io, thread};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
+use signal_hook::{SigId, flag, low_level};
 
 const GRACE: Duration = Duration::from_millis(500);
 
@@ -14,15 +15,24 @@ const GRACE: Duration = Duration::from_millis(500);
 pub struct Interrupt {
     pub stop: Arc<AtomicBool>,
     signal: Arc<AtomicUsize>,
+    /// What is done on SIGHUP.
+    on_hangup: RefCell<Vec<SigId>>,
 }
 
 impl Interrupt {
     pub fn listen(&self) -> io::Result<()> {
         let is_stuck = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM].into_iter().chain(hangup()) {
-            flag::register_conditional_default(signal, Arc::clone(&is_stuck))?;
-            flag::register_usize(signal, Arc::clone(&self.signal), signal as usize)?;
-            flag::register(signal, Arc::clone(&self.stop))?;
+        let register = |signal| -> io::Result<_> {
+            Ok([
+                flag::register_conditional_default(signal, Arc::clone(&is_stuck))?,
+                flag::register_usize(signal, Arc::clone(&self.signal), signal as usize)?,
+                flag::register(signal, Arc::clone(&self.stop))?,
+            ])
+        };
+        register(SIGINT)?;
+        register(SIGTERM)?;
+        if let Some(signal) = hangup() {
+            self.on_hangup.replace(register(signal)?.into());
         }
         // Not at once, because `timeout` and others send one signal twice.
         let stop = Arc::clone(&self.stop);
@@ -33,6 +43,17 @@ impl Interrupt {
                 is_stuck.store(was_stopped, Ordering::Relaxed);
             }
         })?;
+        Ok(())
+    }
+
+    /// For a service, which must outlive its terminal and logrotate's `postrotate`.
+    pub fn ignore_hangup(&self) -> io::Result<()> {
+        // With any action at all, it no longer ends the process.
+        #[cfg(unix)]
+        flag::register(signal_hook::consts::SIGHUP, Arc::default())?;
+        for action in self.on_hangup.take() {
+            low_level::unregister(action);
+        }
         Ok(())
     }
 

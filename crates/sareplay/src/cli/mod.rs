@@ -7,10 +7,12 @@ mod flow;
 mod following;
 mod installed;
 mod interrupt;
+mod notices;
 mod outputs;
 mod overlap;
 mod progress;
 mod receiving;
+mod rejects_file;
 mod resuming;
 mod secrets;
 mod sending;
@@ -20,6 +22,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Context as _;
 use clap::Parser;
 use sareplay_diff::terminal::printable;
 use sareplay_engine::Error;
@@ -74,8 +77,8 @@ pub fn main(registry: &Registry) -> ExitCode {
         Err(error) if error.downcast_ref().is_some_and(|it: &clap::Error| !it.use_stderr()) => {
             print(&error.to_string()).map_or(2, |()| 0)
         }
+        Err(error) if error.is::<ReaderHasEnough>() => 0,
         Err(error) => match error.downcast_ref() {
-            Some(Error::Write { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => 0,
             Some(Error::Interrupted) => {
                 say("interrupted");
                 interrupt.exit_status()
@@ -86,6 +89,30 @@ pub fn main(registry: &Registry) -> ExitCode {
             }
         },
     })
+}
+
+/// The reader of a command's only result has closed its pipe, as `head` does.
+#[derive(Debug, thiserror::Error)]
+#[error("the pipe was closed")]
+struct ReaderHasEnough;
+
+/// `error`, which ends the command quietly if it is that of a closed pipe at `only_result`.
+fn unless_closed(error: Error, only_result: Option<&Target>) -> anyhow::Error {
+    match (&error, only_result) {
+        (Error::Write { name, cause }, Some(target))
+            if cause.kind() == io::ErrorKind::BrokenPipe && *name == target.to_string() =>
+        {
+            ReaderHasEnough.into()
+        }
+        _ => error.into(),
+    }
+}
+
+/// The folder of the installed chain and of private rejects.
+fn home() -> anyhow::Result<PathBuf> {
+    let named = std::env::var_os("SAREPLAY_HOME").filter(|it| !it.is_empty()).map(PathBuf::from);
+    let home = named.or_else(|| Some(std::env::home_dir()?.join(".sareplay")));
+    Ok(std::path::absolute(home.context("there is no home directory; set SAREPLAY_HOME")?)?)
 }
 
 fn complain(error: &anyhow::Error) {

@@ -1,6 +1,7 @@
 //! The files that account for a run: its rejects, its summary and its report.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use sareplay_core::Counts;
@@ -10,15 +11,25 @@ use sareplay_writer::{Destination, Records, Rejects, Target};
 
 use super::flags::Accounting;
 use super::flow::Output;
+use super::notices::Refusals;
+use super::rejects_file::RejectsFile;
 use super::{overlap, summary};
 
 /// What a command reads and writes, apart from these files.
 pub struct Job<'a> {
     pub inputs: &'a [Input],
+    /// The other files that it reads, apart from those of the chain's stages.
     pub settings: &'a [Option<&'a Path>],
     pub output: Option<&'a Output>,
     pub chain: &'a Chain,
     pub options: &'a Options,
+}
+
+impl Job<'_> {
+    /// Every file that it reads.
+    pub fn files_read(&self) -> Vec<Input> {
+        overlap::files_read(self.inputs, self.settings, self.chain)
+    }
 }
 
 /// They are opened before the run, so that a wrong name does not waste it.
@@ -28,6 +39,9 @@ pub struct Outputs {
     pub is_html: bool,
     /// The part of the input that they are about.
     pub shard: Option<Shard>,
+    /// The requests that a receiver has not taken.
+    pub refusals: Arc<Refusals>,
+    outdated_rejects: Option<PathBuf>,
     summary: Option<Destination>,
     report: Option<Destination>,
     chain: Chain,
@@ -36,14 +50,8 @@ pub struct Outputs {
 impl Outputs {
     pub fn open(flags: &Accounting, job: Job<'_>) -> Result<Outputs> {
         let target = |path: &Option<PathBuf>| path.as_deref().map(Target::new);
-        // The records of an earlier run are still there, so its rejects must stay too.
-        let is_lasting = matches!(
-            job.output,
-            Some(Output::To(Target::Appended(_)) | Output::Daily(_) | Output::Server(_))
-        );
-        let rejects = target(&flags.rejects)
-            .map(|it| if is_lasting { it.appended() } else { it })
-            .unwrap_or_else(|| default_rejects(job.output, job.options));
+        let RejectsFile { target: rejects, private_folder, outdated } =
+            RejectsFile::choose(flags.rejects.as_deref(), &job)?;
         let (summary, report) = (target(&flags.summary), target(&flags.report));
         let is_html = match &report {
             Some(Target::File(path)) => match path.extension().map(|it| it.to_ascii_lowercase()) {
@@ -60,11 +68,17 @@ impl Outputs {
             ("summary", summary.as_ref()),
             ("report", report.as_ref()),
         ];
-        overlap::refuse(job.inputs, job.settings, &all)?;
+        let read = job.files_read();
+        overlap::refuse(&read, &all)?;
         let is_streaming =
             !matches!(job.output, None | Some(Output::Nowhere | Output::To(Target::File(_))));
         Ok(Outputs {
-            rejects: Rejects::new(rejects, job.chain.names()).immediate(is_streaming),
+            rejects: Rejects::new(rejects, job.chain)
+                .immediate(is_streaming)
+                .in_private(private_folder),
+            refusals: Arc::default(),
+            outdated_rejects: outdated
+                .filter(|path| overlap::find(&read, &Target::new(path)).is_none()),
             is_html,
             shard: None,
             summary: summary.map(Destination::open).transpose()?,
@@ -75,6 +89,11 @@ impl Outputs {
 
     pub fn has_report(&self) -> bool {
         self.report.is_some()
+    }
+
+    /// Whether a summary or a report has been asked for.
+    pub fn has_accounts(&self) -> bool {
+        self.summary.is_some() || self.has_report()
     }
 
     /// Makes these files appear, and the `records` with them. `report` is asked for the report, as
@@ -90,7 +109,8 @@ impl Outputs {
             Some((shard, members)) => format!("{{\n  \"shard\": \"{shard}\",{members}"),
             None => json,
         };
-        let summary = || label(summary::to_json(summary, &self.chain, &self.rejects));
+        let summary =
+            || label(summary::to_json(summary, &self.chain, &self.rejects, &self.refusals));
         let written = [
             self.summary.take().map(|file| file.write_last(summary().as_bytes())).transpose()?,
             self.report
@@ -98,9 +118,14 @@ impl Outputs {
                 .map(|file| file.write_last(label(report(self.is_html)).as_bytes()))
                 .transpose()?,
         ];
+        let mut records = records.map(Records::seal).transpose()?;
         // An output without its rejects would look whole.
-        self.rejects.finish()?;
-        records.map(Records::finish).transpose()?;
+        self.rejects.finish(records.as_ref().is_some_and(Destination::is_durable))?;
+        if let Some(records) = &mut records {
+            records.finish()?;
+            self.outdated_rejects.as_deref().map(Rejects::remove).transpose()?;
+        }
+        self.rejects.remove_stale()?;
         written.into_iter().flatten().try_for_each(|mut file| file.finish())
     }
 
@@ -108,40 +133,13 @@ impl Outputs {
     pub fn finish_early(&mut self, counts: Counts) -> Result<(), Error> {
         let mut summary = Summary::default();
         summary.counts = counts;
-        let json = summary::to_json(&summary, &self.chain, &self.rejects);
+        let json = summary::to_json(&summary, &self.chain, &self.rejects, &self.refusals);
         self.summary.take().map_or(Ok(()), |file| file.write_whole(json.as_bytes()))
     }
 
     /// Prints `counts` with the rejects and the time, and then what else the user should know.
     pub fn print(&self, counts: &[(u64, &str)], summary: &Summary, started: std::time::Instant) {
         summary::print(counts, summary, (&self.chain, &self.rejects), started.elapsed());
+        summary::print_refusals(&self.refusals);
     }
-}
-
-/// Not beside a daily file, where LogAgent would take the rejects for records.
-fn default_rejects(output: Option<&Output>, options: &Options) -> Target {
-    let beside = |path: &Path, infix: &str| {
-        let mut name = path.as_os_str().to_owned();
-        name.push(format!("{infix}.rejects.jsonl"));
-        PathBuf::from(name)
-    };
-    match output {
-        Some(Output::To(Target::File(path))) => return Target::new(&beside(path, "")),
-        // The file keeps the records of earlier runs, so their rejects must be kept too.
-        Some(Output::To(Target::Appended(path))) => {
-            let infixes =
-                [String::new()].into_iter().chain((2..).map(|number| format!(".{number}")));
-            return first_free(infixes.map(|infix| beside(path, &infix)));
-        }
-        _ => {}
-    }
-    let date = options.clock.now().strftime("%Y%m%d-%H%M%S").to_string();
-    // The process ID keeps apart the runs of one pipeline.
-    first_free(
-        (std::process::id()..).map(|id| format!("sareplay-{date}-{id}.rejects.jsonl").into()),
-    )
-}
-
-fn first_free(mut names: impl Iterator<Item = PathBuf>) -> Target {
-    Target::File(names.find(|name| !name.exists()).expect("numbers do not run out"))
 }

@@ -1,17 +1,21 @@
 //! The receiver as the source of a run.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use clap::Args;
 use sareplay_core::Feed;
+use sareplay_core::rules::Limits;
 use sareplay_diff::{Lens, Narrator};
 use sareplay_engine::Chain;
 use sareplay_importer::Opened;
 use sareplay_processors::{inspection, read_toml};
-use sareplay_receiver::Listener;
+use sareplay_receiver::{Listener, Settings};
+use sareplay_writer::Unsynced;
 
-use super::flow::{Flow, Output, Replaying};
+use super::flow::{Flow, Output, Receiver, Replaying};
+use super::notices::Refusals;
 use super::{Context, Outcome, Stdout, say};
 
 #[derive(Args)]
@@ -25,7 +29,7 @@ pub struct Receiving {
     #[arg(long, env = "SAREPLAY_TOKEN", hide_env_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     token: Option<String>,
 
-    /// A TOML file with the limits that /debug checks, as for check
+    /// A TOML file with your server's limits, as for check
     #[arg(long, value_name = "FILE")]
     limits: Option<PathBuf>,
 }
@@ -40,9 +44,9 @@ impl Receiving {
         context: &Context<'_>,
     ) -> Result<Outcome> {
         let options = replaying.options(None, context);
-        chain.stages.push(inspection(
-            self.limits.as_deref().map(read_toml).transpose()?.unwrap_or_default(),
-        ));
+        context.interrupt.ignore_hangup()?;
+        let limits: Limits = self.limits.as_deref().map(read_toml).transpose()?.unwrap_or_default();
+        chain.stages.push(inspection(limits.clone()));
         let is_told: fn(&Feed) -> bool = match output {
             Output::Nowhere => |_| true,
             _ => |feed| feed.requests.iter().any(|(_, request)| request.is_debug),
@@ -51,11 +55,17 @@ impl Receiving {
         let listener = Listener::bind(&self.listen)
             .with_context(|| format!("cannot listen on {}", self.listen))?;
         let address = listener.address()?;
-        let (_server, inbox, replies) = listener.start(self.token, &options)?;
+        let (unsynced, refusals) = (Unsynced::default(), Arc::<Refusals>::default());
+        let receiver = Receiver { unsynced: unsynced.clone(), refusals: Arc::clone(&refusals) };
+        let on_refusal = Box::new(move |refusal: &_, peer| refusals.add(refusal, peer));
+        let settings = Settings { token: self.token, limits, on_refusal };
+        let (_server, inbox, replies) =
+            listener.start(settings, Box::new(move || unsynced.sync()), &options)?;
         say(&format!("listening on http://{address}/sa"));
         let flow = Flow {
             title: "what was received".to_owned(),
-            settings: self.limits.as_deref(),
+            settings: Vec::from_iter(self.limits),
+            receiver: Some(receiver),
             is_live: true,
             ..Flow::new(Opened::new(inbox, Vec::new()), chain, output, options)
         };

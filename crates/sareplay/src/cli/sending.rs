@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use sareplay_core::{Batch, Fatal, Processor};
+use sareplay_core::rules::{Limits, is_project_name};
+use sareplay_core::{Batch, Fatal, People, Processor};
 use sareplay_engine::{Chain, Concurrency, Options, Stage};
-use sareplay_processors::{Departure, read_toml};
+use sareplay_processors::{Departure, ProjectRule, read_toml};
 use sareplay_writer::{Address, Delivery, Endpoint, Rate, Throttle, Transport};
 
 use super::say;
@@ -17,6 +18,14 @@ use super::say;
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Sending to a server")]
 pub struct Sending {
+    /// Move every record to this project
+    #[arg(long, value_name = "NAME", value_parser = project_name)]
+    to_project: Option<String>,
+
+    /// Let each record keep its own project, even if the URL names another
+    #[arg(long, conflicts_with = "to_project")]
+    keep_project: bool,
+
     /// Set time_free on events, so that the server takes old ones
     #[arg(long)]
     time_free: bool,
@@ -27,7 +36,7 @@ pub struct Sending {
 
     /// A TOML file with your server's limits, as for check
     #[arg(long, value_name = "FILE", conflicts_with = "no_check")]
-    pub limits: Option<PathBuf>,
+    limits: Option<PathBuf>,
 
     /// How many requests may be under way at once [default: 4]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
@@ -62,7 +71,31 @@ pub struct Sending {
     insecure: bool,
 }
 
+/// The projects that a command gives to records before its chain has them.
+#[derive(Default)]
+pub struct Projects {
+    /// One that the user has named for this run.
+    pub named: Option<String>,
+    /// One that the settings of the source name.
+    pub of_source: Option<String>,
+}
+
 impl Sending {
+    /// The files that these flags have a run read.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.limits.iter().chain(&self.ca_file)
+    }
+
+    fn project_rule(&self, to: &Address, Projects { named, of_source }: Projects) -> ProjectRule {
+        match (self.to_project.clone(), to.project().filter(|name| !name.is_empty())) {
+            (Some(name), _) => ProjectRule::MoveTo(name),
+            (None, Some(of_url)) if !self.keep_project => {
+                ProjectRule::Expect { of_url, named, of_source }
+            }
+            (None, _) => ProjectRule::Keep,
+        }
+    }
+
     pub fn transport(&self, options: &Options) -> Transport {
         Transport {
             timeout: self.timeout.unwrap_or(Duration::from_secs(30)),
@@ -89,13 +122,21 @@ impl Sending {
         &self,
         to: &Address,
         is_dry_run: bool,
+        projects: Projects,
         chain: &mut Chain,
         options: &Options,
     ) -> Result<Option<Delivery>> {
         let endpoint = Endpoint::new(to.clone(), self.transport(options))?;
         let limits = self.limits.as_deref().map(read_toml).transpose()?.unwrap_or_default();
         let limits = Some(limits).filter(|_| !self.no_check && !is_dry_run);
-        chain.stages.push(Departure { is_time_free: self.time_free, limits }.stage());
+        let people = Arc::<People>::default();
+        let departure = Departure {
+            is_time_free: self.time_free,
+            limits,
+            project: self.project_rule(to, projects),
+            people: Arc::clone(&people),
+        };
+        chain.stages.push(departure.stage());
         let rate = Rate { records: self.max_records, bytes: self.max_bytes };
         let throttle = Throttle::new(rate, Arc::clone(&options.stop));
         if is_dry_run {
@@ -110,7 +151,7 @@ impl Sending {
             return Ok(None);
         }
         let batch_size = self.batch_size.map_or(50, NonZero::get);
-        Ok(Some(Delivery::new(endpoint, batch_size, throttle, options.skip.clone())))
+        Ok(Some(Delivery::new(endpoint, batch_size, throttle, people, options.skip.clone())))
     }
 }
 
@@ -131,6 +172,13 @@ impl Processor for Validator {
             }
         }
         Ok(())
+    }
+}
+
+fn project_name(text: &str) -> Result<String, &'static str> {
+    match is_project_name(text, &Limits::default()) {
+        true => Ok(text.to_owned()),
+        false => Err("give the project's English name, of letters, digits and _"),
     }
 }
 

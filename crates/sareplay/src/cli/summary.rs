@@ -1,5 +1,6 @@
 //! The account of a run, for people and for programs.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use sareplay_core::Counts;
@@ -8,6 +9,7 @@ use sareplay_engine::{Chain, Summary};
 use sareplay_writer::Rejects;
 use serde::{Deserialize, Serialize};
 
+use super::notices::Refusals;
 use super::say;
 
 /// The summary file, version 1.
@@ -23,6 +25,9 @@ pub struct Stored {
     /// Only there if the chain masks.
     #[serde(skip_serializing_if = "Option::is_none")]
     rejects_are_masked: Option<bool>,
+    /// How many requests a receiver did not take, by the status that they got.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    refused_requests: BTreeMap<u16, u64>,
     bytes: u64,
     skipped_nul_bytes: u64,
     stages: Vec<StoredStage>,
@@ -57,12 +62,11 @@ pub fn print(
     let decimals = if seconds < 0.1 { 3 } else { 1 };
     say(&format!("{counts}{rejected}   {} in {seconds:.decimals$} s", size(summary.bytes)));
 
-    match rejects.first() {
-        Some((place, _)) if chain.has_mask() => {
-            say(&format!("first reject: {place}; the rejects are not masked"))
+    if let Some(first) = rejects.first() {
+        say(&format!("first reject: {first}"));
+        if chain.has_mask() {
+            say("the rejects are not masked");
         }
-        Some((place, reason)) => say(&format!("first reject: {place}: {reason}")),
-        None => {}
     }
     if let nuls @ 1.. = summary.skipped_nuls {
         say(&format!("skipped {} NUL bytes that stood before records", thousands(nuls)));
@@ -74,7 +78,20 @@ pub fn print(
     }
 }
 
-pub fn to_json(summary: &Summary, chain: &Chain, rejects: &Rejects) -> String {
+pub fn print_refusals(refusals: &Refusals) {
+    let counts = refusals.counts();
+    if let total @ 1.. = counts.values().sum() {
+        let each =
+            counts.iter().map(|(status, &count)| format!("{} with {status}", thousands(count)));
+        say(&format!(
+            "requests refused: {} ({})",
+            thousands(total),
+            Vec::from_iter(each).join(", ")
+        ));
+    }
+}
+
+pub fn to_json(summary: &Summary, chain: &Chain, rejects: &Rejects, refusals: &Refusals) -> String {
     let Counts { read, added, written, dropped, rejected } = summary.counts;
     let stages = chain.stages.iter().zip(&summary.stages).map(|(named, stage)| StoredStage {
         name: named.name.clone(),
@@ -94,6 +111,7 @@ pub fn to_json(summary: &Summary, chain: &Chain, rejects: &Rejects) -> String {
         rejected,
         rejects_file: (rejected > 0).then(|| rejects.target().to_string()),
         rejects_are_masked: chain.has_mask().then_some(false),
+        refused_requests: refusals.counts(),
         bytes: summary.bytes,
         skipped_nul_bytes: summary.skipped_nuls,
         stages: stages.collect(),
@@ -119,6 +137,9 @@ impl Stored {
         self.bytes += other.bytes;
         self.skipped_nul_bytes += other.skipped_nul_bytes;
         self.rejects_file = None;
+        for (status, count) in other.refused_requests {
+            *self.refused_requests.entry(status).or_default() += count;
+        }
         for (total, stage) in self.stages.iter_mut().zip(other.stages) {
             total.given += stage.given;
             total.edited += stage.edited;

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::workdir::{Workdir, gzip};
 
-fn line(method: &str, data: &str, body: &str) -> String {
+pub fn line(method: &str, data: &str, body: &str) -> String {
     let fields = [
         "203.0.113.7, 10.0.0.1",
         "1735660800.125",
@@ -15,8 +15,8 @@ fn line(method: &str, data: &str, body: &str) -> String {
         body,
         r"A \x22phone\x22",
         "shop",
-        "-",
-        "-",
+        "id=hush",
+        "hush",
         "-",
     ];
     format!("\"{}\"\n", fields.join("\" ++_ \""))
@@ -32,10 +32,8 @@ fn records_come_with_their_requests() {
         line("POST", "-", &format!("gzip=1&data_list={two}")),
         line("GET", "!", "-"),
     ];
-    let dir = Workdir::new()
-        .with("log.gz", gzip(log.concat()))
-        .with("chain", "[[stage]]\nuse = 'request'");
-    dir.run("run log.gz --chain chain -o out").says("log.gz:4: the data is not base64").exits(1);
+    let dir = Workdir::new().with("log.gz", gzip(log.concat()));
+    dir.run("run log.gz -o out").says("log.gz:4: the data is not base64").exits(1);
     assert_eq!(dir.column("out", "/project"), r#"["shop","shop","own"]"#);
     assert_eq!(
         dir.json_lines("out")[0]["properties"],
@@ -43,5 +41,16 @@ fn records_come_with_their_requests() {
     );
 
     dir.write("mended", dir.read("out.rejects.jsonl").replace('!', &one));
-    assert_eq!(dir.run("run mended").exits(0), "{\"type\":\"track\",\"n\":1}\n");
+    dir.run("run mended -o again").exits(0);
+    assert_eq!(dir.json("again"), dir.json_lines("out")[0]);
+}
+
+#[test]
+fn a_damaged_line_gives_away_no_token_and_no_cookie() {
+    let whole = line("GET", "!", "-");
+    let cut = |end: &str| &whole[..whole.rfind(end).unwrap() + end.len()];
+    let log = [&whole, cut("hus"), "\n", &whole[30..], cut("id=hush"), &whole].concat();
+    let dir = Workdir::new().with("log", log);
+    dir.run("run log -o out --report r.html").says("4 rejected").exits(1);
+    assert!(!(dir.read("out.rejects.jsonl") + &dir.read("r.html")).contains("hus"));
 }

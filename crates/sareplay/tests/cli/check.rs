@@ -196,3 +196,64 @@ fn a_chain_comes_first_and_the_report_is_the_same_on_any_number_of_threads() {
         "{one}"
     );
 }
+
+#[test]
+fn presets_are_known_by_name_and_by_type() {
+    let real = json!({
+        "$mp_client_app_version": "8.0.1", "$event_session_id": "s1", "$app_push_msg_title": "t", "$deeplink_url": "x://y",
+        "$channel_device_info": "1", "$is_channel_callback_event": true, "$page_resource_size": 1.5,
+        "$search_keyword_id_hash": 7, "$latest_utm_source": "mail", "$share_depth": "-1", "$first_visit_time": "2025-01-01 10:00:00",
+    });
+    let named = |name: &str| event(json!({"event": name}));
+    let profile =
+        json!({"type": "profile_set", "distinct_id": "u1", "properties": {"$is_login_id": 1}});
+    for (record, expected, status) in [
+        (event(json!({"event": "$MPLaunch", "properties": real})), "", 0),
+        (
+            with(json!({"$utm_sorce": "x"})),
+            "warn PRESET_PROPERTY_NAME_INVALID properties.$utm_sorce",
+            0,
+        ),
+        (with(json!({"$sf_mine": 1})), "warn PRESET_PROPERTY_NAME_INVALID properties.$sf_mine", 0),
+        (with(json!({"$is_login_id": 1})), "warn preset_type properties.$is_login_id", 0),
+        (profile, "warn preset_type properties.$is_login_id", 0),
+        (with(json!({"$screen_width": "375"})), "warn preset_type properties.$screen_width", 0),
+        (
+            with(json!({"$screen_width": "wide"})),
+            "reject PROPERTY_WITH_WRONG_TYPE properties.$screen_width",
+            1,
+        ),
+        (named("$MadeUp"), "warn preset_event_unknown event", 0),
+        (named("user_tag_x"), "warn reserved_name event", 0),
+        (named("$SignUp"), "drop link_as_plain_event event", 1),
+        (named("$BindID"), "drop link_as_plain_event event", 1),
+    ] {
+        let (findings, actual) = check(std::slice::from_ref(&record), "");
+        assert_eq!((&*findings.join(", "), actual), (expected, status), "{record}");
+    }
+}
+
+#[test]
+fn copies_that_share_a_track_id_are_found() {
+    let first = event(json!({"_track_id": 7}));
+    for (second, is_repeat) in [
+        (json!({"_track_id": 7, "event": "Other"}), true),
+        (json!({"_track_id": 8}), false),
+        (json!({"_track_id": 7, "distinct_id": "u2"}), false),
+        (json!({"_track_id": 7, "project": "copy"}), false),
+    ] {
+        let (findings, _) = check(&[first.clone(), event(second)], "");
+        assert_eq!(findings == ["warn CONTENT_DUPLICATE _track_id"], is_repeat, "{findings:?}");
+    }
+}
+
+#[test]
+fn a_cure_gives_the_limit() {
+    let long = "x".repeat(101);
+    let record =
+        event(json!({"event": long, "properties": {long.clone(): 1, "s": "x".repeat(9000)}}));
+    let dir = Workdir::new().with("log", record.to_string()).with("limits", "string_bytes = 8192");
+    let told = dir.run(&format!("check log --limits limits {NOW}")).exits(1);
+    assert_eq!(told.matches("Shorten the name to 100 characters.").count(), 2, "{told}");
+    assert!(told.contains("Shorten it to 8192 bytes") && !told.contains("letters"), "{told}");
+}

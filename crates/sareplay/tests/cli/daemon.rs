@@ -1,7 +1,7 @@
 //! A command that runs until it is told to stop.
 
 use std::io::{BufRead, BufReader};
-use std::process::Child;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -18,7 +18,12 @@ impl Daemon {
 
     /// A receiver on a free port, and its `HOST:PORT`.
     pub fn listen(dir: &Workdir, arguments: &str) -> (Daemon, String) {
-        let mut daemon = Daemon::start(dir, &format!("{arguments} --listen 0"));
+        Daemon::listening(dir.command(&format!("{arguments} --listen 0")))
+    }
+
+    /// The same for a command that is ready to run.
+    pub fn listening(mut command: Command) -> (Daemon, String) {
+        let mut daemon = Daemon(Some(command.spawn().unwrap()));
         let (stderr, mut line) =
             (daemon.0.as_mut().unwrap().stderr.as_mut().unwrap(), String::new());
         BufReader::with_capacity(1, stderr).read_line(&mut line).unwrap();
@@ -29,6 +34,10 @@ impl Daemon {
 
     pub fn terminate(&self) {
         kill_process(Pid::from_child(self.0.as_ref().unwrap()), Signal::TERM).unwrap();
+    }
+
+    pub fn hang_up(&self) {
+        kill_process(Pid::from_child(self.0.as_ref().unwrap()), Signal::HUP).unwrap();
     }
 
     pub fn stop(mut self) -> Ran {

@@ -1,5 +1,5 @@
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -115,7 +115,7 @@ fn a_stopped_delivery_resumes_with_nothing_twice() {
 #[test]
 fn an_answer_that_would_not_change_is_not_tried_again() {
     for (code, says) in
-        [(404, "usually /sa"), (302, "redirects are not followed"), (204, "answered 204")]
+        [(404, "usually /sa"), (302, "redirects are not followed"), (400, "answered 400")]
     {
         let server = Server::new(move |request| Reply::Status(code, request.line.clone()));
         let ran = log(5).run(&format!("run in {NOW} -o {}/x?token=hush", server.origin)).says(says);
@@ -190,5 +190,106 @@ fn rates_hold_a_run_back() {
         let (server, started) = (Server::new(|_| status(200)), Instant::now());
         log(200).run(&format!("run in {NOW} -o {}/sa {flags}", server.origin)).exits(0);
         assert!(started.elapsed().as_millis() > 400, "{flags}");
+    }
+}
+
+#[test]
+fn any_success_is_one() {
+    for code in [201, 202, 204] {
+        let server = Server::new(move |_| status(code));
+        log(5).run(&format!("run in {NOW} -o {}/sa", server.origin)).says("5 written").exits(0);
+        log(5).run(&format!("run in --debug -o {}/sa", server.origin)).says("5 valid").exits(0);
+    }
+}
+
+#[test]
+fn a_server_is_left_alone_for_as_long_as_it_asks() {
+    let date = "Date: Wed, 01 Jan 2025 00:00:00 GMT\r\nRetry-After: Wed, 01 Jan 2025 00:00:01 GMT";
+    for header in ["Retry-After: 1", date] {
+        let server = Server::new(move |request| match request.number {
+            0 => Reply::Header(429, header.to_owned()),
+            _ => status(200),
+        });
+        log(5).run(&format!("run in {NOW} -o {}/sa", server.origin)).exits(0);
+        let requests = server.requests();
+        assert!(requests[1].arrived - requests[0].arrived >= Duration::from_secs(1), "{header}");
+    }
+    let down = Server::new(|_| Reply::Header(503, "Retry-After: 86400".to_owned()));
+    log(5).run(&format!("run in {NOW} -o {}/sa", down.origin)).says("a wait of 86400s").exits(2);
+}
+
+#[test]
+fn pauses_are_not_all_alike() {
+    let server = Server::new(|request| status(if request.number % 2 == 0 { 503 } else { 200 }));
+    let ran =
+        log(4).run(&format!("run in {NOW} --batch-size 1 --connections 1 -o {}/sa", server.origin));
+    let pauses = ran.stderr.lines().filter_map(|line| line.split_once("trying again in "));
+    assert!(BTreeSet::from_iter(pauses.map(|(_, pause)| pause)).len() > 1, "{ran:?}");
+}
+
+/// Each file is a chunk of its own, and only the first has the links.
+#[test]
+fn a_persons_records_keep_their_order_long_after_the_link() {
+    let record = |n: usize, id: String, mut more: Value| {
+        let event = json!({"type": "track", "event": "View", "distinct_id": id, "time": 1_735_700_000_000_u64});
+        for (key, value) in event.as_object().unwrap() {
+            more.as_object_mut().unwrap().entry(key).or_insert(value.clone());
+        }
+        more["properties"] = json!({"n": n});
+        format!("{more}\n")
+    };
+    let link = |user: usize| match user % 3 {
+        0 => json!({"type": "track_signup", "original_id": format!("a{user}")}),
+        1 => json!({"identities": {"$identity_cookie_id": format!("a{user}")}}),
+        _ => json!({"anonymous_id": format!("a{user}")}),
+    };
+    let later = |n: usize| record(n, format!("{}{}", ["a", "u"][n / 21 % 2], n % 21), json!({}));
+    let dir = Workdir::new()
+        .with("logs/1", String::from_iter((0..21).map(|n| record(n, format!("u{n}"), link(n)))))
+        .with("logs/2", String::from_iter((21..600).map(later)));
+    for (flags, first) in [("", 0), ("--resume 21", 21)] {
+        let server = Server::slow(Duration::from_millis(20));
+        dir.run(&format!("run logs {NOW} --batch-size 7 {flags} -o {}/sa", server.origin)).exits(0);
+        let arrived = Vec::from_iter(server.stored().iter().map(number));
+        assert!(arrived.len() == 600 - first && !arrived.is_sorted());
+        for user in 0..21 {
+            assert!(arrived.iter().filter(|&n| n % 21 == user).is_sorted(), "{flags}: {user}");
+        }
+    }
+}
+
+#[test]
+fn a_record_does_not_slip_into_its_old_project() {
+    let record = |more: &str| {
+        format!(r#"{{"type":"profile_set","distinct_id":"u","time":1735700000000{more}}}"#) + "\n"
+    };
+    let projects =
+        [r#","project":"shop","token":"t""#, r#","project":"test""#, r#","project":"""#, ""];
+    let dir = Workdir::new()
+        .with("logs/in", String::from_iter(projects.map(record)))
+        .with("set", "[[stage]]\nuse = 'set'\nfields.project = 'copy'")
+        .with("conf", "path=logs\npattern=*\nproject=shop");
+    for (words, query, sent) in [
+        ("logs", "?project=test", json!(["test", "", null])),
+        ("logs --no-check", "?project=test", json!(["test", "", null])),
+        ("--logagent conf", "?project=test", json!([])),
+        ("logs", "", json!(["shop", "test", "", null])),
+        ("logs --keep-project", "?project=test", json!(["shop", "test", "", null])),
+        ("logs --to-project test", "?project=test", json!(["test", "test", "test", "test"])),
+        ("logs --chain set", "?project=test", json!(["copy", "copy", "copy", "copy"])),
+    ] {
+        let server = Server::new(|_| status(200));
+        let ran = dir.run(&format!("run {words} {NOW} --rejects r -o {}/sa{query}", server.origin));
+        let stored = server.stored();
+        assert_eq!(
+            Value::from_iter(stored.iter().map(|it| it["project"].clone())),
+            sent,
+            "{words}"
+        );
+        if stored.len() < 4 {
+            ran.says("--to-project test").says("--keep-project").exits(1);
+        } else {
+            assert_eq!(stored[0]["token"].is_null(), words.contains("--to-project"));
+        }
     }
 }

@@ -150,3 +150,104 @@ fn an_input_that_cannot_be_read_stops_the_run_and_is_named() {
         assert_eq!(dir.names(), before);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_file_is_read_once_and_in_the_place_of_its_own_name() {
+    let dir = Workdir::new()
+        .with("logs/events-1.log", "{\"n\":1}\n")
+        .with("logs/events-2.log", "{\"n\":2}\n");
+    std::os::unix::fs::symlink("events-2.log", dir.path("logs/current.log")).unwrap();
+    std::fs::hard_link(dir.path("logs/events-1.log"), dir.path("logs/old.log")).unwrap();
+    dir.write("agent", "path=logs\npattern=*.log");
+    for inputs in [
+        "logs",
+        "'logs/*.log'",
+        "logs logs/events-1.log ./logs",
+        "--logagent agent",
+        "logs --start events-1.log",
+    ] {
+        assert_eq!(
+            dir.run(&format!("run {inputs}")).exits(0),
+            "{\"n\":1}\n{\"n\":2}\n",
+            "{inputs}"
+        );
+    }
+}
+
+#[test]
+fn what_is_no_log_is_passed_over() {
+    let dir = Workdir::new();
+    for (name, n) in [
+        ("all/job/_SUCCESS", 0),
+        ("all/job/_temporary/0/part-00001", 0),
+        ("all/job/_logs/history", 0),
+        ("all/job/.part-00000.crc", 0),
+        ("all/job/part-00002._COPYING_", 0),
+        ("all/job/_day=1/part-00000", 1),
+        ("all/job/part-00000", 2),
+        ("all/plain/_events.log", 3),
+        ("all/plain/out", 4),
+        ("all/plain/out.rejects.jsonl", 0),
+        ("all/plain/out.2.rejects.jsonl", 0),
+    ] {
+        dir.write(name, format!("{{\"n\":{n}}}\n"));
+    }
+    for inputs in ["all", "'all/*/*'", "all/job all/plain"] {
+        dir.run(&format!("run {inputs} -o out")).exits(0);
+        assert_eq!(dir.column("out", "/n"), "[1,2,3,4]", "{inputs}");
+    }
+    dir.run("run all/job/_temporary 'all/plain/*.rejects.jsonl'").says("3 read").exits(0);
+}
+
+#[test]
+fn no_line_depends_on_its_neighbours() {
+    let request = crate::access_log::line("GET", "eyJuIjoxfQ==", "-");
+    let lines: [&[u8]; 9] = [
+        br#"{"version":1,"file":"a","line":1,"reason":"r","raw":"{\"x\":1}","properties":{}}"#,
+        br#"{"version":1,"file":"a","line":1,"reason":"r","raw":"{\"x\":1}"}"#,
+        br#"{"payload": {"n":1}, "k":2}"#,
+        b" [{\"n\":1}, {\"n\":2}]\r",
+        b"{\n  \"n\": 1\n}",
+        b"\0\0{\"n\":1}",
+        request.trim_end().as_bytes(),
+        b"\xFF",
+        b"bad\" ++_ \"",
+    ];
+    let run = |lines: &[&[u8]]| {
+        let dir = Workdir::new().with("log", [lines.join(&b'\n'), vec![b'\n']].concat());
+        dir.run("run log --rejects r").stdout
+    };
+    let alone = lines.map(|line| run(&[line]));
+    assert_eq!(alone[0].trim_end().as_bytes(), lines[0]);
+    for (first, first_alone) in lines.iter().zip(&alone) {
+        for (second, second_alone) in lines.iter().zip(&alone) {
+            assert_eq!(run(&[first, second]), format!("{first_alone}{second_alone}"));
+        }
+    }
+}
+
+#[test]
+fn archives_may_be_padded_or_have_a_long_window() {
+    let mut long = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    long.window_log(28).unwrap();
+    std::io::Write::write_all(&mut long, b"{}\n").unwrap();
+    let bzip2 = b"\x42\x5A\x68\x39\x31\x41\x59\x26\x53\x59\x57\xC8\xDE\x96\x00\x00\x00\xC0\x80\x00\x10\x00\x0A\x20\x00\x21\x98\x19\x84\x61\x77\x24\x53\x85\x09\x05\x7C\x8D\xE9\x60";
+    for member in [long.finish().unwrap(), gzip("{}\n"), bzip2.to_vec()] {
+        let dir =
+            Workdir::new().with("log", [&member[..], &[0; 100_000], &member, &[0; 7]].concat());
+        assert_eq!(dir.run("run log").exits(0), "{}\n{}\n");
+        dir.write("log", [&member[..], &[0; 7], b"junk and more junk"].concat());
+        dir.run("run log").says("damaged").exits(2);
+    }
+}
+
+#[test]
+fn a_lone_surrogate_in_utf16_is_rejected() {
+    let units = "\u{FEFF}{\"s\":\"😀\"}\n{\"s\":\""
+        .encode_utf16()
+        .chain([0xD800])
+        .chain("\"}\n{}".encode_utf16());
+    let dir = Workdir::new().with("log", Vec::from_iter(units.flat_map(u16::to_le_bytes)));
+    assert_eq!(dir.run("run log --rejects r").says("log:2").exits(1), "{\"s\":\"😀\"}\n{}\n");
+}

@@ -13,6 +13,8 @@ mod databases;
 mod delivery;
 mod diff;
 mod docs;
+#[cfg(target_os = "linux")]
+mod durability;
 #[cfg(unix)]
 mod follow;
 mod golden;
@@ -20,11 +22,14 @@ mod import;
 mod import_files;
 mod inputs;
 mod job;
+mod masking;
 mod outputs;
 #[cfg(unix)]
 mod pipes;
 mod preprocessor;
 mod rejects;
+#[cfg(unix)]
+mod relay;
 #[cfg(unix)]
 mod sdks;
 #[cfg(unix)]

@@ -146,3 +146,89 @@ fn a_folder_that_may_not_be_written_is_named() {
     set_mode(0o755);
     assert_eq!((dir.names().len(), &*dir.read("shut/out")), (2, "old"));
 }
+
+#[test]
+fn no_output_may_be_any_file_that_is_read() {
+    let job = r#"{"job":{"content":[{"reader":{"name":"txtfilereader","parameter":{"path":"rows.zip","compress":"zip"}},
+        "writer":{"name":"sahistorywriter","parameter":{"type":"user","sdkDataAddress":"log",
+        "user":{"distinctIdColumn":"uid"},"column":[{"name":"uid","index":0}]}}}]}}"#;
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    zip.start_file("rows", zip::write::SimpleFileOptions::default()).unwrap();
+    let dir = Workdir::new()
+        .with("logs/a", "{}\n")
+        .with(
+            "chain",
+            "[[stage]]\nuse = 'lookup'\nfile = 'products.csv'\nfrom = 'sku'\ncolumn = 'sku'",
+        )
+        .with("products.csv", "sku\n1\n")
+        .with("conf", "filename: products.csv\ndistinct_id_from: sku")
+        .with("agent", "path=logs\npattern=*")
+        .with("logagent.pid.context", "{}")
+        .with("job", job)
+        .with("rows.zip", zip.finish().unwrap().into_inner());
+    dir.run("preprocessor install -c SamplePreProcessor --when_exception_use_original no").exits(0);
+    for command in [
+        "run logs --chain chain -o products.csv",
+        "run logs --chain chain --checkpoint products.csv",
+        "run logs --chain installed -o home/preprocessors.json",
+        "run --logagent agent -o logagent.pid.context",
+        "serve --chain chain -o products.csv --listen 0",
+        "check logs --chain chain --summary products.csv",
+        "diff logs --old chain --new chain --rejects products.csv",
+        "bench logs --chain chain --save products.csv",
+        "import csv_profile @conf -O conf",
+        "job job -o rows.zip",
+    ] {
+        dir.run(command).says("is also the input").exits(2);
+    }
+    assert_eq!(dir.read("products.csv"), "sku\n1\n");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_that_leads_nowhere_yet_stays_a_link() {
+    for flags in ["", "--checkpoint state"] {
+        let dir = Workdir::new().with("log", "{}\n").with("days/.keep", "");
+        std::os::unix::fs::symlink("days/monday", dir.path("link")).unwrap();
+        dir.run("run log -o link --summary days/monday").says("are both").exits(2);
+        dir.run(&format!("run log -o link {flags}")).exits(0);
+        assert!(dir.path("link").is_symlink() && dir.read("days/monday") == "{}\n");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn what_a_killed_run_has_left_is_removed_and_a_live_runs_is_not() {
+    use crate::daemon::{Daemon, eventually};
+
+    let dir = Workdir::new().with("log", "{}\n").with(".notes.backup.partial", "");
+    let partials = || dir.names().iter().filter(|name| name.ends_with(".partial")).count();
+    let running = Daemon::start(&dir, "run - -o monday");
+    assert!(eventually(|| partials() == 2));
+    dir.run("run log -o tuesday").exits(0);
+    assert_eq!(partials(), 2);
+    drop(running);
+    dir.run("run log -o tuesday").exits(0);
+    assert_eq!(dir.names(), [".notes.backup.partial", "log", "tuesday"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_append_waits_for_javas_lock() {
+    use rustix::fs::{FlockOperation, fcntl_lock};
+
+    let dir = Workdir::new().with("rows", "uid\nu1\n").with("out", "");
+    let log = std::fs::File::options().append(true).open(dir.path("out")).unwrap();
+    fcntl_lock(&log, FlockOperation::LockExclusive).unwrap();
+    let child = dir.command("import csv_profile -f rows -df uid -O out").spawn().unwrap();
+    let is_waiting =
+        |line: &str| line.contains("-> POSIX") && line.contains(&format!(" {} ", child.id()));
+    assert!(crate::daemon::eventually(|| std::fs::read_to_string("/proc/locks")
+        .unwrap()
+        .lines()
+        .any(is_waiting)));
+    assert_eq!(log.metadata().unwrap().len(), 0);
+    drop(log);
+    Ran::from(child).exits(0);
+    assert_eq!(dir.json("out")["distinct_id"], "u1");
+}

@@ -87,3 +87,18 @@ fn a_file_that_shrinks_is_an_error_that_names_it() {
     Ran::from(child).says("cannot read log: it shrank").exits(2);
     assert_eq!(dir.names(), ["log"]);
 }
+
+#[test]
+fn a_closed_pipe_is_an_error_if_it_costs_another_result() {
+    let dir = Workdir::new().with("log", "bad\n".repeat(5000) + &numbered(50_000));
+    for flags in [
+        "-o out --rejects -",
+        "-o out --rejects /dev/null --summary -",
+        "--rejects /dev/null --report r.json",
+    ] {
+        let mut child = dir.command(&format!("run log {flags}")).spawn().unwrap();
+        child.stdout = None;
+        Ran::from(child).says("Broken pipe").exits(2);
+        assert_eq!(dir.names(), ["log"]);
+    }
+}

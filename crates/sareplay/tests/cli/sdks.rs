@@ -40,6 +40,16 @@ fn they_send_in_batch_and_debug_modes() {
 
 #[test]
 #[ignore = "needs the SDKs"]
+fn pythons_nan_costs_only_its_own_record() {
+    let dir = Workdir::new();
+    let (daemon, address) = Daemon::listen(&dir, "serve -o out");
+    client("shop.py", "nan", &format!("http://{address}/sa?project=shop"));
+    daemon.stop().says("JSON has no NaN").says("2 written").says("1 rejected").exits(1);
+    assert_eq!(dir.column("out", "/properties/price"), "[1.5,2.5]");
+}
+
+#[test]
+#[ignore = "needs the SDKs"]
 fn a_directory_that_one_is_writing_is_followed() {
     let dir = Workdir::new().with("logs/.keep", "");
     let daemon = Daemon::start(&dir, "run logs --follow -o out");

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
@@ -20,10 +21,13 @@ pub struct Request {
     /// How many requests came before it.
     pub number: usize,
     pub is_acknowledged: bool,
+    pub arrived: Instant,
 }
 
 pub enum Reply {
     Status(u16, String),
+    /// With this header line, and no body.
+    Header(u16, String),
     /// Closes the connection.
     Drop,
     /// Waits until the client does.
@@ -43,7 +47,12 @@ type Behaviour = dyn Fn(&Request) -> Reply + Send + Sync;
 
 impl Server {
     pub fn new(behave: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Server {
-        Server::start(None, Arc::new(behave))
+        Server::start(None, Duration::ZERO, Arc::new(behave))
+    }
+
+    /// A server that takes each request after a pause of up to `longest`, which depends on its body.
+    pub fn slow(longest: Duration) -> Server {
+        Server::start(None, longest, Arc::new(|_| status(200)))
     }
 
     /// A server with a certificate for `name`, and the PEM of that.
@@ -55,10 +64,17 @@ impl Server {
             .unwrap()
             .with_no_client_auth()
             .with_single_cert(vec![made.cert.der().clone()], made.signing_key.into());
-        (Server::start(Some(config.unwrap().into()), Arc::new(|_| status(200))), made.cert.pem())
+        (
+            Server::start(Some(config.unwrap().into()), Duration::ZERO, Arc::new(|_| status(200))),
+            made.cert.pem(),
+        )
     }
 
-    fn start(tls: Option<Arc<rustls::ServerConfig>>, behave: Arc<Behaviour>) -> Server {
+    fn start(
+        tls: Option<Arc<rustls::ServerConfig>>,
+        pause: Duration,
+        behave: Arc<Behaviour>,
+    ) -> Server {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let scheme = if tls.is_some() { "https" } else { "http" };
         let server = Server {
@@ -74,11 +90,11 @@ impl Server {
                     match tls.map(|it| rustls::ServerConnection::new(it).unwrap()) {
                         Some(tls) => serve(
                             rustls::StreamOwned::new(tls, stream),
-                            connection,
+                            (connection, pause),
                             &*behave,
                             &requests,
                         ),
-                        None => serve(stream, connection, &*behave, &requests),
+                        None => serve(stream, (connection, pause), &*behave, &requests),
                     }
                 });
             }
@@ -90,7 +106,7 @@ impl Server {
         self.requests.lock().unwrap().clone()
     }
 
-    /// The records that were answered with 200.
+    /// The records that were answered with success.
     pub fn stored(&self) -> Vec<Value> {
         self.requests()
             .into_iter()
@@ -102,7 +118,7 @@ impl Server {
 
 fn serve(
     stream: impl Read + Write,
-    connection: usize,
+    (connection, pause): (usize, Duration),
     behave: &Behaviour,
     log: &Mutex<Vec<Request>>,
 ) -> io::Result<()> {
@@ -123,18 +139,31 @@ fn serve(
             (headers.get("content-length").map_or(0, |len| len.parse().unwrap()), String::new());
         (&mut stream).take(len).read_to_string(&mut body)?;
 
+        thread::sleep(pause * (xxhash_rust::xxh3::xxh3_64(body.as_bytes()) % 101) as u32 / 100);
         let (records, mut log) = (decode(&body), log.lock().unwrap());
         let (line, number) = (line.to_owned(), log.len());
-        let mut request =
-            Request { line, headers, body, records, connection, number, is_acknowledged: false };
+        let mut request = Request {
+            line,
+            headers,
+            body,
+            records,
+            connection,
+            number,
+            is_acknowledged: false,
+            arrived: Instant::now(),
+        };
         let reply = behave(&request);
-        request.is_acknowledged = matches!(reply, Reply::Status(200, _));
+        request.is_acknowledged = matches!(reply, Reply::Status(200..300, _));
         log.push(request);
         drop(log);
         match reply {
             Reply::Status(code, text) => {
                 let reply =
                     format!("HTTP/1.1 {code} X\r\nContent-Length: {}\r\n\r\n{text}", text.len());
+                stream.get_mut().write_all(reply.as_bytes())?;
+            }
+            Reply::Header(code, header) => {
+                let reply = format!("HTTP/1.1 {code} X\r\n{header}\r\nContent-Length: 0\r\n\r\n");
                 stream.get_mut().write_all(reply.as_bytes())?;
             }
             Reply::Drop => return Ok(()),

@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 
-use crate::workdir::{Ran, Workdir, repository};
+use crate::workdir::{Workdir, repository};
 
-fn stage(settings: &str, input: &str) -> Workdir {
+pub fn stage(settings: &str, input: &str) -> Workdir {
     Workdir::new().with("chain", format!("[[stage]]\n{settings}")).with("in", input)
 }
 
@@ -118,63 +118,46 @@ fn logagent_gives_what_the_real_one_uploaded() {
     }
 }
 
-const MASKING: &str = r#"use = "drop"
-when = { event = "Test" }
-[[stage]]
-use = "rename"
-fields = { "properties.tel" = "properties.phone" }
-[[stage]]
-use = "mask_ids"
-key_env = "MASK_KEY"
-fields = ["properties.phone"]
-"#;
-
-const PERSONAL: &str = r#"{"distinct_id":"x","distinct_id":"secret1","anonymous_id":"secret2","identities":{"$identity_anonymous_id":"secret2"},"properties":{"tel":"secret3","$device_id":"secret4","by":["a","to secret1"]}}
-{"event":"Test","distinct_id":"secret5","properties":{"tel":"secret6"}}
-{"version":"2.0","properties":{"distinct_id":"mail+secret7","identities":{"mail":"secret7"}}}
-{"distinct_id":{"nested":"secret8"}}
-{"identities":{"a":"secret9"},"identities":{}}
-{"distinct_id":"secret0"
-"#;
-
 #[test]
-fn nothing_that_is_masked_is_shown() {
-    let dir = stage(MASKING, PERSONAL).with("empty", "");
-    let all_of = |ran: Ran, file: &str| format!("{}{}{}", ran.stdout, ran.stderr, dir.read(file));
-    for (command, file) in [
-        ("run in --chain chain -o out --diff --summary s", "out"),
-        ("run in --chain chain --diff --report r.html", "r.html"),
-        ("run in --chain chain --diff --report r.json", "r.json"),
-        ("diff in --old empty --new chain --records --report r.html", "r.html"),
-        ("diff in --old chain --new empty --report r.json", "r.json"),
-        ("check in --chain chain --report r.html", "r.html"),
-        ("test case --from in --chain chain --accept", "case/input.jsonl"),
+fn shift_time_keeps_a_value_what_it_is() {
+    let shift = |by: &str, value: &str| {
+        let dir = stage(
+            &format!("use = 'shift_time'\nby = '{by}'\nfields = ['at']"),
+            &format!(r#"{{"at":{value}}}"#),
+        );
+        let out = dir.run("run in --chain chain --rejects r").stdout;
+        out.strip_prefix(r#"{"at":"#).map(|rest| rest.trim_end_matches("}\n").to_owned())
+    };
+    for (by, value, moved) in [
+        ("7d", r#""20250131""#, Some(r#""20250207""#)),
+        ("7d", "20250131", Some("20250207")),
+        ("1h", "20250131233000", Some("20250201003000")),
+        ("7d", r#""1735660800""#, Some(r#""1736265600""#)),
+        ("1s", "1735660800000001", Some("1735660801000001")),
+        ("7d", r#""2025-01-01 09:30:00.123456""#, Some(r#""2025-01-08 09:30:00.123456""#)),
+        ("1h", "20250131", None),
+        ("7d", "2025013109", None),
+        ("7d", "202501", None),
+        ("7d", "0", None),
     ] {
-        let shown = all_of(dir.run(command), file);
-        assert!(!shown.contains("secret") && !shown.contains("error"), "{command}: {shown}");
+        assert_eq!(shift(by, value).as_deref(), moved, "{value} by {by}");
     }
-    assert_eq!(dir.json_lines("case/input.jsonl").len(), 3);
-    assert_eq!(dir.json("s")["rejects_are_masked"], false);
-    let out = dir.json_lines("out");
-    assert_eq!(out[0]["anonymous_id"], out[0]["identities"]["$identity_anonymous_id"]);
-    assert_eq!(
-        out[1]["properties"]["distinct_id"],
-        format!("mail+{}", out[1]["properties"]["identities"]["mail"].as_str().unwrap())
-    );
-    dir.run("run in --chain chain -o out")
-        .says("3 rejected")
-        .says("the rejects are not masked")
-        .exits(1);
+    let dir = stage("use = 'shift_time'\nby = '7d'", r#"{"time":"20250131"}"#);
+    assert_eq!(dir.run("run in --chain chain").exits(0), "{\"time\":\"20250207\"}\n");
 }
 
 #[test]
-fn masking_needs_its_key_and_takes_no_original() {
-    stage(&format!("{MASKING}on_error = 'original'"), "")
-        .run("run in --chain chain")
-        .says("would not be masked")
-        .exits(2);
-    stage(&MASKING.replace("MASK_KEY", "NO_KEY"), "")
-        .run("run in --chain chain")
-        .says("NO_KEY is not set")
-        .exits(2);
+fn no_stage_makes_a_record_that_could_not_be_read() {
+    let nested = |depth| format!("{}1{}", "[".repeat(depth), "]".repeat(depth));
+    let deep = format!("{{\"a\":{}}}\n{{\"a\":{}}}\n", nested(126), nested(127));
+    let dir = stage("use = 'rename'\nfields = { a = 'b.a' }", &deep);
+    dir.run("run in --chain chain -o out").says("in:2: the stage nests the record more").exits(1);
+    dir.run("run out").says("1 written").exits(0);
+
+    // Its reject has twice as many backslashes, and is over the limit of a line.
+    let long = format!("{{\"a\":\"{}\"}}\n{{\"a\":1}}\n", r"\\".repeat(9 << 19));
+    let dir = stage("use = 'derive'\nrecords = [{ copy = { b = 'a' } }]", &long);
+    dir.run("run in --chain chain -o out").says("in:1: the stage takes the record over").exits(1);
+    dir.run("run out").says("2 written").exits(0);
+    assert!(long.starts_with(&dir.run("run out.rejects.jsonl").says("1 written").exits(0)));
 }

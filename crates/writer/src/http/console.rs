@@ -121,7 +121,7 @@ impl Console {
             None => agent.get(url).header(token, &self.token).call(),
         })?;
         match reply.status {
-            200 => Ok(reply.text),
+            _ if reply.is_success() => Ok(reply.text),
             // The body is left out, since it may quote the login.
             401 | 403 => {
                 Err(failure(&to, "the console refused the login; check --username and --password"))

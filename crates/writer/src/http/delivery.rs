@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use sareplay_core::{Chunk, Counts, View};
+use sareplay_core::{Chunk, Counts, People, View};
 use sareplay_engine::{Error, Position, Preparer, Sink};
 
 use super::body::Encoder;
@@ -17,6 +17,7 @@ pub struct Delivery {
     endpoint: Endpoint,
     batch_size: usize,
     throttle: Throttle,
+    people: Arc<People>,
     /// The number of the next chunk's first record.
     next: u64,
     position: Position,
@@ -40,17 +41,20 @@ struct Request {
 }
 
 impl Delivery {
-    /// `skipped` is what the run leaves out.
+    /// `people` must have met a chunk's records before it is prepared. `skipped` is what the run
+    /// leaves out.
     pub fn new(
         endpoint: Endpoint,
         batch_size: usize,
         throttle: Throttle,
+        people: Arc<People>,
         skipped: Position,
     ) -> Delivery {
         Delivery {
             endpoint,
             batch_size,
             throttle,
+            people,
             next: 0,
             position: skipped,
             counts: Counts::default(),
@@ -103,7 +107,7 @@ impl Sink for Delivery {
 
     fn preparer(&self) -> Preparer<Requests> {
         let (size, connections) = (self.batch_size, self.endpoint.client.transport.connections);
-        let kept = self.receipts.clone();
+        let (kept, people) = (self.receipts.clone(), Arc::clone(&self.people));
         Box::new(move |chunk, Requests { lanes, receipts, encoder }| {
             let mut records = Vec::from_iter(chunk.records());
             if let Some(kept) = &kept {
@@ -111,8 +115,8 @@ impl Sink for Delivery {
                 kept.leave_out_delivered(&mut records, receipts);
             }
             let wanted = connections.min(records.len().div_ceil(size));
-            *lanes =
-                lanes::deal(records, wanted).iter().map(|it| requests(it, size, encoder)).collect();
+            let dealt = lanes::deal(records, wanted, &people);
+            *lanes = dealt.iter().map(|lane| requests(lane, size, encoder)).collect();
             lanes.retain(|lane| !lane.is_empty());
             Ok(())
         })

@@ -43,7 +43,7 @@ impl Endpoint {
             agent.post(url).header("Dry-Run", "true").content_type(FORM).send(&form)
         })?;
         match reply.status {
-            200 => Ok(None),
+            _ if reply.is_success() => Ok(None),
             400 => Ok(Some(reply.to_string())),
             _ => Err(failure(&self.debug, reply)),
         }
@@ -55,7 +55,7 @@ impl Endpoint {
             .client
             .exchange(&self.address, |agent| agent.post(url).content_type(FORM).send(form))?
         {
-            reply if reply.status == 200 => Ok(()),
+            reply if reply.is_success() => Ok(()),
             reply => Err(failure(&self.address, reply)),
         }
     }

@@ -1,40 +1,23 @@
-//! Deals a chunk's records out to connections, so that all those of one user share one.
-
-use std::hash::BuildHasher;
+//! Deals a chunk's records out to connections, so that all those of one person share one.
 
 use foldhash::HashMap;
-use foldhash::fast::FixedState;
-use sareplay_core::{Value, View};
-
-/// A record has one of these. The last two are where schema records have theirs.
-const OWNERS: [&str; 4] = ["distinct_id", "item_id", "properties.distinct_id", "id"];
+use sareplay_core::{People, View};
 
 /// The records of each lane, in input order.
 ///
-/// A signup or a binding names two users, and so joins them. Records that were derived from one
-/// input stay together too, so that it is never half delivered.
-pub fn deal<'a>(records: Vec<View<'a>>, lanes: usize) -> Vec<Vec<View<'a>>> {
+/// Records that were derived from one input stay together too, so that it is never half delivered.
+pub fn deal<'a>(records: Vec<View<'a>>, lanes: usize, people: &People) -> Vec<Vec<View<'a>>> {
     if lanes <= 1 {
         return vec![records];
     }
-    let (mut groups, mut first_with) =
-        (Groups(Vec::from_iter(0..records.len())), HashMap::default());
-    for (index, record) in records.iter().enumerate() {
-        if index > 0 && records[index - 1].place() == record.place() {
+    let mut groups = Groups(Vec::from_iter(0..records.len()));
+    let mut first_of = HashMap::default();
+    for (index, person) in people.of(&records).into_iter().enumerate() {
+        if index > 0 && records[index - 1].place() == records[index].place() {
             groups.join(index - 1, index);
         }
-        let identities = record.value("identities").into_iter().flat_map(Value::members);
-        let ids = OWNERS
-            .into_iter()
-            .find_map(|path| record.value(path))
-            .into_iter()
-            .chain(record.value("original_id"));
-        for id in ids
-            .chain(identities.map(|(_, id)| id))
-            .filter(|id| !matches!(id.json(), "null" | "\"\""))
-        {
-            let hash = FixedState::default().hash_one(&*id.as_str().unwrap_or(id.json().into()));
-            groups.join(*first_with.entry(hash).or_insert(index), index);
+        if let Some(person) = person {
+            groups.join(*first_of.entry(person).or_insert(index), index);
         }
     }
 

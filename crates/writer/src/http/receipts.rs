@@ -8,6 +8,8 @@ use sareplay_core::{Chunk, View};
 use sareplay_engine::Error;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use crate::rename_durably;
+
 /// A file of eight bytes for each record that a server has acknowledged since the last checkpoint.
 ///
 /// A receipt stands for the text and the origin of what was read, so it holds in whatever order a
@@ -37,7 +39,8 @@ impl Receipts {
         let (draft, mut file) = (self.path.with_added_extension("new"), lock(&self.file));
         let replaced = File::create(&draft).and_then(|new| {
             append(&new, lock(&self.inherited).iter())?;
-            fs::rename(&draft, &self.path).map(|()| *file = new)
+            new.sync_data()?;
+            rename_durably(&draft, &self.path).map(|()| *file = new)
         });
         replaced.map_err(|cause| Error::write(self.path.display(), cause))
     }

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 use std::str::FromStr;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
 use sareplay_engine::Error;
-use ureq::http::Response;
+use ureq::http::{HeaderMap, Response};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::unversioned::transport::DefaultConnector;
 use ureq::{Agent, Body};
@@ -19,6 +21,8 @@ use crate::throttle::sleep_until;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// A server that asks for more is down, and the run is better resumed later.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 
 /// The URL of a server. It displays without its token or password.
 #[derive(Clone, Eq, PartialEq)]
@@ -81,11 +85,20 @@ pub struct Transport {
 pub(super) struct Client {
     pub agent: Agent,
     pub transport: Transport,
+    /// Until when the server has asked to be left alone, on all connections.
+    quiet_until: Mutex<Instant>,
 }
 
 pub(super) struct Reply {
     pub status: u16,
     pub text: String,
+    retry_after: Option<Duration>,
+}
+
+impl Reply {
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
 }
 
 impl fmt::Display for Reply {
@@ -125,7 +138,7 @@ impl Client {
             .tls_config(tls.build());
         let agent =
             Agent::with_parts(config.build(), DefaultConnector::default(), Remembering::default());
-        Ok(Client { agent, transport })
+        Ok(Client { agent, transport, quiet_until: Mutex::new(Instant::now()) })
     }
 
     /// Makes a request until it gets a reply that trying again would not change.
@@ -134,23 +147,39 @@ impl Client {
         to: &Address,
         request: impl Fn(&Agent) -> Result<Response<Body>, ureq::Error>,
     ) -> Result<Reply, Error> {
-        let (mut pause, mut tries) = (FIRST_PAUSE, 1);
+        let (mut longest, mut tries) = (FIRST_PAUSE, 1);
         loop {
-            let why = match request(&self.agent).map(|response| read(response, to)) {
+            let quiet_until = *self.quiet_until();
+            sleep_until(quiet_until, &self.transport.stop)?;
+            let (why, asked) = match request(&self.agent).map(|response| read(response, to)) {
                 Ok(reply) if !matches!(reply.status, 408 | 429 | 500..) => return Ok(reply),
-                Ok(reply) => reply.to_string(),
+                Ok(reply) => (reply.to_string(), reply.retry_after.unwrap_or_default()),
                 Err(error) => match tls_error(&error) {
                     Some(error) => return Err(failure(to, untrusted(error))),
-                    None => error.to_string(),
+                    None => (error.to_string(), Duration::ZERO),
                 },
             };
-            if tries > self.transport.retries {
+            if asked > LONGEST_RETRY_AFTER {
+                return Err(failure(to, format!("{why}, and asks for a wait of {asked:.0?}")));
+            } else if tries > self.transport.retries {
                 return Err(failure(to, format!("{why} (tries: {tries})")));
             }
-            (self.transport.notify)(&format!("{to}: {why}; trying again in {pause:?}"));
+            self.keep_quiet_for(asked);
+            // By chance, so that the senders which failed together do not come back together.
+            let pause = asked + longest.mul_f64(0.5 + fastrand::f64() / 2.0);
+            (self.transport.notify)(&format!("{to}: {why}; trying again in {pause:.2?}"));
             sleep_until(Instant::now() + pause, &self.transport.stop)?;
-            (pause, tries) = (LONGEST_PAUSE.min(pause * 2), tries + 1);
+            (longest, tries) = (LONGEST_PAUSE.min(longest * 2), tries + 1);
         }
+    }
+
+    fn keep_quiet_for(&self, time: Duration) {
+        let mut until = self.quiet_until();
+        *until = until.max(Instant::now() + time);
+    }
+
+    fn quiet_until(&self) -> MutexGuard<'_, Instant> {
+        self.quiet_until.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -163,10 +192,20 @@ fn read(mut response: Response<Body>, from: &Address) -> Reply {
     let mut text = response.body_mut().read_to_string().unwrap_or_default();
     // An error page may quote the request.
     let tokens = from.0.query_pairs().filter(|(key, token)| key == "token" && !token.is_empty());
-    for (_, token) in tokens.filter(|_| response.status() != 200) {
+    for (_, token) in tokens.filter(|_| !response.status().is_success()) {
         text = text.replace(&*token, "***");
     }
-    Reply { status: response.status().as_u16(), text }
+    Reply { status: response.status().as_u16(), text, retry_after: retry_after(response.headers()) }
+}
+
+/// The header is a number of seconds, or a date on the server's own clock.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = |name| Some(headers.get(name)?.to_str().ok()?.trim());
+    let date = |name| DateTimeParser::new().parse_timestamp(text(name)?).ok();
+    if let Ok(seconds) = text("retry-after")?.parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    date("retry-after")?.duration_since(date("date").unwrap_or_else(Timestamp::now)).try_into().ok()
 }
 
 fn tls_error(error: &ureq::Error) -> Option<&rustls::Error> {

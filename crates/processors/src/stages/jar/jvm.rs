@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::io::{self, BufReader, IoSlice, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -58,6 +59,8 @@ impl Jvm {
             .args(jars)
             .stdin(OwnedFd::from(theirs))
             .stdout(io::stderr())
+            // The terminal's signals are ours to answer. It ends when its pipe closes.
+            .process_group(0)
             .spawn()
             .map_err(|why| {
                 format!("cannot run {}: {why}; install a JDK, or set JAVA_HOME", java.display())

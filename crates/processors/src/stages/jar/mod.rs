@@ -55,6 +55,7 @@ impl Jar {
                 jars_at(&path).map_err(|why| format!("cannot read {}: {why}", path.display()))?,
             );
         }
+        jars.iter().for_each(|jar| settings.protect(jar));
         let patience = Duration::from_secs(hang_seconds.unwrap_or(60).into());
         Ok(Jar {
             jvm: Jvm::start(&jars, &class, &java_options, patience)?,

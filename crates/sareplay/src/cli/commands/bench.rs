@@ -61,7 +61,8 @@ impl Bench {
             self.baseline.as_deref().map(Baseline::load).transpose()?,
             self.save.as_deref().map(Target::new),
         );
-        overlap::refuse(&inputs, &[self.chain.as_deref()], &[("baseline", save.as_ref())])?;
+        let read = overlap::files_read(&inputs, &[self.chain.as_deref()], &chain);
+        overlap::refuse(&read, &[("baseline", save.as_ref())])?;
         let save = save.map(Destination::open).transpose()?;
 
         let options = self.running.options(self.reading.limit, context);

@@ -56,8 +56,10 @@ impl Check {
         };
         let mut outputs = Outputs::open(&self.accounting, job)?;
 
-        let (reader, mut checker) =
-            (self.reading.reader(&inputs), Checker::new(limits, options.clock.now().timestamp()));
+        let (reader, mut checker) = (
+            self.reading.reader(&inputs),
+            Checker::new(&chain, limits, options.clock.now().timestamp()),
+        );
         let bar = Bar::new(&inputs, reader.progress());
         let summary = replay(
             &mut WithAccessLogs(reader),

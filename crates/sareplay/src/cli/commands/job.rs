@@ -76,23 +76,19 @@ impl Job {
 
         let progress = Progress::default();
         let around = Surroundings { folder: Path::new(""), options: &options, progress: &progress };
+        let output = output.debugged(self.debug)?;
+        let opened = job.open(self.from_rejects.as_deref(), around)?;
         let flow = Flow {
-            chain,
-            output: output.debugged(self.debug)?,
-            opened: job.open(self.from_rejects.as_deref(), around)?,
-            options: Options { tolerance, ..options },
             progress,
             title: self.file.display().to_string(),
             recipe: format!(
                 "{:?}",
                 (std::fs::read(&self.file)?, &self.define, &self.params, self.no_time_free)
             ),
-            is_live: false,
-            shard: None,
-            settings: Some(&self.file),
+            settings: vec![self.file.clone()],
             error_limit,
-            password: None,
             started,
+            ..Flow::new(opened, chain, output, Options { tolerance, ..options })
         };
         let summary = self.replaying.run(flow, throttle)?;
         Ok(Outcome::findings_if(summary.counts.rejected > 0 && error_limit.is_none()))

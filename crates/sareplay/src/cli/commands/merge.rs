@@ -7,7 +7,7 @@ use sareplay_reader::{Input, Shard};
 use sareplay_writer::{Destination, Target};
 use serde_json::Value;
 
-use crate::cli::{Outcome, overlap, summary};
+use crate::cli::{Outcome, overlap, summary, unless_closed};
 
 /// Add up the summaries, or the JSON reports, of shards
 #[derive(Args)]
@@ -24,8 +24,11 @@ pub struct Merge {
 
 impl Merge {
     pub(in crate::cli) fn run(self) -> Result<Outcome> {
-        let (inputs, target) = (sareplay_reader::expand(&self.files)?, Target::new(&self.output));
-        overlap::refuse(&inputs, &[], &[("output", Some(&target))])?;
+        // One at a time, so that a shard which is given twice is noticed.
+        let inputs =
+            self.files.chunks(1).map(sareplay_reader::expand).collect::<Result<Vec<_>, _>>()?;
+        let (inputs, target) = (inputs.concat(), Target::new(&self.output));
+        overlap::refuse(&inputs, &[("output", Some(&target))])?;
         let mut files = inputs.iter().map(read).collect::<Result<Vec<_>>>()?;
         files.sort_by_key(|file| file.shard);
         refuse_gaps(&files)?;
@@ -41,7 +44,8 @@ impl Merge {
             sum(&files, "summary", |text| serde_json::from_str(text), summary::Stored::absorb)?
                 .to_json()
         };
-        Destination::open(target)?.write_whole(text.as_bytes())?;
+        let written = Destination::open(target.clone())?.write_whole(text.as_bytes());
+        written.map_err(|error| unless_closed(error, Some(&target)))?;
         Ok(Outcome::Clean)
     }
 }

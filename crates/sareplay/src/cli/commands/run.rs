@@ -16,6 +16,7 @@ use sareplay_writer::Target;
 use crate::cli::flags::Reading;
 use crate::cli::flow::{Flow, Output, Replaying};
 use crate::cli::following::{Live, Surroundings};
+use crate::cli::sending::Projects;
 use crate::cli::{Context, Outcome, name_all};
 
 /// Replay logs through a chain of processors
@@ -61,6 +62,9 @@ pub struct Run {
 impl Run {
     pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Outcome> {
         let (started, progress) = (Instant::now(), Progress::default());
+        if self.live.follow {
+            context.interrupt.ignore_hangup()?;
+        }
         let mut chain = context.chain(self.replaying.chain.as_deref())?;
         let (output, options) =
             (self.output()?, self.replaying.options(self.reading.limit, context));
@@ -73,11 +77,13 @@ impl Run {
             );
         }
         let agent = self.live.logagent.as_deref().map(LogAgent::load).transpose()?;
-        let project = agent.as_ref().and_then(|agent| agent.project.as_deref());
-        let project = project.map(|name| project_stage(name, context)).transpose()?;
+        let of_source = agent.as_ref().and_then(|agent| agent.project.clone());
+        let project = of_source.as_deref().map(|name| project_stage(name, context)).transpose()?;
         chain.stages.splice(..0, self.time_stage(&options)?.into_iter().chain(project));
 
         let title = agent.as_ref().map_or_else(|| name_all(&self.inputs), LogAgent::describe);
+        let settings = self.live.logagent.clone().into_iter();
+        let settings = settings.chain(agent.as_ref().map(LogAgent::context_file)).collect();
         let opened = self.open(agent, &output, &options, progress.clone())?;
         let flow = Flow {
             progress,
@@ -85,7 +91,8 @@ impl Run {
             title,
             is_live: self.live.follow,
             shard: self.shard,
-            settings: self.live.logagent.as_deref(),
+            settings,
+            projects: Projects { named: None, of_source },
             started,
             ..Flow::new(self.paced(opened), chain, output, options)
         };

@@ -6,6 +6,7 @@ use clap::Args;
 use sareplay_diff::terminal::thousands;
 use sareplay_engine::{Options, replay};
 use sareplay_golden::{CaseChain, Distilled, Mode};
+use sareplay_receiver::WithAccessLogs;
 use sareplay_writer::{Destination, Target};
 
 use crate::cli::flags::{Reading, Workers};
@@ -97,10 +98,11 @@ impl Test {
         let text = (chain_file == INSTALLED).then(|| context.installed_text()).transpose()?;
         let of_case = text.as_deref().map_or(CaseChain::File(chain_file), CaseChain::Text);
         let distilled = sareplay_golden::write_case(&self.folder, of_case, || {
-            let (mut reader, mut distilled) =
+            let (reader, mut distilled) =
                 (self.reading.reader(&inputs), Distilled::new(self.keep.get(), &chain));
             let bar = Bar::new(&inputs, reader.progress());
-            replay(&mut reader, &chain, (&mut distilled, bar), options).map(|_| distilled)
+            replay(&mut WithAccessLogs(reader), &chain, (&mut distilled, bar), options)
+                .map(|_| distilled)
         })?;
         let [records, kinds] =
             <[usize; 2]>::from(distilled.size()).map(|count| thousands(count as u64));

@@ -22,7 +22,11 @@ impl Context<'_> {
     pub fn chain(&self, file: Option<&Path>) -> Result<Chain> {
         match file {
             None => Ok(Chain::default()),
-            Some(name) if name == INSTALLED => self.load(&self.installed_text()?),
+            Some(name) if name == INSTALLED => {
+                let mut chain = self.load(&self.installed_text()?)?;
+                chain.stages[0].files.push(Store::locate()?.file());
+                Ok(chain)
+            }
             Some(file) => self.registry.load_chain(file).or_else(|error| {
                 if error.is_unknown_processor()
                     && let Ok(store) = Store::locate()

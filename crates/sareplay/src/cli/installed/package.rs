@@ -63,7 +63,9 @@ impl Package {
     pub fn copy_to(&self, folder: &Path) -> io::Result<()> {
         self.files.iter().try_for_each(|file| {
             let copy = folder.join(file.file_name().unwrap_or_default());
-            fs::copy(file, &copy).and_then(|_| File::open(copy)?.sync_all())
+            fs::copy(file, &copy)?;
+            File::open(&copy)?.sync_all()?;
+            sareplay_writer::sync_name(&copy)
         })
     }
 

@@ -8,6 +8,7 @@ use sareplay_writer::{Destination, Target};
 use serde::{Deserialize, Serialize};
 
 use super::package::{Package, PackageKind};
+use crate::cli::home;
 
 const FILE: &str = "preprocessors.json";
 
@@ -48,12 +49,12 @@ pub struct Store(PathBuf);
 
 impl Store {
     pub fn locate() -> Result<Store> {
-        let named =
-            std::env::var_os("SAREPLAY_HOME").filter(|it| !it.is_empty()).map(PathBuf::from);
-        let home = named.or_else(|| Some(std::env::home_dir()?.join(".sareplay")));
-        Ok(Store(std::path::absolute(
-            home.context("there is no home directory; set SAREPLAY_HOME")?,
-        )?))
+        home().map(Store)
+    }
+
+    /// The file that holds the chain.
+    pub fn file(&self) -> PathBuf {
+        self.0.join(FILE)
     }
 
     pub fn read(&self) -> Result<Installed> {
@@ -61,7 +62,7 @@ impl Store {
         struct Versioned {
             version: u32,
         }
-        let path = self.0.join(FILE);
+        let path = self.file();
         if !path.try_exists().with_context(|| format!("cannot read {}", path.display()))? {
             return Ok(Installed { version: 1, last_id: 0, package: None, stages: Vec::new() });
         }
@@ -112,7 +113,9 @@ impl Store {
             }
         }
         let json = serde_json::to_string_pretty(&installed)? + "\n";
-        Destination::open(Target::File(self.0.join(FILE)))?.write_durably(json.as_bytes())?;
+        let mut file = Destination::open(Target::File(self.file()))?;
+        file.make_durable();
+        file.write_whole(json.as_bytes())?;
         copy.map(tempfile::TempDir::keep);
         if let Some((_, folder)) = old.filter(|old| installed.package.as_ref() != Some(old))
             && folder.starts_with("package-")

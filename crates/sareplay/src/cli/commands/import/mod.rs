@@ -14,6 +14,7 @@ use sareplay_writer::{Endpoint, Target};
 
 use self::display_names::Namer;
 use crate::cli::flow::{Flow, Output, Replaying};
+use crate::cli::sending::Projects;
 use crate::cli::{Context, Outcome, say};
 
 const ABOUT: &str =
@@ -97,20 +98,17 @@ impl Import {
         }
         let namer = plan.display_names.map(|names| Namer::new(names, &output, common, transport));
         let mut namer = namer.transpose()?.flatten();
+        // So that a run whose records were rejected for their project can go on with the flag.
+        let words = Vec::from_iter(self.words.iter().filter(|word| *word != "--keep-project"));
         let flow = Flow {
-            opened: plan.opened,
-            chain,
-            output,
-            options,
             progress,
             title: "the import".to_owned(),
-            recipe: format!("{:?}", self.words),
-            is_live: false,
-            shard: None,
-            settings: None,
-            error_limit: None,
+            recipe: format!("{words:?}"),
+            settings: import.conf_files.clone(),
+            projects: Projects { named: common.project.clone(), of_source: None },
             password: matches.try_get_one::<String>("password").ok().flatten().map(String::as_str),
             started,
+            ..Flow::new(plan.opened, chain, output, options)
         };
         let counts = extras.replaying.run(flow, &mut namer)?.counts;
         if common.quit_on_error && counts.rejected > 0 {

@@ -16,7 +16,7 @@ pub fn show(plan: Plan, mut chain: Chain, options: &Options) -> Result<Outcome> 
             name,
             paths,
             kind.unwrap_or_default(),
-            example.unwrap_or_default(),
+            example.filter(|_| !chain.has_mask()).unwrap_or_default(),
         ];
         cells.map(|cell| clipped(&printable(&cell), 60))
     });
@@ -28,9 +28,13 @@ pub fn show(plan: Plan, mut chain: Chain, options: &Options) -> Result<Outcome> 
 
     let Opened { mut source, stage, .. } = plan.opened;
     chain.stages.splice(..0, stage);
-    let counts =
-        replay(&mut *source, &chain, Listing, &Options { tolerance: None, ..options.clone() })?
-            .counts;
+    let counts = replay(
+        &mut *source,
+        &chain,
+        Listing { hides_data: chain.has_mask() },
+        &Options { tolerance: None, ..options.clone() },
+    )?
+    .counts;
     let [read, rejected] = [counts.read, counts.rejected].map(thousands);
     let problems = plan.problems.len();
     say(&format!(
@@ -39,15 +43,16 @@ pub fn show(plan: Plan, mut chain: Chain, options: &Options) -> Result<Outcome> 
     Ok(Outcome::findings_if(problems > 0 || counts.rejected > 0))
 }
 
-struct Listing;
+struct Listing {
+    hides_data: bool,
+}
 
 impl Sink for Listing {
     type Part = ();
 
     fn commit(&mut self, chunk: &Chunk, (): &mut ()) -> Result<(), Error> {
-        let lines = chunk
-            .rejects()
-            .map(|reject| printable(&format!("{}: {}", reject.origin, reject.reason)) + "\n");
+        let lines =
+            chunk.rejects().map(|reject| printable(&reject.describe(self.hides_data)) + "\n");
         print(&String::from_iter(lines))
     }
 }

@@ -111,6 +111,7 @@ impl RunWithRealTimeData {
             return self.receiving.serve(&replaying, chain, Output::Nowhere, context);
         };
         let options = replaying.options(None, context);
+        context.interrupt.ignore_hangup()?;
         let opened = Live::folder(folder, &options, replaying.files())?;
         let narrator = Narrator::new(Lens::of(&chain), |_| true, Stdout);
         let flow = Flow { is_live: true, ..Flow::new(opened, chain, Output::Nowhere, options) };

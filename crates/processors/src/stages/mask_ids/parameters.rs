@@ -1,0 +1,70 @@
+//! The IDs that SDKs put in URLs and cookies. They are often another user's, who shared a link.
+
+use std::ops::Range;
+
+use sareplay_core::percent;
+
+use super::spelling::{len_of, len_of_char};
+
+/// As `name=ID` in a query, or as `"name":"ID"` in JSON.
+const NAMES: [&str; 7] = [
+    "distinct_id",
+    "first_id",
+    "login_id",
+    "anonymous_id",
+    "device_id",
+    "sensors_share_i",
+    "_sasdk",
+];
+
+/// Where the values of those parameters are in `text`.
+pub fn find(text: &str) -> Vec<Range<usize>> {
+    let bytes = text.as_bytes();
+    if memchr::memchr3(b'=', b'%', b'"', bytes).is_none() {
+        return Vec::new();
+    }
+    let mut name_ends = Vec::new();
+    for name in NAMES {
+        name_ends.extend(text.match_indices(name).map(|(at, _)| at + name.len()));
+    }
+    // A mini program's `sampshare` is JSON, with the sharer in `i`.
+    if let Some(start) = text.find("sampshare") {
+        let keys =
+            (start..bytes.len()).filter_map(|at| Some(at + len_of(&bytes[at..], "\"i").ok()?));
+        name_ends.extend(keys);
+    }
+    name_ends.sort_unstable();
+    let mut values = Vec::<Range<usize>>::new();
+    for name_end in name_ends {
+        if values.last().is_none_or(|last| last.end <= name_end) {
+            values.extend(value_after(bytes, name_end));
+        }
+    }
+    values
+}
+
+fn value_after(text: &[u8], mut at: usize) -> Option<Range<usize>> {
+    let mut eat = |wanted| len_of_char(&text[at..], wanted).map(|len| at += len).is_some();
+    let ends: &[char] = if eat('=') {
+        &['&', '#', '"', ';', ',', ' ']
+    } else if eat('"') && eat(':') {
+        eat(' ');
+        if eat('"') { &['"'] } else { &[',', '}', ' '] }
+    } else {
+        return None;
+    };
+    // A plus is a space only in a form, and an identity may have one.
+    let is_end = |rest: &[u8]| {
+        ends.iter()
+            .any(|&end| if end == ' ' { rest[0] == b' ' } else { len_of_char(rest, end).is_some() })
+    };
+    let end = (at..text.len()).find(|&end| is_end(&text[end..])).unwrap_or(text.len());
+    Some(at..end).filter(|value| !matches!(&text[value.clone()], b"" | b"null"))
+}
+
+/// The ID that `value` stands for.
+pub fn decode(value: &str) -> String {
+    const ROUNDS: usize = 3;
+    (0..ROUNDS)
+        .fold(value.to_owned(), |id, _| percent::decode(&id).map_or(id.clone(), String::from))
+}

@@ -1,0 +1,53 @@
+//! The hidden file in which an output grows.
+//!
+//! Its writer keeps it locked, so one that can be locked was left by a run that was killed.
+
+use std::fs::{self, File, OpenOptions};
+use std::io;
+use std::path::Path;
+
+use tempfile::TempPath;
+
+const MARK: &str = ".sareplay-";
+const SUFFIX: &str = ".partial";
+
+/// Makes a hidden file beside `path`, and removes those that dead runs have left there.
+pub fn create(path: &Path, options: &OpenOptions) -> io::Result<(File, TempPath)> {
+    let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+        return Err(io::ErrorKind::IsADirectory.into());
+    };
+    remove_abandoned(folder);
+    let short_name: String = name.to_string_lossy().chars().take(40).collect();
+    let made = tempfile::Builder::new()
+        .prefix(&format!(".{short_name}{MARK}"))
+        .suffix(SUFFIX)
+        .make_in(folder, |hidden| create_locked(hidden, options))?;
+    Ok(made.into_parts())
+}
+
+fn create_locked(path: &Path, options: &OpenOptions) -> io::Result<File> {
+    let file = options.clone().write(true).create_new(true).open(path)?;
+    // Where there are no locks, nobody removes it either.
+    let _ = file.lock();
+    if !path.exists() {
+        // Another run took it for abandoned before it was locked. This error asks for a new name.
+        return Err(io::ErrorKind::AlreadyExists.into());
+    }
+    Ok(file)
+}
+
+/// One that cannot be removed does no harm to this run.
+fn remove_abandoned(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let name = name.to_string_lossy();
+        let is_partial = name.starts_with('.') && name.ends_with(SUFFIX) && name.contains(MARK);
+        if is_partial
+            && entry.file_type().is_ok_and(|kind| kind.is_file())
+            && let Ok(file) = File::open(entry.path())
+            && file.try_lock_shared().is_ok()
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
