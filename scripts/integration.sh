@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The tests that need real components. Whatever is missing is installed from Debian.
+# The tests that need real components. Whatever is missing is installed from Debian,
+# or by micromamba from conda-forge.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/services.sh
@@ -12,6 +13,9 @@ target/debug/sareplay new "$scratch/cleaner" --sareplay "$repository"
 export OWN_BINARY=$repository/target/debug/cleaner
 
 start_databases
+start_pooler
+start_stock_mysql
+need strace
 build_jars
 install_sdks
 cargo test --workspace --test cli -- --ignored

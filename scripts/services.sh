@@ -14,6 +14,10 @@ stop_servers() {
 }
 trap stop_servers EXIT
 
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 # Installs the Debian packages that are missing.
 need() {
   local package missing=()
@@ -21,10 +25,8 @@ need() {
     dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
   done
   if ((${#missing[@]})); then
-    local root=()
-    ((EUID == 0)) || root=(sudo)
-    "${root[@]}" apt-get update -qq
-    "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
   fi
 }
 
@@ -54,11 +56,15 @@ await() {
   return 1
 }
 
-# Each has the database `shop`, the user `replay`, and a certificate for 127.0.0.1.
+# Each has the database `shop` and the user `replay`. MariaDB has a certificate for 127.0.0.1, and
+# PostgreSQL the one that Debian gives it.
 start_databases() {
-  need mariadb-server mariadb-client postgresql openssl
-  local data=$scratch/databases password='p@ss:w/rd' as=() bin
+  need mariadb-server mariadb-client postgresql openssl ssl-cert
+  local bin
+  data=$scratch/databases password='p@ss:w/rd' as=()
   mkdir "$data"
+  export STOCK_POSTGRES_CA=/etc/ssl/certs/ssl-cert-snakeoil.pem
+  as_root cat /etc/ssl/private/ssl-cert-snakeoil.key | install -m 600 /dev/stdin "$data/stock.key"
   export DATABASE_CERTIFICATE=$data/certificate.pem
   openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -keyout "$data/key.pem" -out "$DATABASE_CERTIFICATE" \
     -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE 2>/dev/null
@@ -88,11 +94,48 @@ SQL
   bin=$(find /usr/lib/postgresql -maxdepth 2 -name bin | sort -V | tail -n 1)
   "${as[@]}" "$bin/initdb" --no-sync -U replay --pwfile="$data/password" -A scram-sha-256 -E UTF8 --locale=C "$data/postgres" >/dev/null
   "${as[@]}" "$bin/postgres" -D "$data/postgres" -h 127.0.0.1 -p "$PGPORT" -k "" -F -c ssl=on \
-    -c ssl_cert_file="$DATABASE_CERTIFICATE" -c ssl_key_file="$data/key.pem" >"$scratch/postgres.log" 2>&1 &
+    -c ssl_cert_file="$STOCK_POSTGRES_CA" -c ssl_key_file="$data/stock.key" >"$scratch/postgres.log" 2>&1 &
   servers+=($!)
 
   await "$scratch/mysql.log" mariadb --no-defaults -h127.0.0.1 -P"$MYSQL_TCP_PORT" -ureplay -p"$password" shop -e ''
   await "$scratch/postgres.log" env PGPASSWORD="$password" createdb -h 127.0.0.1 -U replay shop
+}
+
+# After start_databases: PgBouncer, lending its one connection to PostgreSQL a transaction at a time.
+start_pooler() {
+  need pgbouncer
+  PGBOUNCER_PORT=$(free_port)
+  export PGBOUNCER_PORT
+  echo "\"replay\" \"$password\"" >"$data/users"
+  cat >"$data/pgbouncer.ini" <<CONF
+[databases]
+shop = host=127.0.0.1 port=$PGPORT
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = $PGBOUNCER_PORT
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users
+pool_mode = transaction
+default_pool_size = 1
+CONF
+  "${as[@]}" /usr/sbin/pgbouncer pgbouncer.ini >"$scratch/pgbouncer.log" 2>&1 &
+  servers+=($!)
+  await "$scratch/pgbouncer.log" env PGPASSWORD="$password" psql -X -h 127.0.0.1 -p "$PGBOUNCER_PORT" -U replay shop -c 'SELECT 1'
+}
+
+# After start_databases: MySQL itself, which Debian lacks, with the certificates that it makes.
+start_stock_mysql() {
+  local home=$PWD/target/mysql server
+  [ -x "$home/bin/mysqld" ] || micromamba create -y -q -p "$home" -c conda-forge mysql-server >/dev/null
+  STOCK_MYSQL_PORT=$(free_port)
+  export STOCK_MYSQL_PORT STOCK_MYSQL_CA=$scratch/stock/ca.pem
+  server=("$home/bin/mysqld" --no-defaults --user="$(id -un)" --datadir="$scratch/stock")
+  "${server[@]}" --initialize-insecure >"$scratch/stock.log" 2>&1
+  "${server[@]}" --socket="$scratch/stock.socket" --mysqlx=OFF --skip-name-resolve --bind-address=127.0.0.1 \
+    --port="$STOCK_MYSQL_PORT" --init-file="$data/init.sql" >"$scratch/stock.log" 2>&1 &
+  servers+=($!)
+  await "$scratch/stock.log" grep -q 'ready for connections' "$scratch/stock.log"
 }
 
 # An nginx that reads each request, answers 200 and keeps nothing, as a benchmark of senders needs.

@@ -2,6 +2,7 @@
 //! FormatImporter [`Import`] say. Both give a source for the engine, and know of no sink.
 
 mod cells;
+mod decorations;
 mod import;
 mod job;
 mod names;
@@ -13,7 +14,9 @@ use std::path::{Path, PathBuf};
 use sareplay_engine::{Options, Source, Stage};
 use sareplay_reader::{Input, Progress};
 
-pub use crate::import::{Column, Common, CsvTable, DisplayNames, Import, Plan};
+pub use crate::import::{
+    Column, Common, CsvSpelling, CsvTable, DisplayNames, Import, Plan, TableValue,
+};
 pub use crate::job::{ErrorLimit, Job, JobSettings, Speed};
 
 #[doc(hidden)]

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use sareplay_converters::Value;
 use sareplay_core::rules::{Limits, is_usable_name};
 
+use crate::decorations::{NULL, is_placeholder};
+
 static LIMITS: LazyLock<Limits> = LazyLock::new(Limits::default);
 
 /// Checks the name of an event, a property, a project or a type of item.
@@ -33,20 +35,44 @@ pub fn check_id(id: &str) -> Result<(), String> {
         Err("it is empty, and an ID is needed".to_owned())
     } else if id.len() > most && id.encode_utf16().count() > most {
         Err(format!("the ID has over {most} characters"))
-    } else if is_rounded(id.as_bytes()) {
+    } else if is_no_value(id) {
+        Err(format!("{} stands for no value, and an ID is needed", Value::from(id)))
+    } else if sareplay_parser::find_any(id.as_bytes(), *b"\t\x01").is_some() {
+        Err(format!("{} is more than one field; check the delimiter", Value::from(id)))
+    } else if is_rounded(id) {
         Err(format!("{id} is an ID that a double or a spreadsheet has rounded; export it as text"))
     } else {
         Ok(())
     }
 }
 
-/// As `1.38001E+10` or `1.38001e18`, which many users would share.
+/// All the rows with such an ID would become one user's.
 #[inline]
-fn is_rounded(id: &[u8]) -> bool {
-    let ([b'1'..=b'9', digits @ .., b'E', b'+', b'1'..=b'9', b'0'..=b'9']
-    | [b'1'..=b'9', b'.', digits @ .., b'e', b'1'..=b'9', b'0'..=b'9']) = id
-    else {
-        return false;
-    };
-    digits.iter().all(|byte| matches!(byte, b'.' | b'0'..=b'9'))
+fn is_no_value(id: &str) -> bool {
+    is_placeholder(id)
+        || matches!(
+            id,
+            NULL | "None" | "nan" | "NaN" | "undefined" | "#VALUE!" | "#REF!" | "#NAME?"
+        )
+}
+
+/// As `1.38001E+10`, `1.38001e18` or `1234567890123456768.0`, which many users would share.
+#[inline]
+fn is_rounded(id: &str) -> bool {
+    const MOST_EXACT_DIGITS: usize = 15;
+    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    match id.as_bytes() {
+        [b'1'..=b'9', b'.' | b'E' | b'e', ..] => {
+            id.split_once(['E', 'e']).is_some_and(|(mantissa, exponent)| {
+                let power = exponent.trim_start_matches('+');
+                let is_notation = mantissa.contains('.') || exponent.starts_with('+');
+                is_notation
+                    && is_digits(mantissa.get(2..).unwrap_or_default())
+                    && (1..=2).contains(&power.len())
+                    && is_digits(power)
+            })
+        }
+        [.., b'.', b'0'] => id.len() > MOST_EXACT_DIGITS + 2 && is_digits(&id[..id.len() - 2]),
+        _ => false,
+    }
 }

@@ -1,4 +1,5 @@
 use jiff::civil::{Date, Time};
+use jiff::tz::Offset;
 
 use super::Moment;
 use super::cursor::Cursor;
@@ -17,9 +18,9 @@ pub fn year_first(text: &str) -> Option<Moment> {
     if cursor.0.is_empty() {
         return Some(Moment { datetime: date.to_datetime(Time::midnight()), offset: None });
     }
-    (cursor.skip_spaces() || cursor.eat("T") || !after_day.is_empty()).then_some(())?;
+    (cursor.skip_spaces() || cursor.eat_any_case("T") || !after_day.is_empty()).then_some(())?;
     let datetime = date.to_datetime(time_of_day(&mut cursor)?);
-    let offset = if cursor.0.is_empty() { None } else { Some(cursor.offset()?) };
+    let offset = if cursor.0.is_empty() { None } else { Some(any_offset(&mut cursor)?) };
     cursor.0.is_empty().then_some(Moment { datetime, offset })
 }
 
@@ -28,11 +29,39 @@ fn time_of_day(cursor: &mut Cursor<'_>) -> Option<Time> {
     let mut hour = cursor.number(1, 2).filter(|_| cursor.eat(":"))?;
     let minute = cursor.number(1, 2)?;
     let second = if cursor.eat(":") { cursor.number(1, 2)? } else { 0 };
-    let millisecond = if cursor.eat(".") { cursor.fraction(9)? } else { 0 };
+    let millisecond = if cursor.eat(".") || cursor.eat(",") { cursor.fraction(9)? } else { 0 };
     if cursor.skip_spaces()
         && let Some(half) = ["AM", "PM"].iter().position(|half| cursor.eat_any_case(half))
     {
         hour = (hour <= 12).then_some(hour % 12 + 12 * half as i32)?;
     }
     Time::new(hour as i8, minute as i8, second as i8, millisecond * 1_000_000).ok()
+}
+
+/// An offset as ISO 8601, Java, Go, JavaScript or a database writes one: `Z`, `+08`, `+8:00`, `UTC`,
+/// `GMT+8`, `+08:00[Asia/Shanghai]`, `+0800 CST`. A zone's name alone is ambiguous.
+fn any_offset(cursor: &mut Cursor<'_>) -> Option<Offset> {
+    let is_utc = ["UTC", "GMT", "Z"].iter().any(|name| cursor.eat_any_case(name));
+    let offset = match *cursor.0 {
+        [sign @ (b'+' | b'-'), hour @ b'0'..=b'9', ref rest @ ..]
+            if rest.first().is_none_or(|next| !next.is_ascii_digit()) =>
+        {
+            let padded = [&[sign, b'0', hour], rest].concat();
+            let mut padded = Cursor(&padded);
+            let offset = padded.offset()?;
+            cursor.0 = &rest[rest.len() - padded.0.len()..];
+            offset
+        }
+        [b'+' | b'-', ..] => cursor.offset()?,
+        _ => is_utc.then_some(Offset::UTC)?,
+    };
+    let is_name = match cursor.0 {
+        [b'[', .., b']'] | [b' ', b'(', .., b')'] => true,
+        [b' ', name @ ..] => name.len() <= 5 && name.iter().all(u8::is_ascii_uppercase),
+        _ => false,
+    };
+    if is_name {
+        cursor.0 = &[];
+    }
+    Some(offset)
 }

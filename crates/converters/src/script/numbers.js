@@ -73,6 +73,11 @@ class Decimal {
   }
   doubleValue() { return Number(this.toString()); }
   valueOf() { return this.doubleValue(); }
+  // `'' + value` must not round an ID.
+  [Symbol.toPrimitive](hint) {
+    if (hint === 'string') return this.toString();
+    return hint === 'default' && this.places === 0 ? long(this.digits) : this.doubleValue();
+  }
   toJSON() { return this.doubleValue(); }
   toFixed(places = 0) { return this.setScale(places, 'HALF_UP').toString(); }
   toPlainString() { return this.toString(); }

@@ -7,27 +7,23 @@ use sareplay_core::Feed;
 use sareplay_engine::{Error, Patience, Source};
 use sareplay_reader::Reader;
 
-use super::flags::{Csv, listed};
+use super::flags::{Csv, CsvAdditions, listed};
+use super::header::{Header, Known};
 use super::table::{Supply, Table, TableColumn, TextFile, Traits};
 use super::{DisplayNames, Records, pinyin};
 use crate::Surroundings;
-use crate::rows::{Blank, Dialect, Format, Kind, Reading, Skip};
+use crate::rows::{Dialect, Escapes, Kind, Reading};
 
 const ENCODING_CURE: &str = "name the encoding, as in --file_encoding gbk, or set such rows \
     aside with --file_encoding utf-8";
-const MAX_TITLE_ROWS: usize = 100;
+pub const ESCAPE_CURE: &str = r"give --csv_escapechar '\', and else --csv_escapechar none";
 
-pub struct Header {
-    delimiter: char,
-    pub dialect: Dialect,
-    pub names: Vec<String>,
-    text: String,
-    /// The line that it ends on.
-    pub line: u64,
-    is_below_title: bool,
-}
-
-pub fn open(flags: &Csv, records: &Records, around: Surroundings<'_>) -> Result<Table, Error> {
+pub fn open(
+    flags: &Csv,
+    additions: &CsvAdditions,
+    records: &Records,
+    around: Surroundings<'_>,
+) -> Result<Table, Error> {
     let encoding = flags.file_encoding.unwrap_or(encoding_rs::UTF_8);
     let file = TextFile::open(&flags.text.filename, encoding, around)?;
     let (start, damage) = match &file.rejected {
@@ -37,7 +33,13 @@ pub fn open(flags: &Csv, records: &Records, around: Surroundings<'_>) -> Result<
     let roles = Vec::from_iter(records.roles().into_iter().map(|(_, column)| column));
     let lists = [&flags.text.property_list, &flags.text.skip_identify].into_iter().flatten();
     let named = [roles.clone(), listed(lists.chain(&flags.list_type))].concat();
-    let headers = candidates(&start, flags.csv_delimiter, flags.csv_quotechar, file.sheet.encoding);
+    let known = Known {
+        delimiter: flags.csv_delimiter.as_deref(),
+        quote: Some(flags.csv_quotechar).filter(|&quote| quote != 0),
+        escapes: additions.csv_escapechar.unwrap_or(Escapes::Presumed(ESCAPE_CURE)),
+        encoding: file.sheet.encoding,
+    };
+    let headers = Header::candidates(&start, known);
     let has_all = |wanted: &[&str]| {
         let is_named = |header: &Header, name: &str| {
             header.names.iter().any(|it| it == name) || name.starts_with('#')
@@ -61,7 +63,11 @@ pub fn open(flags: &Csv, records: &Records, around: Surroundings<'_>) -> Result<
         }));
     };
 
-    let mut kinds = file.kinds()?.into_iter();
+    let (mut header, mut kinds) = (header.clone(), file.kinds()?.into_iter());
+    match file.rejected {
+        Some(_) => header.fit_rejects(kinds.len()),
+        None => header.fit_rows(&start),
+    }
     let column = |name: &String| TableColumn {
         name: name.clone(),
         property: pinyin::property_name(name),
@@ -76,8 +82,8 @@ pub fn open(flags: &Csv, records: &Records, around: Surroundings<'_>) -> Result<
             .notes
             .push(format!("the header is on line {}; what is above it is left out", header.line));
     }
-    if header.delimiter != flags.csv_delimiter.unwrap_or(',') {
-        table.notes.push(format!("the delimiter is {:?}", header.delimiter));
+    if header.dialect.delimiter() != known.delimiter.unwrap_or(",") {
+        table.notes.push(format!("the delimiter is {:?}", header.dialect.delimiter()));
     }
     if header.text.contains('\u{FFFD}')
         && let Some(line) = damage
@@ -92,6 +98,7 @@ pub fn open(flags: &Csv, records: &Records, around: Surroundings<'_>) -> Result<
         format: Arc::new(header.dialect.clone()),
         header: Some(header.text.clone()),
         header_lines: if file.rejected.is_some() { 0 } else { header.line },
+        allows_sep_line: false,
         encoding_cure: if flags.file_encoding.is_none() {
             ENCODING_CURE
         } else {
@@ -101,7 +108,8 @@ pub fn open(flags: &Csv, records: &Records, around: Surroundings<'_>) -> Result<
     };
     Ok(Table {
         supply: Some(Supply::Sheets(vec![file.sheet], reading)),
-        header: header.text.clone(),
+        header: header.for_rejects(),
+        presumes_no_escapes: additions.csv_escapechar.is_none(),
         sample: u64::try_from(flags.csv_prefetch_lines).ok().filter(|&rows| rows > 0),
         display_names: flags.add_cname.then(|| display_names(flags, records)).transpose()?,
         ..table
@@ -113,48 +121,12 @@ fn start_of(file: &TextFile) -> Result<(String, Option<usize>), Error> {
     let (mut feed, sheet) = (Feed::default(), &file.sheet);
     let mut reader = Reader::new(vec![sheet.input.clone()])
         .encoding(sheet.encoding)
-        .framing(Arc::new(Dialect::new(',', sheet.encoding)));
+        .framing(Arc::new(Dialect::new(",", sheet.encoding)));
     reader.fill(&mut feed, Patience { records: 1, timeout: Duration::ZERO })?;
     let (text, is_damaged) = feed.encoding.decode_with_bom_removal(&feed.bytes);
     let damage =
         text.find('\u{FFFD}').filter(|_| is_damaged).map(|at| text[..at].split('\n').count());
     Ok((text.into_owned(), damage))
-}
-
-/// The first rows under each delimiter, from the top.
-pub fn candidates(
-    text: &str,
-    delimiter: Option<char>,
-    quote: u8,
-    encoding: &'static encoding_rs::Encoding,
-) -> Vec<Header> {
-    let mut headers = Vec::new();
-    for delimiter in delimiter.into_iter().chain([',', ';', '\t']) {
-        let mut dialect = Dialect::new(delimiter, encoding);
-        (dialect.quote, dialect.blank) = (Some(quote).filter(|&it| it != 0), Blank::All);
-        let (mut rest, mut line, mut rows) = (text, 0, 0);
-        while !rest.is_empty() && rows < MAX_TITLE_ROWS {
-            let mut cells = Vec::new();
-            let split = dialect.split(rest, &mut cells);
-            line += u64::from(split.lines);
-            if !matches!(split.skip, Some(Skip::Ignored | Skip::Fatal(_))) {
-                let names = cells.iter().flatten().map(|name| name.trim().to_owned()).collect();
-                let text = rest[..split.len].trim_end_matches(['\n', '\r']).to_owned();
-                headers.push(Header {
-                    delimiter,
-                    dialect: dialect.clone(),
-                    names,
-                    text,
-                    line,
-                    is_below_title: rows > 0,
-                });
-                rows += 1;
-            }
-            rest = &rest[split.len..];
-        }
-    }
-    headers.sort_by_key(|header| header.line);
-    headers
 }
 
 fn display_names(flags: &Csv, records: &Records) -> Result<DisplayNames, Error> {

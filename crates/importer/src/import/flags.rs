@@ -6,7 +6,8 @@ use clap::Args;
 use encoding_rs::Encoding;
 
 use super::time::Unit;
-use crate::rows::Kind;
+use crate::rows::{Escapes, Kind, delimiter};
+use crate::sql::TlsMode;
 
 /// Options of several letters after one dash, which clap does not have.
 pub const SHORTS: [(&str, &str); 15] = [
@@ -155,9 +156,9 @@ pub struct Csv {
     #[command(flatten)]
     pub text: Text,
 
-    /// One character, \t, or a backslash and a decimal code [default: whichever of , ; \t fits]
-    #[arg(long, value_name = "CHARACTER", value_parser = character)]
-    pub csv_delimiter: Option<char>,
+    /// Characters, \t, or a backslash and a decimal code [default: whichever of , ; \t | fits]
+    #[arg(long, value_name = "TEXT", value_parser = delimiter::named)]
+    pub csv_delimiter: Option<String>,
 
     /// The quote, spelt the same way; \0 turns quoting off
     #[arg(long, value_name = "CHARACTER", default_value = "\"", value_parser = ascii)]
@@ -314,6 +315,28 @@ pub struct Refinements {
     pub decimal_mark: Option<char>,
 }
 
+/// What FormatImporter's `csv_` commands do not have.
+#[derive(Args)]
+#[command(rename_all = "snake_case")]
+pub struct CsvAdditions {
+    /// \ if a backslash escapes, as in MySQL's INTO OUTFILE, or none [default: none, unless the file shows otherwise]
+    #[arg(long, value_name = "CHARACTER", value_parser = escapes)]
+    pub csv_escapechar: Option<Escapes>,
+}
+
+/// What its `mysql_` commands do not have.
+#[derive(Args)]
+#[command(rename_all = "snake_case")]
+pub struct MySqlAdditions {
+    /// DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY, as for mysql [default: PREFERRED]
+    #[arg(long, value_name = "MODE")]
+    pub ssl_mode: Option<TlsMode>,
+
+    /// Verify the database's certificate against those in this PEM file
+    #[arg(long, value_name = "FILE")]
+    pub ssl_ca: Option<PathBuf>,
+}
+
 /// The names in a list with commas.
 pub fn listed<'a>(lists: impl IntoIterator<Item = &'a String>) -> Vec<&'a str> {
     lists
@@ -324,15 +347,19 @@ pub fn listed<'a>(lists: impl IntoIterator<Item = &'a String>) -> Vec<&'a str> {
         .collect()
 }
 
-fn character(text: &str) -> Result<char, &'static str> {
-    let coded = || text.strip_prefix('\\')?.parse().ok().and_then(char::from_u32);
-    (text.parse().ok().or_else(coded).or((text == r"\t").then_some('\t')))
-        .filter(|it| !matches!(it, '\n' | '\r'))
-        .ok_or(r"give one character, \t, or a backslash and a decimal code such as \9")
+fn ascii(text: &str) -> Result<u8, &'static str> {
+    match delimiter::named(text).as_ref().map(String::as_bytes) {
+        Ok(&[quote]) => Ok(quote),
+        _ => Err("the quote must be one ASCII character"),
+    }
 }
 
-fn ascii(text: &str) -> Result<u8, &'static str> {
-    u8::try_from(character(text)?).ok().filter(u8::is_ascii).ok_or("the quote must be ASCII")
+fn escapes(text: &str) -> Result<Escapes, &'static str> {
+    match text {
+        r"\" | r"\\" | r"\92" => Ok(Escapes::Everywhere),
+        "none" => Ok(Escapes::None),
+        _ => Err(r"give '\' or none"),
+    }
 }
 
 fn boolean(text: &str) -> Result<bool, String> {

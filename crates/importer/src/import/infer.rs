@@ -8,6 +8,8 @@ use sareplay_converters::date::{Moment, Pattern, year_first};
 use sareplay_converters::number;
 
 use crate::cells::word_flag;
+use crate::decorations::{Bare, is_placeholder};
+use crate::rows::Kind;
 
 /// The looks of a cell, as bits, so that a column's are their union.
 pub const BOOL: u8 = 1;
@@ -18,6 +20,51 @@ pub const TEXT: u8 = 8;
 pub const WITH_COMMA: u8 = 16;
 /// A date, once it is known whether its day or its month is first.
 pub const YEAR_LAST: u8 = 32;
+/// As `12E3`, which is a code or a number.
+pub const CODE: u8 = 64;
+/// As `NULL`, which is no value among numbers, and a word among words.
+pub const PLACEHOLDER: u8 = 128;
+/// The looks that can be read in two ways.
+pub const AMBIGUOUS: u8 = WITH_COMMA | YEAR_LAST | CODE;
+
+/// The type of a column whose cells have these `looks`.
+pub fn kind(looks: u8) -> Kind {
+    match looks & !PLACEHOLDER {
+        BOOL => Kind::Bool,
+        DATE => Kind::Date,
+        NUMBER => Kind::Number,
+        _ => Kind::Text,
+    }
+}
+
+/// What only the user can say about a column.
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub enum Doubt {
+    DecimalMark,
+    DayOrMonthFirst,
+    CodeOrNumber,
+}
+
+impl Doubt {
+    pub fn of(looks: u8) -> Option<Doubt> {
+        let others = |but: u8| looks & !PLACEHOLDER & !but;
+        match (others(NUMBER), others(DATE)) {
+            (WITH_COMMA, _) => Some(Doubt::DecimalMark),
+            (CODE, _) => Some(Doubt::CodeOrNumber),
+            (_, YEAR_LAST) => Some(Doubt::DayOrMonthFirst),
+            _ => None,
+        }
+    }
+
+    /// To follow the cell that raises it.
+    pub fn question(self) -> &'static str {
+        match self {
+            Doubt::DecimalMark => "has a comma before decimals or between thousands",
+            Doubt::DayOrMonthFirst => "may have its day or its month first",
+            Doubt::CodeOrNumber => "may be a code, or a number with an exponent",
+        }
+    }
+}
 
 /// Beyond this, the double that the server reads is not the number that was written.
 const MAX_EXACT: &str = "9007199254740992";
@@ -31,12 +78,14 @@ pub struct Spelling {
 
 impl Spelling {
     #[inline]
-    pub fn look(&self, cell: &str) -> u8 {
-        if word_flag(cell.trim_ascii()).is_some() {
+    pub fn look(&self, Bare { text: cell, is_text }: Bare<'_>) -> u8 {
+        if is_text {
+            TEXT
+        } else if word_flag(cell.trim_ascii()).is_some() {
             BOOL
         } else if self.exact_number(cell).is_some() {
             NUMBER
-        } else if self.moment(cell).is_some_and(|moment| moment.offset.is_none()) {
+        } else if self.moment(cell).is_some() {
             DATE
         } else if self.decimal_mark.is_none()
             && cell.contains(',')
@@ -45,6 +94,10 @@ impl Spelling {
             WITH_COMMA
         } else if self.date_format.is_none() && is_year_last(cell) {
             YEAR_LAST
+        } else if is_code(cell.trim_ascii()) {
+            CODE
+        } else if is_placeholder(cell.trim_ascii()) {
+            PLACEHOLDER
         } else {
             TEXT
         }
@@ -62,8 +115,8 @@ impl Spelling {
 
     fn exact_respelt<'a>(&self, cell: &'a str) -> Option<Cow<'a, str>> {
         let size = cell.trim_ascii().trim_start_matches('-').as_bytes();
-        let is_code = matches!(size, [b'0', b'0'..=b'9', ..] | [b'+', ..]);
-        if is_code
+        if matches!(size, [b'0', b'0'..=b'9', ..] | [b'+', ..])
+            || is_code(cell.trim_ascii())
             || !size
                 .iter()
                 .all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b',' | b'e' | b'E' | b'+' | b'-'))
@@ -96,7 +149,7 @@ impl Spelling {
     }
 
     #[inline]
-    fn moment(&self, cell: &str) -> Option<Moment> {
+    pub fn moment(&self, cell: &str) -> Option<Moment> {
         let text = cell.trim_ascii();
         self.date_format
             .as_ref()
@@ -114,6 +167,14 @@ impl Spelling {
             }
         }
     }
+}
+
+/// Programs write an exponent with a point, a sign or at least as `1e5`, and never as `12E3`.
+fn is_code(cell: &str) -> bool {
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    cell.split_once(['E', 'e']).is_some_and(|(before, after)| {
+        is_digits(before) && is_digits(after) && (before.len() > 1 || cell.contains('E'))
+    })
 }
 
 /// `1.234,5` as `1234.5`, if the `mark` is a comma and the other mark parts thousands.

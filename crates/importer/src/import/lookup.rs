@@ -3,94 +3,162 @@
 use std::path::Path;
 
 use encoding_rs::Encoding;
+use jiff::Timestamp;
 use sareplay_converters::Value;
+use sareplay_converters::date::{Moment, Pattern, write_datetime};
 use sareplay_core::{Clock, Json};
 use sareplay_engine::Error;
 
-use super::csv::candidates;
-use super::infer::{BOOL, NUMBER, Spelling};
+use super::header::{Header, Known};
+use super::infer::{self, AMBIGUOUS, Doubt, Spelling};
 use crate::cells::word_flag;
-use crate::rows::{Format, Skip};
+use crate::decorations::{Bare, NULL, bare, unpadded};
+use crate::rows::{Escapes, Format, Kind, Skip};
+
+/// What the user has said of how a table is written.
+pub struct CsvSpelling<'a> {
+    /// Its encoding, unless it has a byte-order mark.
+    pub encoding: &'static Encoding,
+    /// Whether a backslash is an escape.
+    pub backslash_escapes: Option<bool>,
+    /// Which of `.` and `,` comes before decimals.
+    pub decimal_mark: Option<char>,
+    /// A pattern of Python's for its dates.
+    pub date_format: Option<&'a str>,
+}
 
 /// The rows of a CSV file below its header.
 pub struct CsvTable {
     /// The names in the header.
     pub columns: Vec<String>,
     /// The line of each row, and a cell for each column.
-    pub rows: Vec<(u64, Vec<String>)>,
+    rows: Vec<(u64, Vec<String>)>,
+    spelling: Spelling,
+}
+
+/// What a cell puts in a record.
+pub enum TableValue {
+    /// The same in any run.
+    Json(Json),
+    /// A date with an offset, which is written in the zone of the run.
+    Instant(Timestamp),
 }
 
 impl CsvTable {
     /// Reads `path`, whose header is the first row that has the `wanted` columns.
-    pub fn read(
-        path: &Path,
-        encoding: &'static Encoding,
-        wanted: &[&str],
-    ) -> Result<CsvTable, Error> {
+    pub fn read(path: &Path, how: CsvSpelling<'_>, wanted: &[&str]) -> Result<CsvTable, Error> {
         let name = path.display();
         let bytes = std::fs::read(path).map_err(|cause| Error::read(&name, cause))?;
         let refuse = |line: u64, why: &str| Error::Refused(format!("{name}, line {line}: {why}"));
-        let (text, encoding, is_damaged) = encoding.decode(&bytes);
+        let (text, encoding, is_damaged) = how.encoding.decode(&bytes);
         if let Some(at) = text.find('\u{FFFD}').filter(|_| is_damaged) {
             let why = format!("the text is not {}; set `encoding`, such as gbk", encoding.name());
             return Err(refuse(text[..at].split('\n').count() as u64, &why));
         }
-        let headers = candidates(&text, None, b'"', encoding_rs::UTF_8);
-        let header = headers
-            .iter()
-            .find(|header| wanted.iter().all(|&it| header.names.iter().any(|name| name == it)));
-        let header = header.ok_or_else(|| {
-            refuse(1, &format!("no row at the top has the columns `{}`", wanted.join("`, `")))
-        })?;
+        let escapes = match how.backslash_escapes {
+            None => Escapes::Presumed("set `backslash_escapes` to true, and else to false"),
+            Some(true) => Escapes::Everywhere,
+            Some(false) => Escapes::None,
+        };
+        let known =
+            Known { delimiter: None, quote: Some(b'"'), escapes, encoding: encoding_rs::UTF_8 };
+        let has_all =
+            |header: &Header| wanted.iter().all(|&it| header.names.iter().any(|name| name == it));
+        let mut header =
+            Header::candidates(&text, known).into_iter().find(has_all).ok_or_else(|| {
+                refuse(1, &format!("no row at the top has the columns `{}`", wanted.join("`, `")))
+            })?;
+        header.fit_rows(&text);
 
-        let (mut rest, mut line, mut rows) = (&*text, 1, Vec::new());
+        let (mut rest, mut line, mut rows) = (&text[header.end..], header.line + 1, Vec::new());
         while !rest.is_empty() {
             let mut cells = Vec::new();
             let split = header.dialect.split(rest, &mut cells);
+            let (found, wanted) = (cells.len(), header.names.len());
             match split.skip {
                 Some(Skip::Fatal(why)) => return Err(refuse(line, &why)),
-                None if line > header.line && cells.len() != header.names.len() => {
+                Some(_) => {}
+                None if found != wanted => {
                     return Err(refuse(
                         line,
-                        &format!(
-                            "the row has {} fields, and the header {}",
-                            cells.len(),
-                            header.names.len()
-                        ),
+                        &format!("the row has {found} fields, and the header {wanted}"),
                     ));
                 }
-                None if line > header.line => {
-                    rows.push((line, cells.into_iter().flatten().map(String::from).collect()))
-                }
-                _ => {}
+                None => rows.push((
+                    line,
+                    cells.into_iter().map(|it| it.unwrap_or_default().into()).collect(),
+                )),
             }
             (rest, line) = (&rest[split.len..], line + u64::from(split.lines));
         }
-        Ok(CsvTable { columns: header.names.clone(), rows })
-    }
-
-    /// The values of a column, of which empty ones are `None`. They are numbers or booleans if they
-    /// all look so, unless `is_text`.
-    pub fn values(&self, column: usize, is_text: bool) -> Vec<Option<Json>> {
+        let date_format = how.date_format.map(Pattern::python).transpose();
         let spelling = Spelling {
-            decimal_mark: None,
-            date_format: None,
+            decimal_mark: how.decimal_mark,
+            date_format: date_format
+                .map_err(|why| Error::Refused(format!("`date_format`: {why}")))?,
             zone: Clock::default().zone().clone(),
         };
-        let cells = || {
-            self.rows
-                .iter()
-                .map(|(_, cells)| Some(&*cells[column]).filter(|it| !Value::from(*it).is_empty()))
-        };
-        let looks = cells()
-            .flatten()
+        Ok(CsvTable { columns: header.names, rows, spelling })
+    }
+
+    /// The line of each row, and its cell in `column` as a key, unless that is empty.
+    pub fn keys(&self, column: usize) -> impl Iterator<Item = (u64, Option<&str>)> {
+        self.cells(column).map(|(line, cell)| (line, cell.map(|cell| unpadded(cell.text))))
+    }
+
+    /// The values of a column, of which empty ones are `None`. They have the type that they all
+    /// look like, unless `is_text`.
+    pub fn values(&self, column: usize, is_text: bool) -> Result<Vec<Option<TableValue>>, String> {
+        let filled = || self.cells(column).filter_map(|(line, cell)| Some((line, cell?)));
+        let looks = filled()
             .filter(|_| !is_text)
-            .fold(0, |looks, cell| looks | spelling.look(cell));
-        let value = |cell: &str| match looks {
-            NUMBER => Json::parse(&spelling.exact_number(cell)?).ok(),
-            BOOL => Json::new(word_flag(cell.trim_ascii())?).ok(),
-            _ => Json::new(cell).ok(),
+            .fold(0, |looks, (_, cell)| looks | self.spelling.look(cell));
+        if let Some(doubt) = Doubt::of(looks)
+            && let Some((line, cell)) =
+                filled().find(|&(_, cell)| self.spelling.look(cell) & AMBIGUOUS != 0)
+        {
+            let setting = match doubt {
+                Doubt::DecimalMark => r#"say which with decimal_mark = "," or ".", or "#,
+                Doubt::DayOrMonthFirst => r#"say which with a date_format such as "%d/%m/%Y", or "#,
+                Doubt::CodeOrNumber => "write its numbers in full, or ",
+            };
+            return Err(format!(
+                "column `{}`, line {line}: {} {}; {setting}list the column in `text`",
+                self.columns[column],
+                Value::from(cell.text),
+                doubt.question()
+            ));
+        }
+        let kind = infer::kind(looks);
+        Ok(self.cells(column).map(|(_, cell)| self.value(cell?.text, kind)).collect())
+    }
+
+    fn cells(&self, column: usize) -> impl Iterator<Item = (u64, Option<Bare<'_>>)> {
+        let is_filled = |cell: &Bare<'_>| cell.text != NULL && !Value::from(cell.text).is_empty();
+        self.rows
+            .iter()
+            .map(move |(line, cells)| (*line, Some(bare(&cells[column])).filter(is_filled)))
+    }
+
+    /// Only a placeholder gives `None`.
+    fn value(&self, cell: &str, kind: Kind) -> Option<TableValue> {
+        let json = match kind {
+            Kind::Number => Json::parse(&self.spelling.exact_number(cell)?),
+            Kind::Bool => Json::new(word_flag(cell.trim_ascii())?),
+            Kind::Date => match self.spelling.moment(cell)? {
+                Moment { datetime, offset: Some(offset) } => {
+                    return offset.to_timestamp(datetime).ok().map(TableValue::Instant);
+                }
+                Moment { datetime, offset: None } => {
+                    let mut text = String::new();
+                    write_datetime(datetime, &mut text);
+                    // The server reads these as they are.
+                    let is_usual = matches!(cell.len(), 10 | 19 | 21..) && text.starts_with(cell);
+                    Json::new(if is_usual { cell } else { &text })
+                }
+            },
+            _ => Json::new(cell),
         };
-        cells().map(|cell| cell.and_then(value)).collect()
+        json.ok().map(TableValue::Json)
     }
 }

@@ -8,9 +8,12 @@ use sareplay_core::Clock;
 use sareplay_engine::Error;
 use sareplay_parser::string;
 
+use super::cell::CellReader;
 use super::infer::Spelling;
+use super::table::Traits;
 use super::time::TimeReader;
 use crate::cells;
+use crate::decorations::{id_of_file, is_placeholder, unpadded};
 use crate::names::{check_id, check_name};
 use crate::rows::{Batch, Cell, Kind, Mapper};
 
@@ -27,8 +30,7 @@ pub struct RowMapper {
     pub properties: Vec<Field>,
     /// The properties that every record has.
     pub tail: String,
-    pub ignored: Vec<String>,
-    pub keeps_empty_text: bool,
+    pub cells: CellReader,
     pub spelling: Arc<Spelling>,
     pub clock: Clock,
 }
@@ -105,9 +107,16 @@ impl RowMapper {
         for Field { column, key, form, otherwise } in fields {
             match (self.cell(cells, *column), otherwise) {
                 (Some(text), _) => {
+                    let start = out.len();
                     out.push_str(key);
-                    self.write_value(text, *form, out).map_err(|why| self.at(*column, why))?;
-                    out.push(',');
+                    match (self.write_value(text, *form, out), otherwise) {
+                        (Ok(()), _) => out.push(','),
+                        (Err(_), Some(otherwise)) if is_placeholder(text.trim_ascii()) => {
+                            out.truncate(start);
+                            out.push_str(otherwise);
+                        }
+                        (Err(why), _) => return Err(self.at(*column, why)),
+                    }
                 }
                 (None, Some(otherwise)) => out.push_str(otherwise),
                 (None, None) => return Err(self.empty(*column, cells)),
@@ -120,7 +129,14 @@ impl RowMapper {
     fn write_value(&self, text: &str, form: Form, out: &mut String) -> Result<(), String> {
         let misfit = |wanted: &str| Value::from(text).unexpected(wanted) + "; see --column_type";
         match form {
-            Form::Id => check_id(text).map(|()| string::encode(text, out))?,
+            Form::Id => {
+                let id = if self.cells.traits == Traits::Csv {
+                    id_of_file(text)
+                } else {
+                    unpadded(text).into()
+                };
+                check_id(&id).map(|()| string::encode(&id, out))?;
+            }
             Form::Name => check_name(text).map(|()| string::encode(text, out))?,
             Form::Address => string::encode(text.split([',', ' ']).next().unwrap_or(text), out),
             Form::Inferred(Kind::Number) => {
@@ -154,19 +170,15 @@ impl RowMapper {
 
     #[inline(always)]
     fn cell<'a>(&self, cells: &'a [Cell<'_>], column: usize) -> Option<&'a str> {
-        let is_wanted = |text: &&str| {
-            (self.keeps_empty_text || !text.is_empty()) && !self.ignored.iter().any(|it| it == text)
-        };
-        cells[column].as_deref().filter(is_wanted)
+        self.cells.read(&cells[column]).map(|bare| bare.text)
     }
 
     #[cold]
     fn empty(&self, column: usize, cells: &[Cell<'_>]) -> String {
-        let state = if cells[column].as_deref().is_none_or(str::is_empty) {
-            "empty"
-        } else {
-            "an --ignore_value"
-        };
+        let is_ignored = cells[column]
+            .as_deref()
+            .is_some_and(|text| !text.is_empty() && self.cells.is_ignored(text));
+        let state = if is_ignored { "an --ignore_value" } else { "empty" };
         self.at(column, format!("it is {state}, and the record needs it"))
     }
 

@@ -1,8 +1,10 @@
 //! The subcommands of FormatImporter.
 
 mod arguments;
+mod cell;
 mod csv;
 mod flags;
+mod header;
 mod infer;
 mod json;
 mod lookup;
@@ -23,9 +25,10 @@ use sareplay_engine::Error;
 
 pub use self::flags::Common;
 use self::flags::{
-    Csv, Event, Item, Json, MySql, Nginx, Oracle, Refinements, SHORTS, Signup, User,
+    Csv, CsvAdditions, Event, Item, Json, MySql, MySqlAdditions, Nginx, Oracle, Refinements,
+    SHORTS, Signup, User,
 };
-pub use self::lookup::CsvTable;
+pub use self::lookup::{CsvSpelling, CsvTable, TableValue};
 pub use self::plan::{Column, DisplayNames, Plan};
 use crate::Surroundings;
 use crate::names::check_name;
@@ -45,9 +48,9 @@ enum What {
 }
 
 enum Origin {
-    Csv(Csv),
+    Csv(Csv, CsvAdditions),
     Nginx(Nginx),
-    MySql(MySql),
+    MySql(MySql, MySqlAdditions),
     Oracle(Oracle),
 }
 
@@ -92,6 +95,11 @@ impl Import {
                 let originals = subcommand.get_arguments().count();
                 if subcommand.get_name() != "json" {
                     let about = subcommand.get_about().cloned().unwrap_or_default();
+                    subcommand = match subcommand.get_name().split_once('_') {
+                        Some(("csv", _)) => CsvAdditions::augment_args(subcommand),
+                        Some(("mysql", _)) => MySqlAdditions::augment_args(subcommand),
+                        _ => subcommand,
+                    };
                     subcommand = Refinements::augment_args(subcommand).about(about);
                 }
                 subcommand = more(subcommand).mut_args(show_short);
@@ -128,9 +136,9 @@ impl Import {
             What::Rows(all) => &**all,
         };
         let table = match origin {
-            Origin::Csv(flags) => csv::open(flags, records, around)?,
+            Origin::Csv(flags, additions) => csv::open(flags, additions, records, around)?,
             Origin::Nginx(flags) => nginx::open(flags, records, around)?,
-            Origin::MySql(flags) => sql::open_mysql(flags, around)?,
+            Origin::MySql(flags, additions) => sql::open_mysql(flags, additions, around)?,
             Origin::Oracle(flags) => sql::open_oracle(flags, around)?,
         };
         plan::make(table, records, refinements, project, around)
@@ -164,9 +172,15 @@ fn show_short(flag: clap::Arg) -> clap::Arg {
 impl Origin {
     fn new(name: &str, matches: &ArgMatches) -> Result<Origin, clap::Error> {
         match name {
-            "csv" => Csv::from_arg_matches(matches).map(Origin::Csv),
+            "csv" => Ok(Origin::Csv(
+                Csv::from_arg_matches(matches)?,
+                CsvAdditions::from_arg_matches(matches)?,
+            )),
             "nginx" => Nginx::from_arg_matches(matches).map(Origin::Nginx),
-            "mysql" => MySql::from_arg_matches(matches).map(Origin::MySql),
+            "mysql" => Ok(Origin::MySql(
+                MySql::from_arg_matches(matches)?,
+                MySqlAdditions::from_arg_matches(matches)?,
+            )),
             _ => Oracle::from_arg_matches(matches).map(Origin::Oracle),
         }
     }

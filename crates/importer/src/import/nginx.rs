@@ -12,6 +12,7 @@ use crate::rows::{Kind, LogFormat, Reading};
 
 pub fn open(flags: &Nginx, records: &Records, around: Surroundings<'_>) -> Result<Table, Error> {
     let mut format = LogFormat::new(&flags.log_format).map_err(Error::Refused)?;
+    format.ignored.clone_from(&flags.text.ignore_value);
     let usual_ip = Some("remote_addr").filter(|name| format.has_variable(name));
     let ip = flags.ip_from.as_deref().or(usual_ip).filter(|_| matches!(records, Records::Event(_)));
     let (properties, kept) = (listed(&flags.text.property_list), listed(&flags.text.skip_identify));
@@ -62,6 +63,7 @@ pub fn open(flags: &Nginx, records: &Records, around: Surroundings<'_>) -> Resul
         format: Arc::clone(&format) as _,
         header: None,
         header_lines: 0,
+        allows_sep_line: false,
         encoding_cure,
         is_strict: false,
     };

@@ -9,8 +9,10 @@ use sareplay_engine::{Error, Source};
 use sareplay_parser::string;
 
 use super::Records;
+use super::cell::CellReader;
+use super::csv::ESCAPE_CURE;
 use super::flags::{Event, Refinements};
-use super::infer::{BOOL, DATE, NUMBER, Spelling, TEXT, WITH_COMMA, YEAR_LAST};
+use super::infer::{self, BOOL, DATE, Doubt, NUMBER, Spelling, TEXT};
 use super::mapper::{Field, Form, LIB_VERSION, RowMapper, Time, lib_block};
 use super::survey::{Findings, Seen, Survey};
 use super::table::{Supply, Table, Traits};
@@ -100,7 +102,10 @@ pub fn make(
         draft.add_property(column, findings.as_ref().map(|it| &it.columns[column]), &mut project);
     }
     draft.mapper.head.insert_str(1, &project.unwrap_or_default());
-    findings.inspect(|findings| draft.check_time(findings));
+    if let Some(findings) = &findings {
+        draft.check_time(findings);
+        draft.check_backslashes(findings);
+    }
     draft.finish(around)
 }
 
@@ -173,8 +178,7 @@ impl Draft {
             fields: Vec::new(),
             properties: Vec::new(),
             tail: String::new(),
-            ignored: table.ignored.clone(),
-            keeps_empty_text: matches!(table.traits, Traits::Query { .. }),
+            cells: CellReader::of(&table),
             spelling: Arc::new(spelling),
             clock: around.options.clock.clone(),
         };
@@ -226,7 +230,8 @@ impl Draft {
             } else {
                 None
             },
-            ignored: self.table.ignored.clone(),
+            cells: self.mapper.cells.clone(),
+            watches_backslashes: self.table.presumes_no_escapes,
             sample: self.table.sample,
             spelling: Arc::clone(&self.mapper.spelling),
         };
@@ -302,29 +307,24 @@ impl Draft {
     fn form(&mut self, column: usize, seen: Option<&Seen>) -> Form {
         self.refuse_bytes(column);
         let (stated, looks) = (self.table.columns[column].kind, seen.map_or(0, Seen::looks));
-        let kind = stated.unwrap_or(match looks {
-            BOOL => Kind::Bool,
-            DATE => Kind::Date,
-            NUMBER => Kind::Number,
-            _ => Kind::Text,
-        });
-        let doubt = match (looks & !NUMBER, looks & !DATE) {
-            (WITH_COMMA, _) => Some(
-                "has a comma before decimals or between thousands; say which with --decimal_mark , or --decimal_mark .",
-            ),
-            (_, YEAR_LAST) => Some(
-                "may have its day or its month first; say which with --date_format, as in %d/%m/%Y",
-            ),
-            _ => None,
+        let kind = stated.unwrap_or(infer::kind(looks));
+        let is_settled = |doubt: &Doubt| {
+            matches!(stated, Some(Kind::Text | Kind::List))
+                || (*doubt == Doubt::CodeOrNumber && stated.is_some())
         };
-        if let Some((doubt, (line, text))) =
-            doubt.zip(seen.and_then(|seen| seen.ambiguous.as_ref()))
+        if let Some(doubt) = Doubt::of(looks).filter(|doubt| !is_settled(doubt))
+            && let Some((line, text)) = seen.and_then(|seen| seen.ambiguous.as_ref())
             && self.table.traits == Traits::Csv
-            && !matches!(stated, Some(Kind::Text | Kind::List))
         {
             let (name, text) = (&self.columns[column].name, Value::from(&**text));
+            let flags = match doubt {
+                Doubt::DecimalMark => "--decimal_mark , or --decimal_mark .".to_owned(),
+                Doubt::DayOrMonthFirst => "--date_format, as in %d/%m/%Y".to_owned(),
+                Doubt::CodeOrNumber => format!("--column_type '{name}=string' or '{name}=number'"),
+            };
             self.problems.push(format!(
-                "column `{name}`, line {line}: {text} {doubt} (--skip_identify keeps it as text)"
+                "column `{name}`, line {line}: {text} {}; say which with {flags} (--skip_identify keeps it as text)",
+                doubt.question()
             ));
         }
         if let Some((line, text)) = seen.and_then(|seen| seen.text.as_ref())
@@ -357,6 +357,15 @@ impl Draft {
                 "column `{}`, line {line}: {}",
                 self.columns[*column].name,
                 reader.misfit(text)
+            ));
+        }
+    }
+
+    fn check_backslashes(&mut self, findings: &Findings) {
+        if let Some((line, text)) = findings.backslashes.doubt() {
+            self.problems.push(format!(
+                "line {line}: {} has a backslash; if that is an escape, as databases write them, {ESCAPE_CURE}",
+                Value::from(&**text)
             ));
         }
     }
@@ -400,6 +409,7 @@ impl Draft {
         let notes =
             [table.notes, table.remarks.map(|remarks| remarks()).unwrap_or_default()].concat();
         let opened = Opened::new(Rows { bytes, reading, mapper: Arc::new(mapper) }, table.inputs);
+        let opened = Opened { settings: table.settings, ..opened };
         Ok(Plan { columns, problems, notes, display_names: table.display_names, opened })
     }
 }

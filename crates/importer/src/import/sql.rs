@@ -2,16 +2,21 @@
 
 use sareplay_engine::Error;
 
-use super::flags::{MySql, Oracle, Sql, listed};
+use super::flags::{MySql, MySqlAdditions, Oracle, Sql, listed};
 use super::table::{Supply, Table, TableColumn, TextFile, Traits};
 use crate::Surroundings;
 use crate::rows::{self, Kind, Reading};
-use crate::sql::{Database, Prepared, Query, System};
+use crate::sql::{Database, Prepared, Query, System, Tls};
 
-pub fn open_mysql(flags: &MySql, around: Surroundings<'_>) -> Result<Table, Error> {
+pub fn open_mysql(
+    flags: &MySql,
+    additions: &MySqlAdditions,
+    around: Surroundings<'_>,
+) -> Result<Table, Error> {
     let database = Database {
         port: Some(flags.port),
         name: flags.db.clone(),
+        tls: Tls::new(additions.ssl_mode.unwrap_or_default(), additions.ssl_ca.clone()),
         ..Database::new(System::MySql, &flags.host)
     };
     open(&flags.sql, database, around)
@@ -48,6 +53,10 @@ fn open(flags: &Sql, database: Database, around: Surroundings<'_>) -> Result<Tab
             (prepared.queries[0].1.clone(), Supply::Query(prepared), sql)
         }
     };
+    let (note, ca_file) = match &supply {
+        Supply::Query(prepared) => (prepared.note.clone(), prepared.ca_file.clone()),
+        Supply::Sheets(..) => (None, None),
+    };
     let is_upper_case = !flags.case_sensitive.unwrap_or(!is_oracle);
     let columns = columns.into_iter().map(|(name, kind)| {
         let name = if is_upper_case { name.to_uppercase() } else { name };
@@ -68,6 +77,8 @@ fn open(flags: &Sql, database: Database, around: Surroundings<'_>) -> Result<Tab
             sql.replace(['\t', '\n'], " ")
         ),
         inputs: file.into_iter().map(|file| file.input).collect(),
+        settings: ca_file.into_iter().collect(),
+        notes: note.into_iter().collect(),
         ..Table::default()
     };
     for name in listed(&flags.bool_property_list) {

@@ -4,10 +4,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use sareplay_engine::{Chain, Concurrency, Error, Options, replay};
 
-use super::infer::{Spelling, TEXT, WITH_COMMA, YEAR_LAST, is_year_last};
+use super::cell::CellReader;
+use super::infer::{AMBIGUOUS, PLACEHOLDER, Spelling, TEXT, is_year_last};
 use super::time::TimeReader;
 use crate::Surroundings;
-use crate::rows::{Batch, Files, Mapper, Reading, Rows, Sheet, Skip};
+use crate::decorations::NULL;
+use crate::rows::{Batch, Cell, Files, Mapper, Reading, Rows, Sheet, Skip};
 
 /// How many rows of a chunk are still looked at in a column that is known to be text.
 const GLANCE: u64 = 8;
@@ -30,7 +32,8 @@ pub struct Seen {
 impl Seen {
     /// The looks that decide the type. A column that is empty in the sample has all its rows decide.
     pub fn looks(&self) -> u8 {
-        if self.sampled == 0 { self.all } else { self.sampled }
+        let looks = |all: u8| all & !PLACEHOLDER;
+        if looks(self.sampled) == 0 { looks(self.all) } else { looks(self.sampled) }
     }
 }
 
@@ -42,6 +45,43 @@ pub struct Findings {
     /// The first time that could not be read, and the first of those with its year last.
     pub bad_time: Example,
     pub ambiguous_time: Example,
+    pub backslashes: Backslashes,
+}
+
+/// The signs that a backslash is an escape in a file.
+#[derive(Default)]
+pub struct Backslashes {
+    has_null: bool,
+    has_ragged_row: bool,
+    /// The first cell that has what may be an escape.
+    within: Example,
+    /// The first that ends in a backslash, as if its delimiter or line break were escaped.
+    at_end: Example,
+}
+
+impl Backslashes {
+    /// A cell that would be misread if they are escapes, when the file gives reason to think so.
+    pub fn doubt(&self) -> Option<&(u64, String)> {
+        let within = self.within.iter().filter(|_| self.has_null);
+        within.chain(self.at_end.iter().filter(|_| self.has_null || self.has_ragged_row)).min()
+    }
+
+    #[cold]
+    fn see(&mut self, line: u64, cells: &[Cell<'_>]) {
+        for cell in cells.iter().flatten() {
+            let example = || (line, String::from(&**cell));
+            if cell == NULL {
+                self.has_null = true;
+            } else if cell.ends_with('\\') {
+                self.at_end.get_or_insert_with(example);
+            } else if [r"\\", "\\\"", r"\n", r"\r", r"\t", r"\0", "\\\n"]
+                .iter()
+                .any(|it| cell.contains(it))
+            {
+                self.within.get_or_insert_with(example);
+            }
+        }
+    }
 }
 
 pub struct Survey {
@@ -49,7 +89,8 @@ pub struct Survey {
     /// The columns to look at.
     pub wanted: Vec<usize>,
     pub time: Option<(usize, TimeReader)>,
-    pub ignored: Vec<String>,
+    pub cells: CellReader,
+    pub watches_backslashes: bool,
     pub sample: Option<u64>,
     pub spelling: Arc<Spelling>,
 }
@@ -84,32 +125,31 @@ impl Mapper for Surveyor {
         let mut found =
             Findings { columns: vec![Seen::default(); survey.width], ..Findings::default() };
         let sample_left = survey.sample.map_or(0, |rows| rows.saturating_sub(total().rows));
+        let has_backslashes =
+            survey.watches_backslashes && memchr::memchr(b'\\', &batch.feed.bytes).is_some();
         batch.for_each(|row, _| {
             found.rows += 1;
+            if has_backslashes && row.text.contains('\\') {
+                found.backslashes.see(row.line, row.cells);
+            }
             if row.cells.len() != survey.width {
+                found.backslashes.has_ragged_row = true;
                 return Err(Skip::Ignored);
             }
-            let cell = |index: usize| {
-                row.cells[index]
-                    .as_deref()
-                    .filter(|cell| !cell.is_empty() && !survey.ignored.iter().any(|it| it == cell))
-            };
+            let cell = |index: usize| survey.cells.read(&row.cells[index]);
             for &index in &survey.wanted {
                 let (seen, is_sampled) = (&mut found.columns[index], found.rows <= sample_left);
-                let Some(cell) =
-                    cell(index).filter(|_| seen.all & TEXT == 0 || found.rows <= GLANCE)
-                else {
+                if seen.all & TEXT != 0 && found.rows > GLANCE {
                     continue;
-                };
+                }
+                let Some(cell) = cell(index) else { continue };
                 let look = survey.spelling.look(cell);
                 if seen.all & look == 0 {
-                    let example = || (row.line, cell.to_owned());
+                    let example = || (row.line, cell.text.to_owned());
                     seen.first.get_or_insert_with(example);
                     seen.text = seen.text.take().or((look == TEXT).then(example));
-                    seen.ambiguous = seen
-                        .ambiguous
-                        .take()
-                        .or((look & (WITH_COMMA | YEAR_LAST) != 0).then(example));
+                    seen.ambiguous =
+                        seen.ambiguous.take().or((look & AMBIGUOUS != 0).then(example));
                 }
                 seen.all |= look;
                 seen.sampled |= if is_sampled { look } else { 0 };
@@ -117,7 +157,7 @@ impl Mapper for Surveyor {
             if let Some((index, reader)) = &survey.time
                 && let Some(cell) = cell(*index)
             {
-                found.see_time((row.line, cell), reader, &survey.spelling);
+                found.see_time((row.line, cell.text), reader, &survey.spelling);
             }
             Err(Skip::Ignored)
         })?;
@@ -157,6 +197,10 @@ impl Findings {
             earlier(&mut own.ambiguous, other.ambiguous);
         }
         (self.rows, self.has_time) = (self.rows + other.rows, self.has_time || other.has_time);
+        self.backslashes.has_null |= other.backslashes.has_null;
+        self.backslashes.has_ragged_row |= other.backslashes.has_ragged_row;
+        earlier(&mut self.backslashes.within, other.backslashes.within);
+        earlier(&mut self.backslashes.at_end, other.backslashes.at_end);
         earlier(&mut self.bad_time, other.bad_time);
         earlier(&mut self.ambiguous_time, other.ambiguous_time);
     }

@@ -1,7 +1,7 @@
 //! What a CSV file, a log and a query have in common, once their columns are known.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
 use sareplay_core::Heading;
@@ -27,12 +27,16 @@ pub struct Table {
     pub traits: Traits,
     /// The texts that stand for an empty cell.
     pub ignored: Vec<String>,
+    /// Whether nobody has said what a backslash means.
+    pub presumes_no_escapes: bool,
     /// How many rows decide the types, if not all.
     pub sample: Option<u64>,
     /// What `$lib_detail` says.
     pub detail: String,
     /// The files that are read.
     pub inputs: Vec<Input>,
+    /// The other files that are read.
+    pub settings: Vec<PathBuf>,
     pub notes: Vec<String>,
     /// Says what was noticed once the rows have been seen.
     pub remarks: Option<Box<dyn Fn() -> Vec<String>>>,

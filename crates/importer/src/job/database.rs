@@ -3,11 +3,10 @@
 use regex::Regex;
 use sareplay_core::Clock;
 use sareplay_engine::Error;
-use sareplay_reader::Progress;
 
 use super::JobSettings;
 use super::document::{Node, Parsed};
-use crate::sql::{Database, Prepared, Query, Results, System};
+use crate::sql::{Database, Prepared, Query, System, databases_at, split_list};
 
 const MAX_TABLES: u32 = 10_000;
 
@@ -53,26 +52,19 @@ impl Queries {
         Ok(Queries(all))
     }
 
-    /// Starts the queries, and gives the fewest columns that any has.
-    pub fn start(
-        self,
-        chunk_size: usize,
-        progress: &Progress,
-    ) -> Result<(Results, Option<usize>), Error> {
+    /// Connects, and has each query accepted.
+    pub fn prepare(self) -> Result<Vec<Prepared>, Error> {
         let prepare =
             |(place, queries): (Place, _)| Prepared::new(&place.map_err(Error::Refused)?, queries);
-        let prepared: Vec<_> = self.0.into_iter().map(prepare).collect::<Result<_, _>>()?;
-        let width =
-            prepared.iter().flat_map(|it| &it.queries).map(|(_, columns)| columns.len()).min();
-        Ok((Results::start(prepared, chunk_size, progress)?, width))
+        self.0.into_iter().map(prepare).collect()
     }
 }
 
 fn place(connection: Node<'_>, parameter: Node<'_>, settings: &JobSettings) -> Parsed<Place> {
     let urls = connection.list("jdbcUrl");
     if !urls.is_empty() {
-        let parse = |url: Node<'_>| Database::from_url(url.text()?).map_err(|why| url.flaw(why));
-        return urls.into_iter().map(parse).collect::<Parsed<_>>().map(Ok);
+        let parse = |url: Node<'_>| databases_at(url.text()?).map_err(|why| url.flaw(why));
+        return urls.into_iter().map(parse).collect::<Parsed<Vec<_>>>().map(|all| Ok(all.concat()));
     }
     let name = connection.get("datasource").or(parameter.get("datasource"));
     let name =
@@ -82,7 +74,7 @@ fn place(connection: Node<'_>, parameter: Node<'_>, settings: &JobSettings) -> P
     let url = settings.datasources.get(name).cloned().or_else(|| std::env::var(&variable).ok());
     Ok(url
         .ok_or_else(|| format!("give its URL with --datasource {name}=URL, or in {variable}"))
-        .and_then(|url| Database::from_url(&url).map(|only| vec![only]))
+        .and_then(|url| databases_at(&url))
         .map_err(|why| format!("the datasource `{name}`: {why}")))
 }
 
@@ -94,9 +86,10 @@ fn complete(database: &mut Database, parameter: Node<'_>, clock: &Clock) -> Pars
     ] {
         parameter.text_of(key)?.inspect(|&text| text.clone_into(field));
     }
-    let statements = parameter.list("session").into_iter().map(|it| it.text().map(String::from));
-    database.session = statements.collect::<Parsed<_>>()?;
-    database.zone = clock.zone().iana_name().map(String::from);
+    for statement in parameter.list("session") {
+        database.session.push(statement.text()?.to_owned());
+    }
+    database.zone = Some(clock.zone().clone());
     Ok(())
 }
 
@@ -120,20 +113,21 @@ fn queries(connection: Node<'_>, parameter: Node<'_>, count: &mut usize) -> Pars
             parameter.need("column")?.items().into_iter().map(Node::text).collect::<Parsed<_>>()?;
         let condition = parameter.text_of("where")?.filter(|text| !text.trim().is_empty());
         let condition = condition.map(|text| format!(" WHERE {text}")).unwrap_or_default();
-        for name in expand(table)? {
+        let names = split_list(table.text()?, ',').into_iter().map(|text| expand(text, table));
+        for name in names.collect::<Parsed<Vec<_>>>()?.concat() {
             let sql = format!("SELECT {} FROM {name}{condition}", columns.join(", "));
             queries.push(Query { name: name.into(), sql });
         }
+    }
+    if queries.is_empty() {
+        return Err(connection.flaw("`table` names no table"));
     }
     Ok(queries)
 }
 
 /// `t_[00-03]` is four tables.
-fn expand(table: Node<'_>) -> Parsed<Vec<String>> {
-    let (range, text) = (
-        Regex::new(r"^(.*)\[([0-9]{1,9})-([0-9]{1,9})\](.*)$").expect("it is valid"),
-        table.text()?.trim(),
-    );
+fn expand(text: &str, table: Node<'_>) -> Parsed<Vec<String>> {
+    let range = Regex::new(r"^(.*)\[([0-9]{1,9})-([0-9]{1,9})\](.*)$").expect("it is valid");
     let Some((_, [before, first, last, after])) = range.captures(text).map(|it| it.extract())
     else {
         return Ok(vec![text.to_owned()]);

@@ -8,9 +8,10 @@ use sareplay_core::Clock;
 use sareplay_engine::{Concurrency, Error};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::reader::{Field, Fields};
+use super::reader::{Field, Fields, too_few};
 use super::record::{MAX_STRING_UNITS, Resolved};
 use super::writer::{Column, Writer};
+use crate::decorations::of_formula;
 use crate::rows::{Batch, Cell, Kind, Mapper, Skip};
 
 pub struct JobMapper {
@@ -78,7 +79,7 @@ impl JobMapper {
             if column.index >= width {
                 return Err(self.fault(
                     column,
-                    format!("its index is {}, and the row has {width} fields", column.index).into(),
+                    format!("its index is {}, and {}", column.index, too_few(width)).into(),
                 ));
             }
             let mut value = field(column.index);
@@ -114,9 +115,15 @@ impl Mapper for JobMapper {
         // Without its folder, so that the IDs are the same on any host.
         let file = xxh3_64(feed.file.rsplit(['/', '\\']).next().unwrap_or_default().as_bytes());
 
-        let (mut values, mut row) = (Vec::new(), Resolved::new(&self.writer, &self.clock));
+        let is_of_file = !matches!(self.fields, Fields::Headed);
+        let has_formulas = is_of_file && memchr::memmem::find(&feed.bytes, b"=\"").is_some();
+        let (mut values, mut row) =
+            (Vec::new(), Resolved::new(&self.writer, &self.clock, is_of_file));
         batch.for_each(|source, out| {
             row.start(xxh3_64_with_seed(source.text.as_bytes(), file ^ source.line));
+            if has_formulas {
+                source.cells.iter_mut().flatten().for_each(undo_formula);
+            }
             if let Fields::Strings = self.fields {
                 let text =
                     |index: usize| source.cells[index].clone().map_or(Value::Null, Value::Text);
@@ -136,6 +143,12 @@ impl Mapper for JobMapper {
             true => Concurrency::Ordered,
             false => Concurrency::Parallel,
         }
+    }
+}
+
+fn undo_formula(cell: &mut Cow<'_, str>) {
+    if let Some(text) = of_formula(cell) {
+        *cell = text.to_owned().into();
     }
 }
 

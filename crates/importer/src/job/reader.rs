@@ -1,5 +1,6 @@
 //! The reader of a job, whichever it is.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use super::stream::Stream;
 use super::txtfile::TextFiles;
 use super::{JobSettings, Speed, Step};
 use crate::rows::{Cell, Files, Kind, Reading, Sheet, unpack_rejects};
-use crate::sql::System;
+use crate::sql::{Results, System};
 use crate::{Surroundings, cells};
 
 pub enum Reader {
@@ -41,15 +42,22 @@ impl Field {
             Field::Cell(index, kind) => (*index, *kind, &[][..]),
             Field::Date(index, patterns) => (*index, Kind::Date, &patterns[..]),
         };
-        let past_end = || format!("it reads field {index}, and the row has {} fields", cells.len());
-        let Some(text) = cells.get(index).ok_or_else(past_end)? else {
-            return Ok(Value::Null);
+        let past_end = || format!("it reads field {index}, and {}", too_few(cells.len()));
+        let text = match cells.get(index).ok_or_else(past_end)? {
+            Some(text) if kind == Kind::Text || !text.trim_ascii().is_empty() => text,
+            _ => return Ok(Value::Null),
         };
         match patterns.iter().find_map(|pattern| pattern.millisecond(text, zone)) {
             Some(instant) => Ok(Value::Date(instant)),
             None => cells::read(text.clone(), kind, zone),
         }
     }
+}
+
+/// Says that a row of a file has only `width` fields.
+#[cold]
+pub fn too_few(width: usize) -> String {
+    format!("the row has {width} fields; check the reader's `fieldDelimiter`")
 }
 
 pub enum Fields {
@@ -113,8 +121,17 @@ impl Reader {
                 return Ok(of_table(Box::new(stream.rows(chunk_size)), Some(width)));
             }
             (Reader::Database(queries), None) => {
-                let (results, width) = queries.start(chunk_size, around.progress)?;
-                return Ok(of_table(Box::new(results), width));
+                let all = queries.prepare()?;
+                let width =
+                    all.iter().flat_map(|it| &it.queries).map(|(_, columns)| columns.len()).min();
+                let settings = all.iter().filter_map(|it| it.ca_file.clone()).collect();
+                let notes = BTreeSet::from_iter(all.iter().filter_map(|it| it.note.clone()));
+                let results = Box::new(Results::start(all, chunk_size, around.progress)?);
+                return Ok(OpenReader {
+                    settings,
+                    notes: Vec::from_iter(notes),
+                    ..of_table(results, width)
+                });
             }
             (Reader::Text(files), None) => {
                 settings = files.files(around.folder)?;

@@ -12,6 +12,7 @@ use super::writer::{
     TOKEN, USER_LOGIN, Writer, check_job_name,
 };
 use crate::cells;
+use crate::decorations::{id_of_file, unpadded};
 use crate::names::check_id;
 
 pub const MAX_STRING_UNITS: usize = 8192;
@@ -22,6 +23,8 @@ const LIB_BLOCK: &str = r#","lib":{"$lib":"Java","$lib_version":"3.2.0","$lib_me
 pub struct Resolved<'a> {
     writer: &'a Writer,
     zone: &'a TimeZone,
+    /// Whether the row is a file's, in which an exporter may have dressed the ID up.
+    is_of_file: bool,
     now: i64,
     seed: u64,
     /// One for each of the writer's slots.
@@ -32,11 +35,12 @@ pub struct Resolved<'a> {
 }
 
 impl<'a> Resolved<'a> {
-    pub fn new(writer: &'a Writer, clock: &'a Clock) -> Resolved<'a> {
+    pub fn new(writer: &'a Writer, clock: &'a Clock, is_of_file: bool) -> Resolved<'a> {
         let (values, now) = (vec![Value::Null; writer.slots.len()], clock.millisecond());
         Resolved {
             writer,
             zone: clock.zone(),
+            is_of_file,
             now,
             seed: 0,
             values,
@@ -182,6 +186,8 @@ impl<'a> Resolved<'a> {
     ) -> Result<Cow<'_, str>, String> {
         let id = match self.values[slot].borrowed() {
             Value::Null => Err("it is empty, and the record needs it".to_owned()),
+            Value::Text(Cow::Borrowed(text)) if self.is_of_file => Ok(id_of_file(text)),
+            Value::Text(Cow::Borrowed(text)) => Ok(unpadded(text).into()),
             value => value.into_text(),
         };
         id.and_then(|id| check(&id).map(|()| id)).map_err(|why| self.at(slot, why))

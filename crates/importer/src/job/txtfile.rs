@@ -14,7 +14,8 @@ use sareplay_reader::{DotFiles, Input};
 
 use super::document::{Node, Parsed};
 use super::reader::{Field, Fields};
-use crate::rows::{Blank, Dialect, Kind, Reading, Sheet};
+use crate::decorations::NULL;
+use crate::rows::{Blank, Dialect, Escapes, Kind, Reading, Sheet, delimiter};
 
 pub struct TextFiles {
     paths: Vec<String>,
@@ -60,6 +61,7 @@ impl TextFiles {
                 format: Arc::new(dialect(parameter, encoding)?),
                 header: None,
                 header_lines: parameter.flag_of("skipHeader")?.unwrap_or(false).into(),
+                allows_sep_line: true,
                 encoding_cure: "set the reader's `encoding`, such as GBK",
                 is_strict: false,
             },
@@ -89,26 +91,28 @@ impl TextFiles {
 }
 
 fn dialect(parameter: Node<'_>, encoding: &'static Encoding) -> Parsed<Dialect> {
-    let character = |node: Node<'_>| match node.text()? {
-        r"\t" => Ok('\t'),
-        text => text.parse().map_err(|_| node.flaw("expected one character")),
-    };
-    let ascii = |node: Node<'_>| {
-        (u8::try_from(character(node)?).ok().filter(u8::is_ascii))
-            .ok_or_else(|| node.flaw("it must be ASCII"))
+    let named = |node: Node<'_>| delimiter::named(node.text()?).map_err(|why| node.flaw(why));
+    let ascii = |node: Node<'_>| match *named(node)?.as_bytes() {
+        [byte] => Ok(byte),
+        _ => Err(node.flaw("expected one ASCII character")),
     };
     let config = parameter.get("csvReaderConfig").unwrap_or(parameter);
-    let delimiter = config.get("delimiter").or(parameter.get("fieldDelimiter"));
-    let mut dialect = Dialect::new(delimiter.map_or(Ok(','), character)?, encoding);
+    let delimiter =
+        config.get("delimiter").or(parameter.get("fieldDelimiter")).map(named).transpose()?;
+    let mut dialect = Dialect::new(delimiter.as_deref().unwrap_or(","), encoding);
     let is_on = |key, by_default| Ok(config.flag_of(key)?.unwrap_or(by_default));
     dialect.quote = is_on("useTextQualifier", true)?
         .then_some(config.get("textQualifier").map_or(Ok(b'"'), ascii)?);
     dialect.comment =
         is_on("useComments", false)?.then_some(config.get("comment").map_or(Ok(b'#'), ascii)?);
     dialect.trims = is_on("trimWhitespace", true)?;
-    dialect.has_backslashes = config.number_of("escapeMode", "1 or 2")? == Some(2);
+    dialect.escapes = match config.number_of("escapeMode", "1 or 2")? {
+        None => Escapes::Presumed("set the `escapeMode` of `csvReaderConfig` to 2, and else to 1"),
+        Some(2) => Escapes::InQuotes,
+        Some(_) => Escapes::None,
+    };
     dialect.blank = if is_on("skipEmptyRecords", true)? { Blank::All } else { Blank::None };
-    dialect.null = parameter.member("nullFormat").map(Node::text).transpose()?.map(String::from);
+    dialect.null = Some(parameter.member("nullFormat").map_or(Ok(NULL), Node::text)?.to_owned());
     Ok(dialect)
 }
 

@@ -4,7 +4,7 @@ use sareplay_core::{Feed, NoRecord, Translation};
 use sareplay_engine::Error;
 
 use super::transcode::Transcoded;
-use super::{Cell, Mapper, Reading};
+use super::{Cell, Mapper, Reading, delimiter};
 
 /// Why a row gives no record.
 #[derive(Debug)]
@@ -80,6 +80,10 @@ impl<'a> Batch<'a> {
         let Batch { feed, text, transcoded, reading, out } = self;
         let has_mark = feed.first_line == 1 && text.starts_with('\u{FEFF}');
         let (mut start, mut next_line) = (if has_mark { '\u{FEFF}'.len_utf8() } else { 0 }, 0);
+        let has_sep_line = reading.allows_sep_line
+            && feed.first_line == 1
+            && delimiter::of_first_line(text).is_some();
+        let header_lines = reading.header_lines + u64::from(has_sep_line);
         let mut cells = Vec::new();
         while start < text.len() {
             cells.clear();
@@ -107,7 +111,7 @@ impl<'a> Batch<'a> {
                 None if reading.header.as_deref() == Some(row.trim_start_matches('\u{FEFF}')) => {
                     continue;
                 }
-                Some(Skip::Dirty(_)) | None if line <= reading.header_lines => continue,
+                Some(Skip::Dirty(_)) | None if line <= header_lines => continue,
                 _ => {}
             }
             let mut fatal = None;

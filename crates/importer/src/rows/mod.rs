@@ -17,7 +17,7 @@ use sareplay_engine::{Concurrency, Error, Patience, Source, Translator};
 use sareplay_reader::Framing;
 
 pub use self::batch::{Batch, Skip};
-pub use self::csv::{Blank, Dialect};
+pub use self::csv::{Blank, Dialect, Escapes, delimiter};
 pub use self::files::{Files, Sheet, unpack_rejects};
 pub use self::kind::Kind;
 pub use self::nginx::LogFormat;
@@ -67,6 +67,8 @@ pub struct Reading {
     pub format: Arc<dyn Format>,
     /// How many lines at the top of each input are not rows.
     pub header_lines: u64,
+    /// Whether a line such as `sep=;` may come before those.
+    pub allows_sep_line: bool,
     /// A header that is passed over wherever it comes, as in files that were joined.
     pub header: Option<String>,
     /// What to do about text that is not in the encoding.
@@ -83,6 +85,7 @@ impl Reading {
             format: Arc::new(Table),
             header: None,
             header_lines: 0,
+            allows_sep_line: false,
             encoding_cure,
             is_strict: false,
         }

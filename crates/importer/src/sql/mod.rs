@@ -1,11 +1,17 @@
 //! The rows of queries, streamed over read-only connections as the text of a [`Table`].
 
 mod address;
+mod jdbc;
 mod mysql;
+mod options;
 #[cfg(feature = "oracle")]
 mod oracle;
 mod postgres;
+mod split;
+mod tls;
+mod zone;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{io, mem, thread};
@@ -16,8 +22,12 @@ use sareplay_engine::{Error, Patience, Source};
 use sareplay_reader::Progress;
 
 pub use self::address::{Database, System};
+pub use self::jdbc::databases_at;
+pub use self::split::split_list;
+pub use self::tls::{Tls, TlsMode};
 use crate::rows::{Kind, Table, TableWriter};
 
+const NAME_AUTHORITY: &str = "name its authority with sslrootcert=FILE in a URL, or with --ssl_ca";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub type Columns = Vec<(String, Kind)>;
@@ -42,13 +52,19 @@ pub struct Query {
 pub struct Prepared {
     connection: Box<dyn Connection>,
     pub queries: Vec<(Query, Columns)>,
+    /// What the user should know of the connection.
+    pub note: Option<String>,
+    pub ca_file: Option<PathBuf>,
 }
 
 impl Prepared {
     /// Connects to the first of the `alternatives` that answers, of which there is at least one.
     pub fn new(alternatives: &[Database], queries: Vec<Query>) -> Result<Prepared, Error> {
-        let connect = |to: &Database| connect(to).map_err(|error| failure(to, &*error));
-        let mut connection = connect(&alternatives[0]).or_else(|first| {
+        let connect = |to: &Database| match connect(to) {
+            Ok((connection, mode)) => Ok((connection, note(to, mode), to.tls.ca_file.clone())),
+            Err(error) => Err(failure(to, &*error)),
+        };
+        let (mut connection, note, ca_file) = connect(&alternatives[0]).or_else(|first| {
             alternatives[1..].iter().find_map(|other| connect(other).ok()).ok_or(first)
         })?;
         let mut described = Vec::new();
@@ -61,11 +77,35 @@ impl Prepared {
             }
             described.push((Query { name, sql }, columns));
         }
-        Ok(Prepared { connection, queries: described })
+        Ok(Prepared { connection, queries: described, note, ca_file })
     }
 }
 
-fn connect(to: &Database) -> Outcome<Box<dyn Connection>> {
+/// Also gives the mode that the connection has.
+fn connect(to: &Database) -> Outcome<(Box<dyn Connection>, TlsMode)> {
+    let refuses_tls = |error: &sareplay_core::Error| {
+        error.downcast_ref().is_some_and(mysql::refuses_tls)
+            || error.downcast_ref().is_some_and(postgres::refuses_tls)
+    };
+    match connect_exactly(to) {
+        Err(error) if to.tls.mode == TlsMode::Preferred && refuses_tls(&error) => {
+            connect(&Database { tls: Tls::new(TlsMode::Disabled, None), ..to.clone() })
+        }
+        connected => Ok((connected?, to.tls.mode)),
+    }
+}
+
+fn note(to: &Database, mode: TlsMode) -> Option<String> {
+    let unverified = "the database server is unverified";
+    match mode {
+        _ if to.system == System::Oracle || to.tls.mode == TlsMode::Disabled => None,
+        TlsMode::Disabled => Some(format!("{unverified}, and offers no TLS that sareplay speaks")),
+        TlsMode::Preferred | TlsMode::Required => Some(format!("{unverified}; {NAME_AUTHORITY}")),
+        TlsMode::VerifyCa | TlsMode::VerifyIdentity => None,
+    }
+}
+
+fn connect_exactly(to: &Database) -> Outcome<Box<dyn Connection>> {
     Ok(match to.system {
         System::MySql => Box::new(mysql::connect(to)?),
         System::Postgres => Box::new(postgres::connect(to)?),
@@ -86,12 +126,14 @@ fn failure(name: impl ToString, error: &(dyn std::error::Error + 'static)) -> Er
         Some(::mysql::Error::DriverError(from_driver)) => from_driver.to_string(),
         _ => cause.to_string(),
     };
-    let cure = if message.contains("UnknownIssuer") {
-        "; name its authority with sslrootcert=FILE in the URL"
-    } else {
-        ""
+    let cure = match &message {
+        it if it.contains("UnknownIssuer") => format!("; {NAME_AUTHORITY}"),
+        it if it.contains("not valid for name") => {
+            "; the mode verify-ca does not check the name".to_owned()
+        }
+        _ => String::new(),
     };
-    Error::read(name, io::Error::other(message.replace('\n', " ") + cure))
+    Error::read(name, io::Error::other(message.replace('\n', " ") + &cure))
 }
 
 /// The rows of one query, on their way to the run.

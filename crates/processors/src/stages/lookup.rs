@@ -2,8 +2,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use sareplay_core::{Batch, Json, Kind, Path, Processor, Result, path};
-use sareplay_importer::CsvTable;
+use sareplay_converters::date::write_datetime;
+use sareplay_core::{Batch, Kind, Path, Processor, Record, Result, path};
+use sareplay_importer::{CsvSpelling, CsvTable, TableValue};
 use serde::Deserialize;
 
 use crate::Settings;
@@ -14,10 +15,11 @@ pub const MANUAL: &str = r#"Joins a CSV file by key.
 
 | Key | Meaning |
 |---|---|
-| `file`, `encoding` | The file, which is held in memory. Its header and delimiter are found as `import` finds them. |
+| `file`, `encoding` | The file, which is held in memory. It is read as `import` reads one. |
 | `from`, `column` | The field to look up, and the column to find it in. No key may be there twice. |
 | `fields` | What to copy, as `{ path = column }`. By default each other column becomes a property. Empty cells are not copied. |
-| `text` | The columns to keep as text. The others are numbers or booleans if all their cells are. |
+| `text` | The columns to keep as text. The others are numbers, booleans or dates if all their cells are. |
+| `decimal_mark`, `date_format`, `backslash_escapes` | Say what `1,200`, `01/03/2024` and `\"` mean. A table that needs one is refused without it. |
 | `set` | Constants to set on a match, as for a list of IDs. |
 | `on_miss` | `"keep"` the record as it is (the default), `"drop"` it or `"reject"` it. |
 
@@ -46,6 +48,9 @@ out  {"properties":{"sku":71}}
 struct Written {
     file: PathBuf,
     encoding: Option<String>,
+    decimal_mark: Option<char>,
+    date_format: Option<String>,
+    backslash_escapes: Option<bool>,
     from: Path,
     column: String,
     fields: Option<Fields<String>>,
@@ -73,7 +78,7 @@ struct Table {
     written: Written,
     rows: HashMap<String, usize>,
     /// Each path, and its value for each row.
-    fields: Vec<(String, Vec<Option<Json>>)>,
+    fields: Vec<(String, Vec<Option<TableValue>>)>,
 }
 
 impl Lookup {
@@ -84,11 +89,16 @@ impl Lookup {
         let listed = written.fields.iter().flat_map(|fields| &fields.0);
         let wanted =
             listed.clone().map(|(_, column)| column).chain(&written.text).chain([&written.column]);
-        let csv = CsvTable::read(
-            &file,
-            sareplay_reader::encoding_named(encoding)?,
-            &Vec::from_iter(wanted.map(String::as_str)),
-        )?;
+        if written.decimal_mark.is_some_and(|mark| !matches!(mark, '.' | ',')) {
+            return Err(r#"`decimal_mark` is "." or ",""#.into());
+        }
+        let spelling = CsvSpelling {
+            encoding: sareplay_reader::encoding_named(encoding)?,
+            backslash_escapes: written.backslash_escapes,
+            decimal_mark: written.decimal_mark,
+            date_format: written.date_format.as_deref(),
+        };
+        let csv = CsvTable::read(&file, spelling, &Vec::from_iter(wanted.map(String::as_str)))?;
         let place = |name: &String| match Vec::from_iter(
             (0..csv.columns.len()).filter(|&at| csv.columns[at] == *name),
         )[..]
@@ -97,15 +107,13 @@ impl Lookup {
             _ => Err(format!("{} has two columns called `{name}`", file.display())),
         };
 
-        let (key, mut rows) = (place(&written.column)?, HashMap::default());
-        for (index, (line, cells)) in
-            csv.rows.iter().enumerate().filter(|(_, row)| !row.1[key].trim().is_empty())
-        {
-            if let Some(earlier) = rows.insert(cells[key].trim().to_owned(), index) {
+        let (keys, mut rows) =
+            (Vec::from_iter(csv.keys(place(&written.column)?)), HashMap::default());
+        for (index, &(line, key)) in keys.iter().enumerate() {
+            if let Some(earlier) = key.and_then(|key| rows.insert(key.to_owned(), index)) {
+                let (file, earlier) = (file.display(), keys[earlier].0);
                 return Err(format!(
-                    "{}: lines {} and {line} have the same key; remove one",
-                    file.display(),
-                    csv.rows[earlier].0
+                    "{file}: lines {earlier} and {line} have the same key; remove one"
                 )
                 .into());
             }
@@ -114,8 +122,10 @@ impl Lookup {
         let others = others.map(|name| (format!("properties.{}", path::escape(name)), name));
         let listed = listed.map(|(path, column)| (path.to_string(), column));
         let fields = listed.chain(others.filter(|_| written.fields.is_none()));
-        let fields = fields
-            .map(|(path, name)| Ok((path, csv.values(place(name)?, written.text.contains(name)))));
+        let fields = fields.map(|(path, name)| {
+            let values = csv.values(place(name)?, written.text.contains(name));
+            Ok((path, values.map_err(|why| format!("{}, {why}", file.display()))?))
+        });
         Ok(Lookup(Arc::new(Table { fields: fields.collect::<Result<_>>()?, rows, written })))
     }
 }
@@ -127,13 +137,12 @@ impl Processor for Lookup {
             let key = record.value(from).filter(|key| key.kind() != Kind::Null);
             match (key.and_then(|key| rows.get(&*text_of(key))), on_miss) {
                 (Some(&row), _) => {
-                    let copied = fields
-                        .iter()
-                        .filter_map(|(path, values)| Some((&**path, values[row].as_ref()?)));
-                    let constants = set.0.iter().map(|(path, value)| (&**path, &value.0));
-                    copied
-                        .chain(constants)
-                        .try_for_each(|(path, value)| record.set(path, value))?;
+                    for (path, values) in fields {
+                        if let Some(value) = &values[row] {
+                            copy(value, path, &mut record)?;
+                        }
+                    }
+                    set.0.iter().try_for_each(|(path, value)| record.set(path, &value.0))?;
                     record.send();
                 }
                 (None, OnMiss::Keep) => record.send(),
@@ -145,4 +154,17 @@ impl Processor for Lookup {
         }
         Ok(())
     }
+}
+
+#[inline]
+fn copy(value: &TableValue, path: &str, record: &mut Record<'_>) -> Result {
+    match value {
+        TableValue::Json(json) => record.set(path, json)?,
+        TableValue::Instant(instant) => {
+            let mut text = String::new();
+            write_datetime(record.clock().zone().to_datetime(*instant), &mut text);
+            record.set(path, text)?;
+        }
+    }
+    Ok(())
 }

@@ -1,6 +1,8 @@
 //! These need the servers that `scripts/integration.sh` starts.
 
+use std::net::TcpListener;
 use std::process::Command;
+use std::thread;
 
 use serde_json::{Value, json};
 
@@ -29,10 +31,11 @@ fn mysql(sql: &str) -> String {
 }
 
 pub fn postgres(sql: &str) -> String {
-    let address = format!(
-        "host=127.0.0.1 port={} user=replay password={PASSWORD} dbname=shop",
-        variable("PGPORT")
-    );
+    postgres_at(&variable("PGPORT"), sql)
+}
+
+fn postgres_at(port: &str, sql: &str) -> String {
+    let address = format!("host=127.0.0.1 port={port} user=replay password={PASSWORD} dbname=shop");
     administer("psql", &["-XAtq", "-v", "ON_ERROR_STOP=1", &address, "-c", sql])
 }
 
@@ -90,7 +93,7 @@ fn mysql_types() {
 
     let zoned = query_job(
         "mysql",
-        &(url("mysql") + "?serverTimezone=GMT-1"),
+        &(url("mysql") + "?serverTimezone=GMT-1&useLegacyDatetimeCode=false"),
         "SELECT uid, at FROM kinds",
         "uid at",
     );
@@ -214,15 +217,166 @@ fn a_query_that_fails_midway_leaves_no_output() {
 
 #[test]
 #[ignore = "needs scripts/integration.sh"]
-fn tls_to_a_database_is_verified() {
-    for system in ["mysql", "postgresql"] {
-        let run = |more: &str| {
-            query_job(system, &format!("{}?sslmode=require{more}", url(system)), "SELECT 1", "uid")
-                .run("job job -o out")
-        };
-        run("").says("certificate").exits(2);
-        run(&format!("&sslrootcert={}", variable("DATABASE_CERTIFICATE")))
-            .says("1 written")
-            .exits(0);
+fn a_list_of_tables_is_read_one_by_one() {
+    mysql(
+        "CREATE OR REPLACE TABLE l_a AS SELECT 1 AS uid; CREATE OR REPLACE TABLE l_b AS SELECT 2 AS uid",
+    );
+    let reader = json!({"column": ["*"], "connection": [{"jdbcUrl": [datasource("mysql")], "table": ["l_a, l_b"]}]});
+    let job = job(("mysql", reader), json!([{"name": "uid", "index": 0}]), json!({}));
+    let dir = Workdir::new().with("job", job.to_string());
+    dir.run("job job -o out").exits(0);
+    assert_eq!(dir.column("out", "/distinct_id"), r#"["1","2"]"#);
+}
+
+/// The first cell of a query, as an ID.
+#[track_caller]
+fn first_cell(system: &str, url: &str, sql: &str) -> (String, Ran) {
+    let dir = query_job(system, url, sql, "uid");
+    let ran = dir.run("job job -o out");
+    let cell =
+        (ran.status == 0).then(|| dir.json("out")["distinct_id"].as_str().unwrap().to_owned());
+    (cell.unwrap_or_default(), ran)
+}
+
+#[test]
+#[ignore = "needs scripts/integration.sh"]
+fn url_options_are_honoured() {
+    postgres(
+        "DROP SCHEMA IF EXISTS annex CASCADE; CREATE SCHEMA annex; CREATE TABLE annex.visits AS SELECT 'annex'::text",
+    );
+    // The first host hangs up on everyone.
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let first = format!("//{},", listener.local_addr().unwrap());
+    thread::spawn(move || listener.incoming().for_each(drop));
+    let two_hosts = |system| url(system).replace("//", &first);
+    for (system, options, sql, expected) in [
+        ("postgresql", "options=-c search_path=annex", "TABLE visits", "annex"),
+        ("postgresql", "currentSchema=annex&targetServerType=primary", "TABLE visits", "annex"),
+        ("postgresql", "targetServerType=secondary", "SELECT 1", ""),
+        (
+            "mysql",
+            "sessionVariables=@a=2;@b=3&useUnicode=true",
+            "SELECT CAST(@a * @b AS CHAR)",
+            "6",
+        ),
+        ("mysql", "connectionCollation=utf8mb4_bin", "SELECT 'a' = 'A'", "0"),
+    ] {
+        let (cell, ran) = first_cell(system, &format!("{}?{options}", two_hosts(system)), sql);
+        assert_eq!(cell, expected, "{options}: {ran:?}");
     }
+}
+
+#[test]
+#[ignore = "needs scripts/integration.sh"]
+fn a_server_timezone_that_drivers_read_differently_must_be_settled() {
+    let time = |options: &str, time: &str| {
+        let sql = format!("SELECT 1, CAST('{time} 10:00' AS DATETIME)");
+        let dir = query_job("mysql", &format!("{}?{options}", url("mysql")), &sql, "uid at");
+        let ran = dir.run("job job -o out");
+        if ran.status == 0 { properties(&dir) } else { ran.stderr }
+    };
+    for (options, day, expected) in [
+        (
+            "serverTimezone=UTC",
+            "2024-03-01",
+            "in UTC, the URL's serverTimezone, as Connector/J 8 does, or in Asia/Shanghai",
+        ),
+        ("serverTimezone=UTC&useTimezone=true", "2024-03-01", "18:00:00"),
+        ("serverTimezone=UTC&useLegacyDatetimeCode=true", "2024-03-01", "10:00:00"),
+        ("connectionTimeZone=UTC", "2024-03-01", "18:00:00"),
+        (
+            "useLegacyDatetimeCode=false&sessionVariables=time_zone='-01:00'",
+            "2024-03-01",
+            "19:00:00",
+        ),
+        ("serverTimezone=CTT", "1988-07-01", "10:00:00"),
+        ("serverTimezone=GMT+0800", "2024-03-01", "10:00:00"),
+        ("serverTimezone=GMT+0800", "1988-07-01", "useTimezone=true"),
+    ] {
+        let found = time(options, day);
+        assert!(found.contains(expected), "{options}: {found}");
+    }
+    assert_eq!(first_cell("mysql", &(url("mysql") + "?serverTimezone=UTC"), "SELECT 7").0, "7");
+}
+
+#[test]
+#[ignore = "needs scripts/integration.sh"]
+fn a_pooled_connection_is_left_as_it_was_found() {
+    postgres(
+        "DROP TABLE IF EXISTS pooled; DROP TYPE IF EXISTS mood; CREATE TYPE mood AS ENUM ('glad'); CREATE TABLE pooled (uid INT)",
+    );
+    let port = variable("PGBOUNCER_PORT");
+    let state = || {
+        postgres_at(
+            &port,
+            "INSERT INTO pooled VALUES (1); \
+            SELECT count(*) FROM pg_prepared_statements; SELECT name FROM pg_settings WHERE source = 'session' AND name <> 'application_name'",
+        )
+    };
+    let before = state();
+    let url = format!("jdbc:postgresql://127.0.0.1:{port}/shop?options=-c search_path=public");
+    for (sql, expected) in
+        [("SELECT 7", "7"), ("SELECT 'glad'::mood", "glad"), ("SELECT 1 / 0", "")]
+    {
+        let (cell, ran) = first_cell("postgresql", &url, sql);
+        assert_eq!((&*cell, state()), (expected, before.clone()), "{ran:?}");
+    }
+    // This one has no TLS.
+    first_cell("postgresql", &url, "SELECT 7").1.says("offers no TLS");
+    first_cell("postgresql", &(url + "&sslmode=require"), "SELECT 7").1.says("TLS").exits(2);
+}
+
+/// The servers have the certificates that their packages make.
+#[test]
+#[ignore = "needs scripts/integration.sh"]
+fn tls_modes_with_stock_certificates() {
+    let mysql_url = format!("jdbc:mysql://127.0.0.1:{}/shop", variable("STOCK_MYSQL_PORT"));
+    let is_encrypted = [
+        "SELECT variable_value <> '' FROM performance_schema.session_status WHERE variable_name = 'Ssl_cipher'",
+        "SELECT ssl::int FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
+    ];
+    let [mysql_ca, postgres_ca] = ["STOCK_MYSQL_CA", "STOCK_POSTGRES_CA"].map(variable);
+    for (system, url, sql, ca, other_ca) in [
+        ("mysql", &mysql_url, is_encrypted[0], &mysql_ca, &postgres_ca),
+        ("postgresql", &url("postgresql"), is_encrypted[1], &postgres_ca, &mysql_ca),
+    ] {
+        for (options, expected, warnings) in [
+            ("", "1", 1),
+            ("useSSL=yes&verifyServerCertificate=false", "1", 1),
+            ("sslmode=require", "1", 1),
+            ("sslMode=DISABLED", "0", 0),
+            ("sslMode=VERIFY_CA", "", 0),
+            (&format!("sslMode=VERIFY_CA&sslrootcert={ca}"), "1", 0),
+            (&format!("sslMode=REQUIRED&sslrootcert={ca}"), "1", 0),
+            (&format!("sslMode=REQUIRED&sslrootcert={other_ca}"), "", 0),
+            (&format!("sslrootcert={other_ca}"), "", 0),
+            (&format!("sslmode=verify-full&sslrootcert={ca}"), "", 0),
+        ] {
+            let (cell, ran) = first_cell(system, &format!("{url}?{options}"), sql);
+            assert_eq!(
+                (&*cell, ran.stderr.matches("unverified").count()),
+                (expected, warnings),
+                "{system} {options}: {ran:?}"
+            );
+            assert!(!cell.is_empty() || ran.stderr.contains("certificate"), "{ran:?}");
+        }
+    }
+    let dir = Workdir::new().with("query", is_encrypted[0].replace(" FROM", " AS uid FROM"));
+    let port = variable("STOCK_MYSQL_PORT");
+    let import = format!(
+        "import mysql_profile -i 127.0.0.1 -P {port} -u replay -p {PASSWORD} -d shop -df uid -f query -O out"
+    );
+    dir.run(&import).says("unverified").exits(0);
+    dir.run(&format!("{import} --ssl_mode disabled")).exits(0);
+    dir.run(&format!("{import} --ssl_ca {mysql_ca}")).exits(0);
+    dir.run(&format!("{import} --ssl_ca {postgres_ca}")).says("certificate").exits(2);
+    assert_eq!(dir.column("out", "/distinct_id"), r#"["1","0","1"]"#);
+}
+
+#[test]
+#[ignore = "needs scripts/integration.sh"]
+fn a_certificate_that_names_its_host_passes_the_strictest_mode() {
+    let options =
+        format!("?sslMode=VERIFY_IDENTITY&sslrootcert={}", variable("DATABASE_CERTIFICATE"));
+    assert_eq!(first_cell("mysql", &(url("mysql") + &options), "SELECT 7").0, "7");
 }

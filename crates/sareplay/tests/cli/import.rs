@@ -169,7 +169,7 @@ fn arguments_are_read_as_argparse_reads_them() {
         ("-df uid -f absent -O o", "cannot read absent"),
         ("-df id -f in -O o", "no row at the top has the columns `id`"),
         ("-df uid -f in -O o -pl v,w", "no column `w`"),
-        ("-df uid -f in -O o --csv_delimiter ab", "one character"),
+        ("-df uid -f in -O o --csv_quotechar ab", "one ASCII character"),
         ("-df uid -f in http://u:hush@h/sa?token=hush", "http://u:***@h/sa?token=***"),
         ("@absent", "cannot read absent"),
     ] {

@@ -15,6 +15,7 @@ mod diff;
 mod docs;
 #[cfg(target_os = "linux")]
 mod durability;
+mod exports;
 #[cfg(unix)]
 mod follow;
 mod golden;

@@ -1,27 +1,42 @@
 //! Lines of an nginx access log, by their `log_format`.
 
 mod url;
+mod variable;
 
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use regex::Regex;
+use sareplay_core::log_escapes;
 use sareplay_reader::Framing;
 
 use self::url::{Part, Url};
+use self::variable::Variable;
 use super::{Cell, Format, Skip, Split, whole_lines};
 
 const MAX_VARIABLES: usize = 64;
 
 /// If one of these holds anything but a number, the fields of its line have shifted.
-const NUMBERS: [&str; 6] =
-    ["status", "bytes_sent", "body_bytes_sent", "request_length", "request_time", "msec"];
+const NUMBERS: [&str; 11] = [
+    "status",
+    "bytes_sent",
+    "body_bytes_sent",
+    "request_length",
+    "request_time",
+    "msec",
+    "remote_port",
+    "server_port",
+    "connection",
+    "connection_requests",
+    "pid",
+];
 
 /// Splits a line into the columns that it was asked for.
 pub struct LogFormat {
     prefix: String,
-    /// Each variable, and the text that follows it.
-    variables: Vec<(String, String)>,
+    variables: Vec<Variable>,
+    /// The texts that stand for no value, as `-` does.
+    pub(crate) ignored: Vec<String>,
     /// Which of them are [`NUMBERS`].
     numbers: Vec<usize>,
     request: Option<usize>,
@@ -45,8 +60,10 @@ impl LogFormat {
             Regex::new(r"\$(?:\{([A-Za-z0-9_]+)\}|([A-Za-z0-9_]+))").expect("it is valid");
         let mut literals = pattern.split(format);
         let prefix = literals.next().unwrap_or_default().to_owned();
-        let names = pattern.captures_iter(format).map(|found| found.extract::<1>().1[0].to_owned());
-        let variables = Vec::from_iter(names.zip(literals.map(String::from)));
+        let names = pattern.captures_iter(format).map(|found| found.extract::<1>().1[0]);
+        let variables = Vec::from_iter(
+            names.zip(literals).map(|(name, following)| Variable::new(name, following)),
+        );
         if !(1..=MAX_VARIABLES).contains(&variables.len()) {
             return Err(format!(
                 "--log_format has {} variables, and needs 1 to {MAX_VARIABLES}; \
@@ -54,11 +71,17 @@ impl LogFormat {
                 variables.len()
             ));
         }
-        let request = variables.iter().position(|(name, _)| name == "request");
-        let (columns, filters, has_undecodable) = Default::default();
-        let numbers =
-            (0..variables.len()).filter(|&index| NUMBERS.contains(&&*variables[index].0)).collect();
-        Ok(LogFormat { prefix, variables, numbers, request, columns, filters, has_undecodable })
+        let is_number = |index: &usize| NUMBERS.contains(&&*variables[*index].name);
+        Ok(LogFormat {
+            prefix,
+            ignored: Vec::new(),
+            numbers: (0..variables.len()).filter(is_number).collect(),
+            request: variables.iter().position(|variable| variable.name == "request"),
+            variables,
+            columns: Vec::new(),
+            filters: Vec::new(),
+            has_undecodable: AtomicBool::new(false),
+        })
     }
 
     pub(crate) fn has_variable(&self, name: &str) -> bool {
@@ -66,7 +89,7 @@ impl LogFormat {
     }
 
     fn variable(&self, name: &str) -> Option<usize> {
-        self.variables.iter().position(|(it, _)| it == name)
+        self.variables.iter().position(|variable| variable.name == name)
     }
 
     /// Adds the next cell: a variable, or a part of `$request` or of one of the `url_fields`.
@@ -82,15 +105,16 @@ impl LogFormat {
             .or_else(|| url_fields.iter().find_map(of_url))
             .or_else(of_request)
             .ok_or_else(|| {
-                let known =
-                    Vec::from_iter(self.variables.iter().map(|(name, _)| &**name)).join(", ");
+                let known = Vec::from_iter(self.variables.iter().map(|variable| &*variable.name))
+                    .join(", ");
                 format!(
                     "the log has no column `{name}`; it has {known}, and parts of $request and \
                      of --url_fields such as __request_path and __request_param_KEY"
                 )
             })?;
-        let touches_next =
-            |index: usize| index + 1 < self.variables.len() && self.variables[index].1.is_empty();
+        let touches_next = |index: usize| {
+            index + 1 < self.variables.len() && self.variables[index].following.is_empty()
+        };
         if let Column::Variable(index) | Column::OfUrl(index, _) = column
             && (touches_next(index) || index.checked_sub(1).is_some_and(touches_next))
         {
@@ -135,23 +159,28 @@ impl LogFormat {
         let misfit = |why: &str| format!("the line does not fit --log_format: {why}");
         let mut rest = (line.strip_prefix(&*self.prefix))
             .ok_or_else(|| misfit(&format!("it does not start with `{}`", self.prefix)))?;
-        for (index, (name, following)) in self.variables.iter().enumerate() {
+        for (index, variable @ Variable { name, following, .. }) in
+            self.variables.iter().enumerate()
+        {
             let end = match following.as_bytes() {
                 [] if index + 1 < self.variables.len() => Some(0),
                 [] => Some(rest.trim_ascii_end().len()),
-                needle => find_unescaped(rest.as_bytes(), needle),
+                _ => variable.end(rest.as_bytes()),
             };
             let end = end.ok_or_else(|| misfit(&format!("no `{following}` follows ${name}")))?;
             values[index] = if &rest[..end] == "-" { "" } else { &rest[..end] };
             rest = &rest[end + following.len()..];
         }
         let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-        let has_shifted =
-            |&&index: &&usize| !is_number(values[index]) || values[index].matches('.').count() > 1;
+        let has_shifted = |&&index: &&usize| {
+            let value = values[index];
+            (!is_number(value) || value.matches('.').count() > 1)
+                && !self.ignored.iter().any(|it| it == value)
+        };
         if let Some(&index) = self.numbers.iter().find(has_shifted) {
             return Err(misfit(&format!(
                 "${} would be `{:.60}`",
-                self.variables[index].0, values[index]
+                self.variables[index].name, values[index]
             )));
         }
         match rest.trim_ascii().is_empty() {
@@ -166,7 +195,33 @@ impl LogFormat {
             return Err(Skip::Ignored);
         }
         let mut values = [""; MAX_VARIABLES];
-        self.capture(line, &mut values)?;
+        let values = &mut values[..self.variables.len()];
+        self.capture(line, values)?;
+        if memchr::memchr(b'\\', line.as_bytes()).is_none() {
+            return self.fill(values, cells);
+        }
+        let decoded = Vec::from_iter(values.iter().map(|value| self.unescaped(value)));
+        let mut own = Vec::new();
+        self.fill(&Vec::from_iter(decoded.iter().map(String::as_str)), &mut own)?;
+        cells.extend(own.into_iter().map(|cell| cell.map(|text| text.into_owned().into())));
+        Ok(())
+    }
+
+    /// Bytes that are not UTF-8 are percent-encoded, as a client that encodes them sends them.
+    fn unescaped(&self, value: &str) -> String {
+        String::from_utf8(log_escapes::decode(value.as_bytes()).into_owned()).unwrap_or_else(
+            |bytes| {
+                raise(&self.has_undecodable);
+                let spelt = |&byte: &u8| {
+                    if byte.is_ascii() { char::from(byte).into() } else { format!("%{byte:02X}") }
+                };
+                bytes.as_bytes().iter().map(spelt).collect()
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn fill<'a>(&self, values: &[&'a str], cells: &mut Vec<Cell<'a>>) -> Result<(), Skip> {
         let (method, request) = Url::of_request(self.request.map_or("", |index| values[index]));
         let matching = self.filters.iter().filter(|(regex, _)| regex.is_match(request.path));
         if matching.map(|(_, has_matched)| raise(has_matched)).count() > 0 {
@@ -195,26 +250,6 @@ impl LogFormat {
 fn raise(flag: &AtomicBool) {
     if !flag.load(Ordering::Relaxed) {
         flag.store(true, Ordering::Relaxed);
-    }
-}
-
-/// With `escape=json`, a quote within a value has a backslash before it. A list, as of
-/// addresses, has a space after each comma.
-#[inline]
-fn find_unescaped(text: &[u8], needle: &[u8]) -> Option<usize> {
-    let mut at = 0;
-    loop {
-        at += sareplay_parser::find_any(&text[at..], [needle[0]])?;
-        let is_escaped =
-            || text[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
-        let is_next =
-            text.len() - at >= needle.len() && needle.iter().zip(&text[at..]).all(|(a, b)| a == b);
-        let is_within =
-            (needle[0] == b'"' && is_escaped()) || (needle == b" " && text[..at].ends_with(b","));
-        if is_next && !is_within {
-            return Some(at);
-        }
-        at += 1;
     }
 }
 

@@ -3,14 +3,19 @@
 //! The `csv` crate copies each field and cannot say where a chunk may be cut or that a quote was
 //! never closed. It is the oracle of the tests.
 
+pub mod delimiter;
+#[cfg(test)]
+mod tests;
+
 use std::borrow::Cow;
 
 use encoding_rs::Encoding;
-use memchr::{memchr, memchr_iter, memchr2, memrchr, memrchr2};
+use memchr::{memchr, memchr_iter, memchr2, memmem, memrchr_iter, memrchr2};
 use sareplay_parser::Stops;
 use sareplay_reader::Framing;
 
 use super::{Cell, Format, Skip, Split};
+use crate::decorations::NULL;
 
 #[derive(Clone, Debug)]
 pub struct Dialect {
@@ -18,8 +23,9 @@ pub struct Dialect {
     /// The delimiter in the file's own encoding, in which chunks are cut.
     undecoded_delimiter: Vec<u8>,
     pub quote: Option<u8>,
-    /// Whether a backslash escapes within quotes, where otherwise a quote is doubled.
-    pub has_backslashes: bool,
+    pub escapes: Escapes,
+    /// Whether each row ends in one more delimiter, which starts no field.
+    pub ends_rows: bool,
     /// Whether spaces around a field are not part of it.
     pub trims: bool,
     /// What starts a line that is no row.
@@ -27,6 +33,19 @@ pub struct Dialect {
     pub blank: Blank,
     /// The text that stands for null.
     pub null: Option<String>,
+}
+
+/// What a backslash does.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Escapes {
+    /// Nothing, and a quote is doubled.
+    None,
+    /// The same, unless a row shows otherwise. The run then stops with this advice.
+    Presumed(&'static str),
+    /// It escapes within quotes.
+    InQuotes,
+    /// It escapes delimiters and line breaks too, as in MySQL's `INTO OUTFILE`.
+    Everywhere,
 }
 
 /// Which blank rows are passed over.
@@ -39,18 +58,35 @@ pub enum Blank {
 }
 
 impl Dialect {
-    pub fn new(delimiter: char, encoding: &'static Encoding) -> Dialect {
-        let delimiter = String::from(delimiter);
+    /// `delimiter` is not empty.
+    pub fn new(delimiter: &str, encoding: &'static Encoding) -> Dialect {
         Dialect {
-            undecoded_delimiter: encoding.encode(&delimiter).0.into_owned(),
-            delimiter,
+            undecoded_delimiter: encoding.encode(delimiter).0.into_owned(),
+            delimiter: delimiter.to_owned(),
             quote: Some(b'"'),
-            has_backslashes: false,
+            escapes: Escapes::None,
+            ends_rows: false,
             trims: false,
             comment: None,
             blank: Blank::Lines,
             null: None,
         }
+    }
+
+    pub fn delimiter(&self) -> &str {
+        &self.delimiter
+    }
+
+    #[inline(always)]
+    fn has_backslashes(&self) -> bool {
+        matches!(self.escapes, Escapes::InQuotes | Escapes::Everywhere)
+    }
+
+    /// Whether what follows the bare text `before` is escaped.
+    #[inline(always)]
+    fn is_escaped(&self, before: &[u8]) -> bool {
+        self.escapes == Escapes::Everywhere
+            && before.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
     }
 
     /// The quote that closes the field which the one at `open` opens. `visit` is told of each
@@ -63,14 +99,14 @@ impl Dialect {
         mut visit: impl FnMut(usize),
     ) -> Option<usize> {
         let (quote, mut unread) = (text[open], 1);
-        let (text, escape) = (&text[open..], if self.has_backslashes { b'\\' } else { quote });
+        let (text, escape) = (&text[open..], if self.has_backslashes() { b'\\' } else { quote });
         let mut stops = Stops::new(text, [quote, escape, b'\n', b'\r']);
         loop {
             let at = stops.next_or_end();
             let (byte, next) = (*text.get(at)?, text.get(at + 1).copied());
             if at < unread {
                 continue;
-            } else if byte == quote && (self.has_backslashes || next != Some(quote)) {
+            } else if byte == quote && (self.has_backslashes() || next != Some(quote)) {
                 return Some(open + at);
             }
             let next = next?;
@@ -88,9 +124,7 @@ impl Dialect {
             let replacement = match (bytes[at], bytes[at + 1]) {
                 (b'\r', b'\n') => None,
                 (b'\n' | b'\r', _) => return breaks += 1,
-                (b'\\', b'n') => Some('\n'),
-                (b'\\', b'r') => Some('\r'),
-                (b'\\', b't') => Some('\t'),
+                (b'\\', letter) => control_character(letter),
                 _ => None,
             };
             if content.capacity() == 0 {
@@ -114,10 +148,15 @@ impl Dialect {
         let delimiter = self.delimiter.as_bytes();
         loop {
             let at = stops.next_or_end();
-            if delimiter.len() == 1
-                || text.get(at) != Some(&delimiter[0])
-                || text[at..].starts_with(delimiter)
-            {
+            if self.is_escaped(&text[..at]) && at < text.len() {
+                continue;
+            }
+            if delimiter.len() == 1 || text.get(at) != Some(&delimiter[0]) {
+                return at;
+            }
+            if text[at..].starts_with(delimiter) {
+                // Its first byte may come again within it.
+                stops.restart_at(at + delimiter.len());
                 return at;
             }
         }
@@ -142,9 +181,36 @@ impl Dialect {
         let end = self.end_of_field(bytes, stops);
         match &text[start..start + self.without_padding(&bytes[start..end])] {
             "" => Some((quoted, breaks, end)),
+            _ if matches!(self.escapes, Escapes::Presumed(_))
+                && self.has_escaped_quote(&text[at..start]) =>
+            {
+                None
+            }
             // A quote that is followed by text, and lines later, is some other row's.
             bare => (breaks == 0).then(|| (quoted + bare, 0, end)),
         }
+    }
+
+    fn has_escaped_quote(&self, text: &str) -> bool {
+        self.quote.is_some_and(|quote| memmem::find(text.as_bytes(), &[b'\\', quote]).is_some())
+    }
+
+    /// Says why the row that `text` starts with cannot be split at the field `rest`.
+    #[cold]
+    fn unclosed(&self, text: &str, rest: &str, lines: u32) -> Split {
+        let why = match self.escapes {
+            Escapes::Presumed(cure)
+                if self.has_escaped_quote(rest.lines().next().unwrap_or(rest)) =>
+            {
+                format!(
+                    "a quote in this row has a backslash before it; if that is an escape, {cure}"
+                )
+            }
+            _ => "a quote in this row is never closed, and would swallow the rows below it; \
+                close it, or turn quoting off"
+                .to_owned(),
+        };
+        Split { len: text.len(), lines, skip: Some(Skip::Fatal(why)) }
     }
 
     #[inline]
@@ -167,8 +233,10 @@ impl Dialect {
         match &before[..self.without_padding(before)] {
             _ if is_comment => false,
             [] | [0xEF, 0xBB, 0xBF] => is_chunk_start,
-            [.., b'\n' | b'\r'] => true,
-            before => before.ends_with(&self.undecoded_delimiter),
+            [line @ .., b'\n' | b'\r'] => !self.is_escaped(line),
+            before => before
+                .strip_suffix(&*self.undecoded_delimiter)
+                .is_some_and(|it| !self.is_escaped(it)),
         }
     }
 
@@ -194,7 +262,9 @@ impl Framing for Dialect {
             let run = &text[unquoted..open.unwrap_or(text.len())];
             // A carriage return that comes last may yet be followed by a newline.
             let settled = &run[..run.len().saturating_sub(usize::from(open.is_none()))];
-            let line_break = memrchr(b'\n', run).or_else(|| memrchr(b'\r', settled));
+            let last =
+                |byte, text| memrchr_iter(byte, text).find(|&at| !self.is_escaped(&run[..at]));
+            let line_break = last(b'\n', run).or_else(|| last(b'\r', settled));
             whole = line_break.map_or(whole, |end| unquoted + end + 1);
             let Some(close) = open.and_then(|open| self.closing_quote(text, open, |_| {})) else {
                 return whole;
@@ -225,19 +295,28 @@ impl Format for Dialect {
                 .is_some_and(|&first| Some(first) == self.quote || self.is_padding(first))
             {
                 let Some(field) = self.read_dressed(text, at, &mut stops) else {
-                    return unclosed(text, lines);
+                    return self.unclosed(text, &text[at..], lines);
                 };
                 (lines, end) = (lines + field.1, field.2);
                 cells.push(Some(field.0));
             } else {
                 end = self.end_of_field(bytes, &mut stops);
-                cells.push(Some(text[at..at + self.without_padding(&bytes[at..end])].into()));
+                let field = &text[at..at + self.without_padding(&bytes[at..end])];
+                if self.escapes == Escapes::Everywhere && field.contains('\\') {
+                    lines += self.count_lines(field.as_bytes()) as u32;
+                    cells.push(unescaped(field));
+                } else {
+                    cells.push(Some(field.into()));
+                }
             }
             if matches!(bytes.get(end), None | Some(b'\n' | b'\r')) {
                 break end;
             }
             at = end + self.delimiter.len();
         };
+        if self.ends_rows && cells.len() > 1 {
+            cells.pop_if(|last| last.as_deref().is_some_and(|text| text.trim_ascii().is_empty()));
+        }
         if let Some(null) = &self.null {
             cells.iter_mut().for_each(|cell| _ = cell.take_if(|text| text == null));
         }
@@ -250,68 +329,24 @@ impl Format for Dialect {
     }
 }
 
-#[cold]
-fn unclosed(text: &str, lines: u32) -> Split {
-    let why = "a quote in this row is never closed, and would swallow the rows below it; \
-        close it, or turn quoting off";
-    Split { len: text.len(), lines, skip: Some(Skip::Fatal(why.to_owned())) }
+fn control_character(letter: u8) -> Option<char> {
+    match letter {
+        b'n' => Some('\n'),
+        b'r' => Some('\r'),
+        b't' => Some('\t'),
+        b'0' => Some('\0'),
+        _ => None,
+    }
 }
 
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    /// Each row with the end of its text, or `None` if a quote is not closed.
-    fn rows(dialect: &Dialect, text: &str) -> Option<Vec<(Vec<String>, usize)>> {
-        let (mut rows, mut start, mut lines) = (Vec::new(), 0, 0);
-        while start < text.len() {
-            let mut cells = Vec::new();
-            let split = dialect.split(&text[start..], &mut cells);
-            (start, lines) = (start + split.len, lines + u64::from(split.lines));
-            if let Some(Skip::Fatal(_)) = split.skip {
-                return None;
-            }
-            assert!(start == text.len() || lines == dialect.count_lines(&text.as_bytes()[..start]));
-            rows.push((cells.into_iter().flatten().map(String::from).collect(), start));
-        }
-        Some(rows)
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 4000,
-            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
-
-        #[test]
-        fn agrees_with_the_csv_crate(text in "[a水,\"\n ]{0,24}") {
-            let Some(ours) = rows(&Dialect::new(',', encoding_rs::UTF_8), &text) else { return Ok(()) };
-            let mut theirs = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
-            let theirs = theirs.records().map(|row| Vec::from_iter(row.unwrap().iter().map(String::from)));
-            let is_row = |row: &Vec<String>| *row != [""];
-            let ours = Vec::from_iter(ours.into_iter().map(|(row, _)| row).filter(is_row));
-            prop_assert_eq!(ours, Vec::from_iter(theirs.filter(is_row)));
-        }
-
-        #[test]
-        fn cuts_only_between_rows(
-            text in "[a，,\"\\\\#\n\r ]{0,24}",
-            delimiter in prop::sample::select(vec![',', '，']),
-            (trims, has_backslashes, has_comments) in any::<(bool, bool, bool)>(),
-        ) {
-            let comment = has_comments.then_some(b'#');
-            let dialect = Dialect { trims, has_backslashes, comment, ..Dialect::new(delimiter, encoding_rs::UTF_8) };
-            let Some(rows) = rows(&dialect, &text) else { return Ok(()) };
-            for len in 0..=text.len() {
-                let cut = dialect.whole(&text.as_bytes()[..len]);
-                prop_assert!(cut == 0 || rows.iter().any(|&(_, end)| end == cut), "{len} {cut}");
-                let last_line = rows.iter().rfind(|&&(_, end)| end <= len && text[..end].ends_with('\n'));
-                prop_assert!(cut >= last_line.map_or(0, |&(_, end)| end));
-            }
-        }
-    }
+/// A field without quotes, in which a backslash escapes.
+fn unescaped(field: &str) -> Cell<'static> {
+    let mut rest = field.chars();
+    let characters = std::iter::from_fn(|| match rest.next()? {
+        '\\' => rest
+            .next()
+            .map(|next| u8::try_from(next).ok().and_then(control_character).unwrap_or(next)),
+        plain => Some(plain),
+    });
+    (field != NULL).then(|| characters.collect())
 }

@@ -1,0 +1,35 @@
+//! What a cell holds, for the survey and for the records alike.
+
+use super::table::{Table, Traits};
+use crate::decorations::{Bare, NULL, bare};
+use crate::rows::Cell;
+
+#[derive(Clone)]
+pub struct CellReader {
+    pub traits: Traits,
+    /// The texts that stand for an empty cell.
+    ignored: Vec<String>,
+}
+
+impl CellReader {
+    pub fn of(table: &Table) -> CellReader {
+        CellReader { traits: table.traits, ignored: table.ignored.clone() }
+    }
+
+    /// Gives `None` if the cell is empty.
+    #[inline(always)]
+    pub fn read<'a>(&self, cell: &'a Cell<'_>) -> Option<Bare<'a>> {
+        let text = cell.as_deref().filter(|text| !self.is_ignored(text))?;
+        match self.traits {
+            Traits::Csv => Some(bare(text))
+                .filter(|it| !matches!(it.text, "" | NULL) && !self.is_ignored(it.text)),
+            Traits::Log if text.is_empty() => None,
+            Traits::Log | Traits::Query { .. } => Some(Bare { text, is_text: false }),
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_ignored(&self, text: &str) -> bool {
+        self.ignored.iter().any(|it| it == text)
+    }
+}
