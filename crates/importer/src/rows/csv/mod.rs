@@ -82,11 +82,14 @@ impl Dialect {
         matches!(self.escapes, Escapes::InQuotes | Escapes::Everywhere)
     }
 
-    /// Whether what follows the bare text `before` is escaped.
+    /// Whether the byte `at` of bare `text` is escaped. CRLF is escaped as one.
     #[inline(always)]
-    fn is_escaped(&self, before: &[u8]) -> bool {
-        self.escapes == Escapes::Everywhere
-            && before.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
+    fn is_escaped(&self, text: &[u8], at: usize) -> bool {
+        if self.escapes != Escapes::Everywhere || at == text.len() {
+            return false;
+        }
+        let before = &text[..at - usize::from(text[..=at].ends_with(b"\r\n"))];
+        before.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
     }
 
     /// The quote that closes the field which the one at `open` opens. `visit` is told of each
@@ -148,7 +151,7 @@ impl Dialect {
         let delimiter = self.delimiter.as_bytes();
         loop {
             let at = stops.next_or_end();
-            if self.is_escaped(&text[..at]) && at < text.len() {
+            if self.is_escaped(text, at) {
                 continue;
             }
             if delimiter.len() == 1 || text.get(at) != Some(&delimiter[0]) {
@@ -233,10 +236,10 @@ impl Dialect {
         match &before[..self.without_padding(before)] {
             _ if is_comment => false,
             [] | [0xEF, 0xBB, 0xBF] => is_chunk_start,
-            [line @ .., b'\n' | b'\r'] => !self.is_escaped(line),
+            [line @ .., b'\n' | b'\r'] => !self.is_escaped(before, line.len()),
             before => before
                 .strip_suffix(&*self.undecoded_delimiter)
-                .is_some_and(|it| !self.is_escaped(it)),
+                .is_some_and(|it| !self.is_escaped(before, it.len())),
         }
     }
 
@@ -262,8 +265,7 @@ impl Framing for Dialect {
             let run = &text[unquoted..open.unwrap_or(text.len())];
             // A carriage return that comes last may yet be followed by a newline.
             let settled = &run[..run.len().saturating_sub(usize::from(open.is_none()))];
-            let last =
-                |byte, text| memrchr_iter(byte, text).find(|&at| !self.is_escaped(&run[..at]));
+            let last = |byte, text| memrchr_iter(byte, text).find(|&at| !self.is_escaped(run, at));
             let line_break = last(b'\n', run).or_else(|| last(b'\r', settled));
             whole = line_break.map_or(whole, |end| unquoted + end + 1);
             let Some(close) = open.and_then(|open| self.closing_quote(text, open, |_| {})) else {
