@@ -13,16 +13,14 @@ pub struct Bare<'a> {
     pub is_text: bool,
 }
 
-/// Undoes `="007"`, `'007`, the backtick of WeChat Pay's bills, and the tabs of Alipay's and JD's.
+/// Whether `cell` is surely a value as it stands.
 #[inline(always)]
-pub fn bare(cell: &str) -> Bare<'_> {
-    match cell.as_bytes() {
-        [b'=' | b'\'' | b'`' | b'\t', ..] | [.., b'\t'] => undecorated(cell),
-        _ => Bare { text: cell, is_text: false },
-    }
+pub fn is_plain(cell: &str) -> bool {
+    !matches!(cell.as_bytes(), [] | [b'=' | b'\'' | b'`' | b'\t' | b'\\', ..] | [.., b'\t'])
 }
 
-fn undecorated(cell: &str) -> Bare<'_> {
+/// Undoes `="007"`, `'007`, the backtick of WeChat Pay's bills, and the tabs of Alipay's and JD's.
+pub fn bare(cell: &str) -> Bare<'_> {
     let cell =
         if cell.starts_with('\t') || cell.ends_with('\t') { cell.trim_ascii() } else { cell };
     let is_digits = |text: &&str| {
@@ -58,9 +56,15 @@ pub fn is_placeholder(cell: &str) -> bool {
 /// a program that took it for a number.
 #[inline(always)]
 pub fn id_of_file(cell: &str) -> Cow<'_, str> {
-    let is_plain = matches!(cell.as_bytes(), [first, .., last] if first.is_ascii_alphanumeric() && last.is_ascii_alphanumeric())
-        && sareplay_parser::find_any(cell.as_bytes(), *b".,").is_none();
-    if is_plain { cell.into() } else { undecorated_id(cell) }
+    if is_ordinary_id(cell) { cell.into() } else { undecorated_id(cell) }
+}
+
+/// Whether `id` surely has no decoration, is no word for no value, and has not been rounded.
+#[inline(always)]
+pub fn is_ordinary_id(id: &str) -> bool {
+    let is_long = id.len() > "undefined".len();
+    matches!(id.as_bytes(), [first, .., last] if first.is_ascii_alphanumeric() & last.is_ascii_alphanumeric() & (is_long | last.is_ascii_digit()))
+        && sareplay_parser::find_any(id.as_bytes(), *b".,+\t\x01").is_none()
 }
 
 fn undecorated_id(cell: &str) -> Cow<'_, str> {
@@ -76,9 +80,12 @@ fn undecorated_id(cell: &str) -> Cow<'_, str> {
             && groups.all(|group| group.len() == 3 && is_digits(group))
             && !fraction.is_empty()
             && fraction.bytes().all(|digit| digit == b'0');
+    if !is_number {
+        return id.into();
+    }
     // A longer one has been rounded, which the caller must see.
     let digits = whole.replace(',', "");
-    if is_number && (digits.len() <= 15 || whole == id) { digits.into() } else { id.into() }
+    if digits.len() <= 15 || whole == id { digits.into() } else { id.into() }
 }
 
 /// Without the spaces of a fixed width, and the characters that copying from a page leaves.

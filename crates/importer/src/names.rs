@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use sareplay_converters::Value;
 use sareplay_core::rules::{Limits, is_usable_name};
 
-use crate::decorations::{NULL, is_placeholder};
+use crate::decorations::{NULL, is_ordinary_id, is_placeholder};
 
 static LIMITS: LazyLock<Limits> = LazyLock::new(Limits::default);
 
@@ -28,8 +28,12 @@ fn misnamed(name: &str) -> String {
 }
 
 /// Checks the ID of a user or an item.
-#[inline]
+#[inline(always)]
 pub fn check_id(id: &str) -> Result<(), String> {
+    if id.len() <= LIMITS.id_length && is_ordinary_id(id) { Ok(()) } else { check_unusual_id(id) }
+}
+
+fn check_unusual_id(id: &str) -> Result<(), String> {
     let most = LIMITS.id_length;
     if Value::from(id).is_empty() {
         Err("it is empty, and an ID is needed".to_owned())

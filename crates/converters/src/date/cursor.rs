@@ -49,6 +49,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// The index of the name that is next, in full or as its first three letters.
+    #[inline(always)]
     pub fn name(&mut self, names: &[&str]) -> Option<usize> {
         let index = names.iter().position(|name| self.eat_any_case(&name[..3]))?;
         self.eat_any_case(&names[index][3..]);
@@ -56,6 +57,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// `Z`, `+08`, `+0800`, `+08:00`, or the last with seconds.
+    #[inline(always)]
     pub fn offset(&mut self) -> Option<Offset> {
         if self.eat("Z") {
             return Some(Offset::UTC);

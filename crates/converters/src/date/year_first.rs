@@ -20,8 +20,8 @@ pub fn year_first(text: &str) -> Option<Moment> {
     }
     (cursor.skip_spaces() || cursor.eat_any_case("T") || !after_day.is_empty()).then_some(())?;
     let datetime = date.to_datetime(time_of_day(&mut cursor)?);
-    let offset = if cursor.0.is_empty() { None } else { Some(any_offset(&mut cursor)?) };
-    cursor.0.is_empty().then_some(Moment { datetime, offset })
+    let offset = if cursor.0.is_empty() { None } else { Some(any_offset(cursor.0)?) };
+    Some(Moment { datetime, offset })
 }
 
 #[inline]
@@ -40,28 +40,22 @@ fn time_of_day(cursor: &mut Cursor<'_>) -> Option<Time> {
 
 /// An offset as ISO 8601, Java, Go, JavaScript or a database writes one: `Z`, `+08`, `+8:00`, `UTC`,
 /// `GMT+8`, `+08:00[Asia/Shanghai]`, `+0800 CST`. A zone's name alone is ambiguous.
-fn any_offset(cursor: &mut Cursor<'_>) -> Option<Offset> {
+fn any_offset(text: &[u8]) -> Option<Offset> {
+    let mut cursor = Cursor(text);
     let is_utc = ["UTC", "GMT", "Z"].iter().any(|name| cursor.eat_any_case(name));
     let offset = match *cursor.0 {
         [sign @ (b'+' | b'-'), hour @ b'0'..=b'9', ref rest @ ..]
             if rest.first().is_none_or(|next| !next.is_ascii_digit()) =>
         {
-            let padded = [&[sign, b'0', hour], rest].concat();
-            let mut padded = Cursor(&padded);
-            let offset = padded.offset()?;
-            cursor.0 = &rest[rest.len() - padded.0.len()..];
-            offset
+            return any_offset(&[&[sign, b'0', hour], rest].concat());
         }
         [b'+' | b'-', ..] => cursor.offset()?,
         _ => is_utc.then_some(Offset::UTC)?,
     };
     let is_name = match cursor.0 {
-        [b'[', .., b']'] | [b' ', b'(', .., b')'] => true,
+        [] | [b'[', .., b']'] | [b' ', b'(', .., b')'] => true,
         [b' ', name @ ..] => name.len() <= 5 && name.iter().all(u8::is_ascii_uppercase),
         _ => false,
     };
-    if is_name {
-        cursor.0 = &[];
-    }
-    Some(offset)
+    is_name.then_some(offset)
 }

@@ -1,7 +1,7 @@
 //! What a cell holds, for the survey and for the records alike.
 
 use super::table::{Table, Traits};
-use crate::decorations::{Bare, NULL, bare};
+use crate::decorations::{Bare, NULL, bare, is_plain};
 use crate::rows::Cell;
 
 #[derive(Clone)]
@@ -19,7 +19,18 @@ impl CellReader {
     /// Gives `None` if the cell is empty.
     #[inline(always)]
     pub fn read<'a>(&self, cell: &'a Cell<'_>) -> Option<Bare<'a>> {
-        let text = cell.as_deref().filter(|text| !self.is_ignored(text))?;
+        let text = cell.as_deref()?;
+        if self.ignored.is_empty() && is_plain(text) {
+            return Some(Bare { text, is_text: false });
+        }
+        self.read_unusual(text)
+    }
+
+    #[inline(never)]
+    fn read_unusual<'a>(&self, text: &'a str) -> Option<Bare<'a>> {
+        if self.is_ignored(text) {
+            return None;
+        }
         match self.traits {
             Traits::Csv => Some(bare(text))
                 .filter(|it| !matches!(it.text, "" | NULL) && !self.is_ignored(it.text)),

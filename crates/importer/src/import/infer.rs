@@ -106,11 +106,13 @@ impl Spelling {
     /// The number in `cell` as JSON, if nothing is lost by taking it for one.
     #[inline(always)]
     pub fn exact_number<'a>(&self, cell: &'a str) -> Option<Cow<'a, str>> {
-        if cell.len() < MAX_EXACT.len() && self.decimal_mark != Some(',') && number::is_plain(cell)
-        {
-            return Some(cell.into());
-        }
-        self.exact_respelt(cell)
+        if self.is_plain_number(cell) { Some(cell.into()) } else { self.exact_respelt(cell) }
+    }
+
+    /// Whether `cell` is an exact number just as JSON spells it.
+    #[inline(always)]
+    pub fn is_plain_number(&self, cell: &str) -> bool {
+        cell.len() < MAX_EXACT.len() && self.decimal_mark != Some(',') && number::is_plain(cell)
     }
 
     fn exact_respelt<'a>(&self, cell: &'a str) -> Option<Cow<'a, str>> {

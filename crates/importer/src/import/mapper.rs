@@ -135,9 +135,13 @@ impl RowMapper {
                 } else {
                     unpadded(text).into()
                 };
-                check_id(&id).map(|()| string::encode(&id, out))?;
+                check_id(&id)?;
+                string::encode(&id, out);
             }
-            Form::Name => check_name(text).map(|()| string::encode(text, out))?,
+            Form::Name => {
+                check_name(text)?;
+                string::encode(text, out);
+            }
             Form::Address => string::encode(text.split([',', ' ']).next().unwrap_or(text), out),
             Form::Inferred(Kind::Number) => {
                 out.push_str(&self.spelling.exact_number(text).ok_or_else(|| misfit("a number"))?);
@@ -157,7 +161,8 @@ impl RowMapper {
                 out.push('"');
             }
             Form::Inferred(Kind::Text) | Form::Stated(Kind::Text) => {
-                check_length(text).map(|()| string::encode(text, out))?;
+                check_length(text)?;
+                string::encode(text, out);
             }
             Form::Inferred(kind) | Form::Stated(kind) => {
                 let (zone, text) =
@@ -170,7 +175,7 @@ impl RowMapper {
 
     #[inline(always)]
     fn cell<'a>(&self, cells: &'a [Cell<'_>], column: usize) -> Option<&'a str> {
-        self.cells.read(&cells[column]).map(|bare| bare.text)
+        Some(self.cells.read(&cells[column])?.text)
     }
 
     #[cold]

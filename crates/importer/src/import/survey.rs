@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use sareplay_engine::{Chain, Concurrency, Error, Options, replay};
 
 use super::cell::CellReader;
-use super::infer::{AMBIGUOUS, PLACEHOLDER, Spelling, TEXT, is_year_last};
+use super::infer::{AMBIGUOUS, NUMBER, PLACEHOLDER, Spelling, TEXT, is_year_last};
 use super::time::TimeReader;
 use crate::Surroundings;
 use crate::decorations::NULL;
@@ -136,13 +136,17 @@ impl Mapper for Surveyor {
                 found.backslashes.has_ragged_row = true;
                 return Err(Skip::Ignored);
             }
-            let cell = |index: usize| survey.cells.read(&row.cells[index]);
             for &index in &survey.wanted {
                 let (seen, is_sampled) = (&mut found.columns[index], found.rows <= sample_left);
-                if seen.all & TEXT != 0 && found.rows > GLANCE {
+                let is_no_news = |text| {
+                    seen.all & NUMBER != 0 && !is_sampled && survey.spelling.is_plain_number(text)
+                };
+                if (seen.all & TEXT != 0 && found.rows > GLANCE)
+                    || row.cells[index].as_deref().is_some_and(is_no_news)
+                {
                     continue;
                 }
-                let Some(cell) = cell(index) else { continue };
+                let Some(cell) = survey.cells.read(&row.cells[index]) else { continue };
                 let look = survey.spelling.look(cell);
                 if seen.all & look == 0 {
                     let example = || (row.line, cell.text.to_owned());
@@ -155,7 +159,7 @@ impl Mapper for Surveyor {
                 seen.sampled |= if is_sampled { look } else { 0 };
             }
             if let Some((index, reader)) = &survey.time
-                && let Some(cell) = cell(*index)
+                && let Some(cell) = survey.cells.read(&row.cells[*index])
             {
                 found.see_time((row.line, cell.text), reader, &survey.spelling);
             }

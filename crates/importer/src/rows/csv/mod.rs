@@ -11,7 +11,7 @@ use std::borrow::Cow;
 
 use encoding_rs::Encoding;
 use memchr::{memchr, memchr_iter, memchr2, memmem, memrchr_iter, memrchr2};
-use sareplay_parser::Stops;
+use sareplay_parser::{Stops, same_bytes};
 use sareplay_reader::Framing;
 
 use super::{Cell, Format, Skip, Split};
@@ -82,14 +82,10 @@ impl Dialect {
         matches!(self.escapes, Escapes::InQuotes | Escapes::Everywhere)
     }
 
-    /// Whether the byte `at` of bare `text` is escaped. CRLF is escaped as one.
+    /// Whether the byte `at` of bare `text` is escaped.
     #[inline(always)]
     fn is_escaped(&self, text: &[u8], at: usize) -> bool {
-        if self.escapes != Escapes::Everywhere || at == text.len() {
-            return false;
-        }
-        let before = &text[..at - usize::from(text[..=at].ends_with(b"\r\n"))];
-        before.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
+        matches!(self.escapes, Escapes::Everywhere) && follows_escape(text, at)
     }
 
     /// The quote that closes the field which the one at `open` opens. `visit` is told of each
@@ -190,7 +186,7 @@ impl Dialect {
                 None
             }
             // A quote that is followed by text, and lines later, is some other row's.
-            bare => (breaks == 0).then(|| (quoted + bare, 0, end)),
+            bare => (breaks == 0 && !bare.contains(['\n', '\r'])).then(|| (quoted + bare, 0, end)),
         }
     }
 
@@ -281,46 +277,75 @@ impl Framing for Dialect {
     }
 }
 
-impl Format for Dialect {
-    #[inline]
-    fn split<'a>(&self, text: &'a str, cells: &mut Vec<Cell<'a>>) -> Split {
+impl Dialect {
+    /// Splits the fields of a row off `text`. Gives where they end and their lines, unless a quote
+    /// is not closed. `IS_SIMPLE` promises a delimiter of one byte, which nothing escapes.
+    #[inline(always)]
+    fn read_fields<'a, const IS_SIMPLE: bool>(
+        &self,
+        text: &'a str,
+        cells: &mut Vec<Cell<'a>>,
+    ) -> Result<(usize, u32), Split> {
         let (bytes, mut at, mut lines) = (text.as_bytes(), 0, 1);
-        let is_comment = self.comment.is_some() && bytes.first() == self.comment.as_ref();
-        let mut stops = Stops::new(bytes, [self.delimiter.as_bytes()[0], b'\n', b'\r']);
-        let end = loop {
-            if is_comment {
-                break memchr2(b'\n', b'\r', bytes).unwrap_or(bytes.len());
-            }
+        let (delimiter, quote, trims) = (self.delimiter.as_bytes(), self.quote, self.trims);
+        let mut stops = Stops::new(bytes, [delimiter[0], b'\n', b'\r']);
+        loop {
             let end;
             if bytes
                 .get(at)
-                .is_some_and(|&first| Some(first) == self.quote || self.is_padding(first))
+                .is_some_and(|&first| Some(first) == quote || (trims && self.is_padding(first)))
             {
                 let Some(field) = self.read_dressed(text, at, &mut stops) else {
-                    return self.unclosed(text, &text[at..], lines);
+                    return Err(self.unclosed(text, &text[at..], lines));
                 };
                 (lines, end) = (lines + field.1, field.2);
                 cells.push(Some(field.0));
             } else {
-                end = self.end_of_field(bytes, &mut stops);
-                let field = &text[at..at + self.without_padding(&bytes[at..end])];
-                if self.escapes == Escapes::Everywhere && field.contains('\\') {
+                end = if IS_SIMPLE {
+                    stops.next_or_end()
+                } else {
+                    self.end_of_field(bytes, &mut stops)
+                };
+                let field =
+                    &text[at..if trims { at + self.without_padding(&bytes[at..end]) } else { end }];
+                if !IS_SIMPLE && self.escapes == Escapes::Everywhere && field.contains('\\') {
                     lines += self.count_lines(field.as_bytes()) as u32;
                     cells.push(unescaped(field));
                 } else {
                     cells.push(Some(field.into()));
                 }
             }
-            if matches!(bytes.get(end), None | Some(b'\n' | b'\r')) {
-                break end;
+            if bytes.get(end) != Some(&delimiter[0]) {
+                return Ok((end, lines));
             }
-            at = end + self.delimiter.len();
+            at = end + if IS_SIMPLE { 1 } else { delimiter.len() };
+        }
+    }
+}
+
+impl Format for Dialect {
+    #[inline]
+    fn split<'a>(&self, text: &'a str, cells: &mut Vec<Cell<'a>>) -> Split {
+        let bytes = text.as_bytes();
+        let is_comment = self.comment.is_some() && bytes.first() == self.comment.as_ref();
+        let fields = if is_comment {
+            Ok((memchr2(b'\n', b'\r', bytes).unwrap_or(bytes.len()), 1))
+        } else if self.delimiter.len() == 1 && self.escapes != Escapes::Everywhere {
+            self.read_fields::<true>(text, cells)
+        } else {
+            self.read_fields::<false>(text, cells)
+        };
+        let (end, lines) = match fields {
+            Ok(place) => place,
+            Err(unclosed) => return unclosed,
         };
         if self.ends_rows && cells.len() > 1 {
             cells.pop_if(|last| last.as_deref().is_some_and(|text| text.trim_ascii().is_empty()));
         }
         if let Some(null) = &self.null {
-            cells.iter_mut().for_each(|cell| _ = cell.take_if(|text| text == null));
+            for cell in cells.iter_mut() {
+                cell.take_if(|text| same_bytes(text.as_bytes(), null.as_bytes()));
+            }
         }
         let len = bytes.len().min(end + 1 + usize::from(bytes[end..].starts_with(b"\r\n")));
         Split { len, lines, skip: (is_comment || self.is_blank(cells)).then_some(Skip::Ignored) }
@@ -351,4 +376,12 @@ fn unescaped(field: &str) -> Cell<'static> {
         plain => Some(plain),
     });
     (field != NULL).then(|| characters.collect())
+}
+
+/// CRLF is escaped as one.
+#[cold]
+fn follows_escape(text: &[u8], at: usize) -> bool {
+    let Some(so_far) = text.get(..=at) else { return false };
+    let before = &text[..at - usize::from(so_far.ends_with(b"\r\n"))];
+    before.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
 }

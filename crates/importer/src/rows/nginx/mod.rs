@@ -157,8 +157,11 @@ impl LogFormat {
     #[inline]
     fn capture<'a>(&self, line: &'a str, values: &mut [&'a str]) -> Result<(), String> {
         let misfit = |why: &str| format!("the line does not fit --log_format: {why}");
-        let mut rest = (line.strip_prefix(&*self.prefix))
-            .ok_or_else(|| misfit(&format!("it does not start with `{}`", self.prefix)))?;
+        // With AVX-512, comparing with an empty `String` takes as long as splitting a line.
+        let rest =
+            if self.prefix.is_empty() { Some(line) } else { line.strip_prefix(&*self.prefix) };
+        let mut rest =
+            rest.ok_or_else(|| misfit(&format!("it does not start with `{}`", self.prefix)))?;
         for (index, variable @ Variable { name, following, .. }) in
             self.variables.iter().enumerate()
         {
