@@ -17,6 +17,17 @@ pub fn decode(value: &[u8]) -> Cow<'_, [u8]> {
     bytes.into()
 }
 
+/// Whether each backslash in `value` starts an escape that text would not have by chance.
+pub fn are_plain(mut value: &[u8]) -> bool {
+    while let Some(at) = memchr::memchr(b'\\', value) {
+        match escape(&value[at..]) {
+            Some((byte, len)) if len > 2 || !byte.is_ascii_control() => value = &value[at + len..],
+            _ => return false,
+        }
+    }
+    true
+}
+
 /// The byte that the escape at the start of `text` stands for, and the length of that escape.
 fn escape(text: &[u8]) -> Option<(u8, usize)> {
     let hex = |high: u8, low: u8| {

@@ -98,6 +98,11 @@ impl Lens {
         }
     }
 
+    /// Whether the chain masks, so that nothing may be shown as it was read.
+    pub(crate) fn hides_input(&self) -> bool {
+        self.is_hidden[0]
+    }
+
     /// The values of `difference` as they may be shown.
     pub(crate) fn shown<'a>(&self, difference: Difference<'a>) -> Difference<'a> {
         static HIDDEN: LazyLock<Json> =

@@ -148,7 +148,9 @@ impl Tally {
             return false;
         }
         let difference = Difference { path: lens.shown_path(difference, stage), ..difference };
-        let named = || subject.field("event").or_else(|| subject.field("type"))?.as_str();
+        // The name of an event may have an ID in it.
+        let event = || subject.field("event").filter(|_| !lens.hides_input());
+        let named = || event().or_else(|| subject.field("type"))?.as_str();
         let event = lens.is_detailed.then(named).flatten().unwrap_or_default();
         let entry = self.entry(Key {
             path: difference.path,

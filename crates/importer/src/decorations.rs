@@ -44,12 +44,16 @@ pub fn of_formula(cell: &str) -> Option<&str> {
     cell.strip_prefix("=\"")?.strip_suffix('"').filter(|text| !text.contains('"'))
 }
 
-/// Whether `cell` is a word for no value. In a column of text it may be meant as it is.
+/// Whether `cell` is blank or a word for no value. In a column of text it may be meant as it is.
 pub fn is_placeholder(cell: &str) -> bool {
-    matches!(
-        cell,
-        "NULL" | "null" | "(null)" | "(NULL)" | "[NULL]" | "<null>" | "N/A" | "#N/A" | "<NA>"
-    )
+    const OF_DATABASES: [&str; 6] = ["NULL", "null", "(null)", "(NULL)", "[NULL]", "<null>"];
+    const OF_PYTHON_AND_R: [&str; 6] = ["None", "nan", "NaN", "NaT", "<NA>", "NA"];
+    const OF_SPREADSHEETS: [&str; 7] =
+        ["N/A", "n/a", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?"];
+    cell.is_empty()
+        || [&OF_DATABASES[..], &OF_PYTHON_AND_R, &OF_SPREADSHEETS]
+            .iter()
+            .any(|all| all.contains(&cell))
 }
 
 /// An ID from a file as its system has it: without quotes, padding, or the `.0` and the commas of
@@ -64,7 +68,7 @@ pub fn id_of_file(cell: &str) -> Cow<'_, str> {
 pub fn is_ordinary_id(id: &str) -> bool {
     let is_long = id.len() > "undefined".len();
     matches!(id.as_bytes(), [first, .., last] if first.is_ascii_alphanumeric() & last.is_ascii_alphanumeric() & (is_long | last.is_ascii_digit()))
-        && sareplay_parser::find_any(id.as_bytes(), *b".,+\t\x01").is_none()
+        && sareplay_parser::find_any(id.as_bytes(), *b".,+ \t\x01").is_none()
 }
 
 fn undecorated_id(cell: &str) -> Cow<'_, str> {
@@ -75,10 +79,10 @@ fn undecorated_id(cell: &str) -> Cow<'_, str> {
     let (whole, fraction) = id.split_once('.').unwrap_or((id, "0"));
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit());
     let mut groups = whole.split(',');
-    let is_number =
-        groups.next().is_some_and(|first| is_digits(first) && (first.len() <= 3 || first == whole))
+    let is_number = groups.next().is_some_and(|first| is_digits(first) && (first.len() <= 3 || first == whole))
             && groups.all(|group| group.len() == 3 && is_digits(group))
-            && !fraction.is_empty()
+            // `1.000` may be a thousand.
+            && !matches!(fraction.len(), 0 | 3)
             && fraction.bytes().all(|digit| digit == b'0');
     if !is_number {
         return id.into();

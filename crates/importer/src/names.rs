@@ -50,13 +50,15 @@ fn check_unusual_id(id: &str) -> Result<(), String> {
     }
 }
 
-/// All the rows with such an ID would become one user's.
+/// All the rows with such an ID would become one user's. A row of totals is nobody's.
 #[inline]
 fn is_no_value(id: &str) -> bool {
-    is_placeholder(id)
+    // `NA` is also the code of a country.
+    (is_placeholder(id) && id != "NA")
+        || id.bytes().all(|byte| byte == b'-')
         || matches!(
             id,
-            NULL | "None" | "nan" | "NaN" | "undefined" | "#VALUE!" | "#REF!" | "#NAME?"
+            NULL | "undefined" | "合计" | "总计" | "小计" | "Total" | "TOTAL" | "Grand Total"
         )
 }
 

@@ -55,14 +55,12 @@ impl ByProducts {
 
     /// Elsewhere, `_events.log` is a log like any other.
     fn is_in_job_output(&mut self, path: &Path) -> bool {
-        let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-        *self.job_outputs.entry(folder.to_owned()).or_insert_with(|| {
-            fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| {
-                let name = entry.file_name();
-                let name = name.to_string_lossy();
-                is_marker(&name) || name.starts_with("part-")
-            })
-        })
+        let folder = folder_of(path);
+        let is_of_job = |name: String| is_marker(&name) || name.starts_with("part-");
+        *self
+            .job_outputs
+            .entry(folder.to_owned())
+            .or_insert_with(|| names_in(folder).any(is_of_job))
     }
 }
 
@@ -70,10 +68,25 @@ fn is_marker(name: &str) -> bool {
     MARKERS.iter().any(|marker| name.starts_with(marker))
 }
 
-/// Rejects beside their output hold the very records that must not go on with it.
+/// Rejects beside their output, which may have been rotated, hold the very records that must not go
+/// on with it.
 fn is_beside_its_output(path: &Path, name: &str) -> bool {
-    let Some(output) = name.strip_suffix(".rejects.jsonl") else { return false };
+    const ENDING: &str = ".rejects.jsonl";
+    let Some(output) = name.strip_suffix(ENDING) else { return false };
     let numbered = output.rsplit_once('.').filter(|(_, number)| number.parse::<u32>().is_ok());
-    let mut outputs = std::iter::once(output).chain(numbered.map(|(output, _)| output));
-    outputs.any(|output| path.with_file_name(output).is_file())
+    let output = numbered.map_or(output, |(output, _)| output);
+    let is_output = |name: &str| {
+        let rest = name.strip_prefix(output).filter(|rest| !rest.ends_with(ENDING));
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-', '_']))
+    };
+    path.with_file_name(output).is_file() || names_in(folder_of(path)).any(|name| is_output(&name))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."))
+}
+
+fn names_in(folder: &Path) -> impl Iterator<Item = String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| entry.file_name().to_string_lossy().into_owned())
 }

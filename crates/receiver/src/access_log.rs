@@ -9,6 +9,7 @@ use sareplay_core::{Feed, Request, Unreadable, Unwrapped, Wrapper, log_escapes, 
 use sareplay_engine::{Error, Patience, Source};
 
 use crate::decode::{Fields, MAX_INFLATED, NO_DATA, pairs};
+use crate::forwarded::client_address;
 
 const SEPARATOR: &str = "\" ++_ \"";
 const FIELDS: usize = 12;
@@ -73,8 +74,7 @@ fn read(line: &[u8]) -> Result<Unwrapped, String> {
     let mut request = Request::default();
     (request.project, request.token) = (decoded(project), decoded(token));
     (request.user_agent, request.cookie) = (text(agent), text(cookie));
-    request.ip =
-        addresses.split(|&byte| byte == b',').next().and_then(|first| text(first.trim_ascii()));
+    request.ip = text(addresses).and_then(|list| Some(client_address(&list)?.to_string()));
     request.time = text(time)
         .and_then(|seconds| seconds.parse().ok())
         .map(|seconds: f64| (seconds * 1000.0).round() as i64);

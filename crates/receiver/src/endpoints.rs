@@ -17,6 +17,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::allowance::Allowance;
 use crate::decode::{Fields, MAX_INFLATED, NO_DATA};
+use crate::forwarded::client_address;
 use crate::inbox::{Submission, Waiter};
 use crate::{Refusal, Settings, access_log};
 
@@ -151,8 +152,7 @@ impl Endpoints {
                 percent::parameter(head.uri.query()?, key)?.unwrap_or_else(Into::into).into_owned(),
             )
         };
-        let forwarded =
-            header("x-forwarded-for").and_then(|list| list.split(',').next()?.trim().parse().ok());
+        let forwarded = header("x-forwarded-for").and_then(|list| client_address(&list));
         let mut request = Request::default();
         (request.project, request.token) = (parameter("project"), parameter("token"));
         (request.user_agent, request.cookie) = (header("user-agent"), header("cookie"));

@@ -6,6 +6,7 @@ mod allowance;
 mod batch;
 mod decode;
 mod endpoints;
+mod forwarded;
 mod inbox;
 mod refusal;
 mod replies;

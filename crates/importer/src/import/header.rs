@@ -41,8 +41,15 @@ impl Header {
                 (known.quote, known.escapes, Blank::All);
             let rows = rows(&dialect, text).skip(named.is_some().into()).take(MAX_TITLE_ROWS);
             for (index, Row { cells, text, line, end }) in rows.enumerate() {
+                // Whoever types a space after each comma of the header does so in the rows too.
+                let is_spaced =
+                    |cell: &Cell<'_>| cell.as_deref().is_some_and(|it| it.starts_with(' '));
+                let mut dialect = dialect.clone();
+                dialect.trims = cells.len() > 1
+                    && cells[1..].iter().all(is_spaced)
+                    && known.escapes != Escapes::Everywhere;
                 headers.push(Header {
-                    dialect: dialect.clone(),
+                    dialect,
                     names: cells.iter().map(name).collect(),
                     text: text.to_owned(),
                     line,

@@ -1,5 +1,6 @@
 //! A small CSV file as a table in memory, read as an import would read it.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use encoding_rs::Encoding;
@@ -12,7 +13,7 @@ use sareplay_engine::Error;
 use super::header::{Header, Known};
 use super::infer::{self, AMBIGUOUS, Doubt, Spelling};
 use crate::cells::word_flag;
-use crate::decorations::{Bare, NULL, bare, unpadded};
+use crate::decorations::{Bare, NULL, bare, id_of_file};
 use crate::rows::{Escapes, Format, Kind, Skip};
 
 /// What the user has said of how a table is written.
@@ -102,8 +103,13 @@ impl CsvTable {
     }
 
     /// The line of each row, and its cell in `column` as a key, unless that is empty.
-    pub fn keys(&self, column: usize) -> impl Iterator<Item = (u64, Option<&str>)> {
-        self.cells(column).map(|(line, cell)| (line, cell.map(|cell| unpadded(cell.text))))
+    pub fn keys(&self, column: usize) -> impl Iterator<Item = (u64, Option<Cow<'_, str>>)> {
+        self.cells(column).map(|(line, cell)| (line, cell.map(|cell| id_of_file(cell.text))))
+    }
+
+    /// `text` as it would be among the [`keys`](CsvTable::keys).
+    pub fn key(text: &str) -> Cow<'_, str> {
+        id_of_file(text)
     }
 
     /// The values of a column, of which empty ones are `None`. They have the type that they all

@@ -57,19 +57,40 @@ pub struct Backslashes {
     within: Example,
     /// The first that ends in a backslash, as if its delimiter or line break were escaped.
     at_end: Example,
+    /// The first whose backslashes make sense only as escapes.
+    telling: Example,
+}
+
+/// Whether `cell` is neither a path nor JSON, and has an escaped delimiter or line break. Between
+/// tabs, which is how databases write by default, any escape will do.
+fn is_surely_escaped(cell: &str, has_tabs: bool) -> bool {
+    let rest = cell.replace(r"\\", "");
+    let mut escaped = rest.split('\\').skip(1).map(|after| after.chars().next());
+    let is_escape = |next| {
+        matches!(next, None | Some('\n' | '\r'))
+            || (has_tabs && matches!(next, Some('n' | 'r' | 't')))
+    };
+    (rest.contains('\\') || (has_tabs && rest != cell))
+        && !cell.starts_with(['{', '['])
+        && !rest.contains(":\\")
+        && escaped.all(is_escape)
 }
 
 impl Backslashes {
     /// A cell that would be misread if they are escapes, when the file gives reason to think so.
     pub fn doubt(&self) -> Option<&(u64, String)> {
         let within = self.within.iter().filter(|_| self.has_null);
-        within.chain(self.at_end.iter().filter(|_| self.has_null || self.has_ragged_row)).min()
+        let at_end = self.at_end.iter().filter(|_| self.has_null || self.has_ragged_row);
+        within.chain(at_end).chain(&self.telling).min()
     }
 
     #[cold]
-    fn see(&mut self, line: u64, cells: &[Cell<'_>]) {
+    fn see(&mut self, line: u64, cells: &[Cell<'_>], has_tabs: bool) {
         for cell in cells.iter().flatten() {
             let example = || (line, String::from(&**cell));
+            if is_surely_escaped(cell, has_tabs) {
+                self.telling.get_or_insert_with(example);
+            }
             if cell == NULL {
                 self.has_null = true;
             } else if cell.ends_with('\\') {
@@ -130,7 +151,7 @@ impl Mapper for Surveyor {
         batch.for_each(|row, _| {
             found.rows += 1;
             if has_backslashes && row.text.contains('\\') {
-                found.backslashes.see(row.line, row.cells);
+                found.backslashes.see(row.line, row.cells, row.text.contains('\t'));
             }
             if row.cells.len() != survey.width {
                 found.backslashes.has_ragged_row = true;
@@ -204,6 +225,7 @@ impl Findings {
         self.backslashes.has_null |= other.backslashes.has_null;
         self.backslashes.has_ragged_row |= other.backslashes.has_ragged_row;
         earlier(&mut self.backslashes.within, other.backslashes.within);
+        earlier(&mut self.backslashes.telling, other.backslashes.telling);
         earlier(&mut self.backslashes.at_end, other.backslashes.at_end);
         earlier(&mut self.bad_time, other.bad_time);
         earlier(&mut self.ambiguous_time, other.ambiguous_time);

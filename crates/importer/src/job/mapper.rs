@@ -55,16 +55,32 @@ impl JobMapper {
     ) -> Result<(), Skip> {
         values.resize(fields.len(), Value::Null);
         for (index, (field, value)) in fields.iter().zip(values).enumerate() {
-            value.set(field.read(cells, self.clock.zone()).map_err(|why| {
-                match self.writer.columns.iter().find(|column| column.index == index) {
-                    Some(column) => {
-                        format!("column `{}`: {why}", self.writer.slots[column.slot].name)
-                    }
-                    None => format!("column {index} of the reader: {why}"),
-                }
-            })?);
+            match field.read(cells, self.clock.zone()) {
+                Ok(read) => value.set(read),
+                Err(why) => *value = self.read_again(index, field, cells, &why)?,
+            }
         }
         Ok(())
+    }
+
+    /// The value of the field at `index`, which did not fit for this reason.
+    #[cold]
+    fn read_again(
+        &self,
+        index: usize,
+        field: &Field,
+        cells: &[Cell<'_>],
+        why: &str,
+    ) -> Result<Value<'static>, String> {
+        if let Fields::Listed(_) = self.fields
+            && let Some(value) = field.read_decorated(cells, self.clock.zone())
+        {
+            return Ok(value);
+        }
+        Err(match self.writer.columns.iter().find(|column| column.index == index) {
+            Some(column) => format!("column `{}`: {why}", self.writer.slots[column.slot].name),
+            None => format!("column {index} of the reader: {why}"),
+        })
     }
 
     /// `field` gives each of the row's `width` values.

@@ -16,6 +16,7 @@ use super::document::Parsed;
 use super::stream::Stream;
 use super::txtfile::TextFiles;
 use super::{JobSettings, Speed, Step};
+use crate::decorations::{bare, is_placeholder};
 use crate::rows::{Cell, Files, Kind, Reading, Sheet, unpack_rejects};
 use crate::sql::{Results, System};
 use crate::{Surroundings, cells};
@@ -51,6 +52,16 @@ impl Field {
             Some(instant) => Ok(Value::Date(instant)),
             None => cells::read(text.clone(), kind, zone),
         }
+    }
+
+    /// Reads a cell of a file that is not of its type as it stands.
+    #[cold]
+    pub fn read_decorated(&self, cells: &[Cell<'_>], zone: &TimeZone) -> Option<Value<'static>> {
+        let (Field::Cell(index, _) | Field::Date(index, _)) = *self else { return None };
+        let text = bare(cells.get(index)?.as_deref()?).text;
+        let mut cells = cells.to_vec();
+        cells[index] = (!is_placeholder(text.trim_ascii())).then(|| text.into());
+        self.read(&cells, zone).ok().map(Value::into_owned)
     }
 }
 

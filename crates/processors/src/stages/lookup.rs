@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -109,8 +110,9 @@ impl Lookup {
 
         let (keys, mut rows) =
             (Vec::from_iter(csv.keys(place(&written.column)?)), HashMap::default());
-        for (index, &(line, key)) in keys.iter().enumerate() {
-            if let Some(earlier) = key.and_then(|key| rows.insert(key.to_owned(), index)) {
+        for (index, (line, key)) in keys.iter().enumerate() {
+            if let Some(earlier) = key.as_ref().and_then(|key| rows.insert(key.to_string(), index))
+            {
                 let (file, earlier) = (file.display(), keys[earlier].0);
                 return Err(format!(
                     "{file}: lines {earlier} and {line} have the same key; remove one"
@@ -135,7 +137,9 @@ impl Processor for Lookup {
         let Table { written: Written { from, set, on_miss, file, .. }, rows, fields } = &*self.0;
         for mut record in batch {
             let key = record.value(from).filter(|key| key.kind() != Kind::Null);
-            match (key.and_then(|key| rows.get(&*text_of(key))), on_miss) {
+            let row_of =
+                |key: Cow<'_, str>| rows.get(&*key).or_else(|| rows.get(&*CsvTable::key(&key)));
+            match (key.map(text_of).and_then(row_of), on_miss) {
                 (Some(&row), _) => {
                     for (path, values) in fields {
                         if let Some(value) = &values[row] {

@@ -195,3 +195,49 @@ fn a_lookup_table_is_read_as_an_import_is() {
         "{\"id\":\"007\",\"n\":1200,\"at\":\"2026-12-01 18:00:00.000\"}\n{\"id\":8,\"n\":7}\n"
     );
 }
+
+#[test]
+fn quotes_that_are_text_swallow_nothing() {
+    let dir = file("uid\tv\tn\na\t\"big\t1\nb\tx\t2\nc\t27\"\t3\n");
+    dir.run(IMPORT).says("--csv_quotechar").exits(2);
+    dir.run(&format!(r"{IMPORT} --csv_quotechar '\0'")).says("3 written").exits(0);
+    dir.write("in", "uid\tv\na\t\"Best\" buy\nb\t\"two\nlines\"\n");
+    dir.run(IMPORT).exits(0);
+    assert_eq!(dir.column("out", "/properties/v"), r#"["\"Best\" buy","two\nlines"]"#);
+}
+
+#[test]
+fn escapes_are_noticed_in_a_file_without_nulls() {
+    for rows in ["uid,v\nu,a\\\nb\\, c\n", "uid\tv\nu\ta\\nb\n", "uid,v\nu,\"a\\\nb\"\n"] {
+        file(rows).run(IMPORT).says("--csv_escapechar").exits(2);
+    }
+    file("uid\tv\nu\tC:\\new\\table\nw\t{\"a\":\"\\n\"}\n").run(IMPORT).exits(0);
+    let dir = file("CORP\\tom \"C:\\new\"\n");
+    dir.run(r#"import nginx_profile -f in -O out -df uid -pl a -F '$uid "$a"'"#).exits(0);
+    assert_eq!(dir.json("out")["distinct_id"], r"CORP\tom");
+    assert_eq!(dir.json("out")["properties"]["a"], r"C:\new");
+}
+
+#[test]
+fn a_typed_file_with_gaps_and_totals() {
+    let dir = file("uid, city, n\n1.000, 杭州, 120\n1, \"a, b\", \n2, x, NaN\n合计, , 120\n");
+    dir.run(IMPORT).says("in:5").exits(1);
+    assert_eq!(dir.column("out", "/distinct_id"), r#"["1.000","1","2"]"#);
+    assert_eq!(
+        dir.column("out", "/properties"),
+        r#"[{"city":"杭州","n":120},{"city":"a, b"},{"city":"x"}]"#
+    );
+    let dir = with_job("a,NULL\nb,`12\n", "long", json!({}));
+    dir.run("job job -o out").exits(0);
+    assert_eq!(dir.column("out", "/properties/v"), "[null,12]");
+}
+
+#[test]
+fn a_lookup_key_that_was_taken_for_a_number_still_matches() {
+    let stage =
+        "[[stage]]\nuse = 'lookup'\nfile = 't.csv'\nfrom = 'k'\ncolumn = 'k'\non_miss = 'reject'";
+    let dir = file("{\"k\":1001}\n{\"k\":\"1001.0\"}\n")
+        .with("t.csv", "k,v\n1001.0,x\n")
+        .with("chain", stage);
+    dir.run("run in --chain chain").says("2 written").exits(0);
+}

@@ -190,12 +190,14 @@ fn what_is_no_log_is_passed_over() {
         ("all/plain/out", 4),
         ("all/plain/out.rejects.jsonl", 0),
         ("all/plain/out.2.rejects.jsonl", 0),
+        ("all/rotated/out.1", 5),
+        ("all/rotated/out.rejects.jsonl", 0),
     ] {
         dir.write(name, format!("{{\"n\":{n}}}\n"));
     }
-    for inputs in ["all", "'all/*/*'", "all/job all/plain"] {
+    for inputs in ["all", "'all/*/*'", "all/job all/plain all/rotated"] {
         dir.run(&format!("run {inputs} -o out")).exits(0);
-        assert_eq!(dir.column("out", "/n"), "[1,2,3,4]", "{inputs}");
+        assert_eq!(dir.column("out", "/n"), "[1,2,3,4,5]", "{inputs}");
     }
     dir.run("run all/job/_temporary 'all/plain/*.rejects.jsonl'").says("3 read").exits(0);
 }

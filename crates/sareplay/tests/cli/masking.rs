@@ -264,3 +264,32 @@ fn a_planted_id_never_survives_and_all_else_does() {
         }
     }
 }
+
+#[test]
+fn ids_are_found_without_their_prefix_port_or_exact_path() {
+    let log = [
+        r#"{"distinct_id":"+8613900001111","properties":{"a":"13900001111","$idfa":"SECRET"}}"#,
+        r#"{"properties":{"$ip":"203.0.113.9:5511, 10.0.0.1","a":"203.0.113.9"}}"#,
+        r#"{"message":"{\"$ip\":\"203.0.113.9\",\"user_id\":13900001111,\"identities\":\"SECRET\"}"}"#,
+        r#"{"properties":{"phone":"SECRET","items":[{},{"buyer":"SECRET"}]}}"#,
+        r#"{"event":"view_13900001111","distinct_id":"13900001111"}"#,
+        r#"{"payload":{"distinct_id":"u1"},"login_id":"SECRET"}"#,
+    ];
+    let dir =
+        stage(&format!("{PLAIN}\nfields = ['phone', 'properties.items.0.buyer']"), &log.join("\n"));
+    dir.run("run in --chain chain -o out --report r.html").says("5 written").exits(1);
+    let shared = dir.read("out") + &dir.read("r.html");
+    for id in ["13900001111", "203.0.113.9", "SECRET"] {
+        assert!(!shared.contains(id), "{id}: {}", dir.read("out"));
+    }
+}
+
+#[test]
+fn what_is_like_an_id_by_chance_stays() {
+    let kept = r#""system_name":"NO20261000001","server":"10.0.0.15","$carrier":"unknown","url":"/?zip=310000""#;
+    let log = format!(
+        r#"{{"event":"SystemAlert","distinct_id":"system","login_id":"100000","properties":{{"$ip":"10.0.0.1","$device_id":"unknown",{kept}}}}}"#
+    );
+    let out = stage(PLAIN, &log).run("run in --chain chain").exits(0);
+    assert!(out.contains(kept) && out.contains("SystemAlert"), "{out}");
+}

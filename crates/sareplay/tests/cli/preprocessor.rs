@@ -189,7 +189,7 @@ fn an_unruly_jar() {
 "#
     );
     assert_eq!(run("Unruly", "on_error = 'original'", &["throw"]).exits(0), "{\"do\":\"throw\"}\n");
-    assert_eq!(run("Unruly$Old", "", &["drop", "a"]).exits(0), "{\"DO\":\"A\"}\n");
+    assert_eq!(run("Unruly$Old", "", &["drop", "a"]).exits(0), "{\"DO\":\"A\",\"IP\":\"::1\"}\n");
     run("Unruly", "on_error = 'original'", &["print", "exit"])
         .says("the JVM ended (exit status: 7)")
         .exits(2);

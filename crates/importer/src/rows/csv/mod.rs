@@ -178,16 +178,31 @@ impl Dialect {
             false => ("".into(), 0, start),
         };
         let end = self.end_of_field(bytes, stops);
-        match &text[start..start + self.without_padding(&bytes[start..end])] {
-            "" => Some((quoted, breaks, end)),
-            _ if matches!(self.escapes, Escapes::Presumed(_))
-                && self.has_escaped_quote(&text[at..start]) =>
-            {
-                None
-            }
-            // A quote that is followed by text, and lines later, is some other row's.
-            bare => (breaks == 0 && !bare.contains(['\n', '\r'])).then(|| (quoted + bare, 0, end)),
+        let bare = &text[start..start + self.without_padding(&bytes[start..end])];
+        let is_presumed = matches!(self.escapes, Escapes::Presumed(_));
+        if breaks > 0 && is_presumed && self.swallows_rows(&quoted) {
+            return None;
         }
+        match bare {
+            "" => Some((quoted, breaks, end)),
+            _ if is_presumed && self.has_escaped_quote(&text[at..start]) => None,
+            // A quote that is followed by text, and lines later, is some other row's.
+            _ if breaks > 0 || bare.contains(['\n', '\r']) => None,
+            // In `"Best" buy` the quotes are a part of the text.
+            _ if is_presumed && !bare.trim_ascii().is_empty() => {
+                Some((text[at..start + bare.len()].trim_ascii_start().into(), 0, end))
+            }
+            _ => Some((quoted + bare, 0, end)),
+        }
+    }
+
+    /// Databases and Hive quote nothing, so a field of theirs may start with a quote, and one rows
+    /// below end with another. Nobody types their delimiters into a cell.
+    #[cold]
+    fn swallows_rows(&self, quoted: &str) -> bool {
+        let (first, last) = (quoted.lines().next(), quoted.lines().next_back());
+        matches!(&*self.delimiter, "\t" | "\x01")
+            && [first, last].into_iter().flatten().any(|line| line.contains(&self.delimiter))
     }
 
     fn has_escaped_quote(&self, text: &str) -> bool {
@@ -205,6 +220,11 @@ impl Dialect {
                     "a quote in this row has a backslash before it; if that is an escape, {cure}"
                 )
             }
+            Escapes::Presumed(cure) if self.swallows_rows(rest) => format!(
+                "a quote in this row would swallow the rows below it; close it, or turn quoting off \
+                with --csv_quotechar '\\0' or `useTextQualifier`; if the cell does span lines, say \
+                whether backslashes escape: {cure}"
+            ),
             _ => "a quote in this row is never closed, and would swallow the rows below it; \
                 close it, or turn quoting off"
                 .to_owned(),

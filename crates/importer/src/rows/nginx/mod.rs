@@ -212,6 +212,11 @@ impl LogFormat {
 
     /// Bytes that are not UTF-8 are percent-encoded, as a client that encodes them sends them.
     fn unescaped(&self, value: &str) -> String {
+        // Under `escape=none`, `CORP\tom` has no tab.
+        let is_json = self.prefix.trim_start().starts_with('{');
+        if !is_json && !log_escapes::are_plain(value.as_bytes()) {
+            return value.to_owned();
+        }
         String::from_utf8(log_escapes::decode(value.as_bytes()).into_owned()).unwrap_or_else(
             |bytes| {
                 raise(&self.has_undecodable);

@@ -8,6 +8,8 @@ use sareplay_core::{Path, path};
 pub enum Holds {
     /// Anything, and so perhaps copies of IDs.
     Anything,
+    /// The name of an event, which may have a copy too.
+    Name,
     /// An ID in each string and number.
     Ids,
     /// `idfa=…##idfv=…`.
@@ -30,6 +32,7 @@ impl Holds {
                     _ if !is_top_level => Holds::Anything,
                     "original_id" | "first_id" | "second_id" | "map_id" | "ngx_ip"
                     | "device_id" => Holds::Ids,
+                    "event" => Holds::Name,
                     "type" | "project" | "time" | "otime" | "_flush_time" | "_track_id" => {
                         Holds::Routing
                     }
@@ -46,6 +49,13 @@ impl Holds {
             | "device_id_list"
             | "anonymization_id"
             | "mac_serial_id"
+            | "idfa"
+            | "idfv"
+            | "imei"
+            | "meid"
+            | "imsi"
+            | "mac"
+            | "android_id"
             | "oaid"
             | "gaid"
             | "dvid"
@@ -74,8 +84,8 @@ impl Holds {
 
 /// Whether `key` is the vendor's, and so no copy of an ID such as `anonymous`.
 pub fn is_vendors_key(key: &str) -> bool {
-    const OTHERS: [&str; 7] =
-        ["properties", "event", "time_free", "item_type", "item_id", "version", "schema"];
+    const OTHERS: [&str; 6] =
+        ["properties", "time_free", "item_type", "item_id", "version", "schema"];
     key.starts_with('$') || Holds::of(key, true) != Holds::Anything || OTHERS.contains(&key)
 }
 
@@ -88,12 +98,23 @@ pub struct Named {
 }
 
 impl Named {
+    /// A slip in a path must not leave a field in clear. So each also names the field under
+    /// `properties`, and an index names every element of its list.
     pub fn with(mut self, fields: &[Path]) -> Named {
         for field in fields {
-            let keys = path::segments(field).map(path::unescape);
-            keys.fold(&mut self, Named::add_member).is_masked = true;
+            let keys = Vec::from_iter(path::segments(field).map(path::unescape));
+            let unindexed =
+                keys.iter().filter(|key| key.parse::<usize>().is_err()).cloned().collect();
+            for keys in [keys, unindexed].into_iter().filter(|keys| !keys.is_empty()) {
+                self.add_member("properties".to_owned()).add_path(&keys);
+                self.add_path(&keys);
+            }
         }
         self
+    }
+
+    fn add_path(&mut self, keys: &[String]) {
+        keys.iter().cloned().fold(self, Named::add_member).is_masked = true;
     }
 
     fn add_member(&mut self, key: String) -> &mut Named {

@@ -32,12 +32,13 @@ and their links survive. All other bytes stay as they are.
 | Those that SDKs put in URLs and cookies | `sampshare`, `sensors_share_i`, `_sasdk`, `distinct_id` |
 | Each copy of these in the record | At any depth, in a key, in another letter case, percent-encoded, or inside JSON text |
 
-A text of fewer than six characters is taken for a copy only if it is a whole string of four or five.
+A text of fewer than six characters is taken for a copy only if it is a whole string of four or five. A short number or an address inside a
+longer one is no copy, nor is a plain word inside a key or the name of an event.
 
 | Key | Meaning |
 |---|---|
 | `key_env` | The environment variable that holds the key. Make that long and random: with it, a phone number is found by trying them all. |
-| `fields` | Further fields to mask, with all the strings and numbers inside them. A path may lead through lists. |
+| `fields` | Further fields to mask, with all the strings and numbers inside them. A path leads through lists, as `properties.items.buyer` does. |
 
 A record that cannot be masked is never passed on, so `on_error = "original"` is refused. Reports of a chain with this stage
 hide the values of its input, and a case made from a log has its input masked. Rejects hold records as they were read, so they go
@@ -92,9 +93,9 @@ impl MaskIds {
         let text = record.current().json();
         let replacements = sightings.find_in(text, &self.named)?;
         for envelope in record.envelope() {
-            if sightings.has_copy(envelope)? {
+            if sightings.has_id(envelope)? {
                 return Err(
-                    "the record's envelope has one of its IDs, and cannot be changed".into()
+                    "the record's envelope has an ID, and cannot be changed; mask the bare payloads".into()
                 );
             }
         }

@@ -7,12 +7,14 @@ use sareplay_core::percent;
 use super::spelling::{len_of, len_of_char};
 
 /// As `name=ID` in a query, or as `"name":"ID"` in JSON.
-const NAMES: [&str; 7] = [
+const NAMES: [&str; 9] = [
     "distinct_id",
     "first_id",
     "login_id",
     "anonymous_id",
     "device_id",
+    "user_id",
+    "identities",
     "sensors_share_i",
     "_sasdk",
 ];
@@ -27,6 +29,12 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
     for name in NAMES {
         name_ends.extend(text.match_indices(name).map(|(at, _)| at + name.len()));
     }
+    // Not as the end of `zip`, but after an escape such as `%3F`.
+    let starts_word = |&at: &usize| {
+        matches!(bytes[..at], [] | [.., b'%', _, _]) || !bytes[at - 1].is_ascii_alphabetic()
+    };
+    name_ends
+        .extend(text.match_indices("ip").map(|(at, _)| at).filter(starts_word).map(|at| at + 2));
     // A mini program's `sampshare` is JSON, with the sharer in `i`.
     if let Some(start) = text.find("sampshare") {
         let keys =
@@ -53,6 +61,11 @@ fn value_after(text: &[u8], mut at: usize) -> Option<Range<usize>> {
     } else {
         return None;
     };
+    if ['{', '['].iter().any(|&open| len_of_char(&text[at..], open).is_some())
+        && ends.contains(&'}')
+    {
+        return None;
+    }
     // A plus is a space only in a form, and an identity may have one.
     let is_end = |rest: &[u8]| {
         ends.iter()

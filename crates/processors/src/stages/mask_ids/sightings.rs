@@ -1,6 +1,7 @@
 //! Finds the IDs in the text of one record.
 
 use std::borrow::Cow;
+use std::net::Ipv4Addr;
 use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -28,8 +29,8 @@ pub struct Sightings<'a> {
     /// The hashes that the record had before it was walked.
     user_hashes: Vec<String>,
     replacements: Vec<Replacement>,
-    /// The strings and numbers that may have copies.
-    others: Vec<Span>,
+    /// The strings and numbers that may have copies, and whether each is a name.
+    others: Vec<(Span, bool)>,
     steps: usize,
 }
 
@@ -53,23 +54,33 @@ impl<'a> Sightings<'a> {
     }
 
     fn add(&mut self, id: &str) -> String {
-        self.hashes.entry(id.to_owned()).or_insert_with(|| self.mask.hash(id)).clone()
+        // Many records have these, and they are nobody's.
+        if ["unknown", "undefined", "anonymous", "null"]
+            .iter()
+            .any(|word| id.eq_ignore_ascii_case(word))
+        {
+            return self.mask.hash(id);
+        }
+        for id in cores(id).chain([id]) {
+            self.hashes.entry(id.to_owned()).or_insert_with(|| self.mask.hash(id));
+        }
+        self.hashes[id].clone()
     }
 
     /// What to replace in `record`, in the order of the text and without overlaps.
     pub fn find_in(&mut self, record: &str, named: &Named) -> Result<Vec<Replacement>> {
         self.walk(record, Span::new(0, record.len()), Holds::Anything, Some(named));
         let shortest = self.hashes.keys().map(String::len).min().unwrap_or(usize::MAX);
-        for span in std::mem::take(&mut self.others) {
+        for (span, is_name) in std::mem::take(&mut self.others) {
             if span.range().len() >= shortest {
-                self.find_copies(&record[span.range()], span.start as usize)?;
+                self.find_copies(&record[span.range()], span.start as usize, is_name)?;
             }
         }
         Ok(Replacement::without_overlaps(std::mem::take(&mut self.replacements)))
     }
 
-    pub fn has_copy(&mut self, text: &str) -> Result<bool> {
-        Ok(!self.copies(text)?.is_empty())
+    pub fn has_id(&mut self, text: &str) -> Result<bool> {
+        Ok(!parameters::find(text).is_empty() || !self.copies(text, false)?.is_empty())
     }
 
     fn walk(&mut self, record: &str, value: Span, holds: Holds, named: Option<&Named>) {
@@ -86,7 +97,7 @@ impl<'a> Sightings<'a> {
                         own => own,
                     };
                     if name.len() >= MIN_IN_TEXT && !is_vendors_key(&name) {
-                        self.others.push(key);
+                        self.others.push((key, true));
                     }
                     self.walk(record, member, holds, named);
                 }
@@ -104,8 +115,9 @@ impl<'a> Sightings<'a> {
             Holds::Routing => {}
             Holds::Anything => {
                 self.replace_parts(json, start, parameters::find(&text), &text, parameters::decode);
-                self.others.push(span);
+                self.others.push((span, false));
             }
+            Holds::Name => self.others.push((span, true)),
             // SDKs write `1` when they have no list.
             _ if text.is_empty() || (holds != Holds::Ids && text == "1") => {}
             Holds::DeviceList if text.contains('=') => {
@@ -142,32 +154,39 @@ impl<'a> Sightings<'a> {
         self.replacements.extend(Replacement::within_string(json, start, hashed));
     }
 
-    fn find_copies(&mut self, json: &str, start: usize) -> Result {
+    fn find_copies(&mut self, json: &str, start: usize, is_name: bool) -> Result {
         let (text, whole) = (text_of(json), start..start + json.len());
         let is_string = json.starts_with('"');
         let least = if is_string { MIN_AS_STRING } else { MIN_IN_TEXT };
         if text.len() >= least && self.hashes.contains_key(&*text) {
             self.replace_whole(whole, &text);
         } else if is_string {
-            let copies = self.copies(&text)?;
+            let copies = self.copies(&text, is_name)?;
             self.replacements.extend(Replacement::within_string(json, start, copies));
-        } else if self.copies(&text)?.iter().any(|(copy, _)| copy.len() >= MIN_IN_NUMBER) {
+        } else if self.copies(&text, false)?.iter().any(|(copy, _)| copy.len() >= MIN_IN_NUMBER) {
             let text = format!("\"{}\"", self.mask.hash(&text));
             self.replacements.push(Replacement { range: whole, text });
         }
         Ok(())
     }
 
-    /// Where each copy is in `text`, with the hash for it.
-    fn copies(&mut self, text: &str) -> Result<Vec<(Range<usize>, String)>> {
+    /// Where each copy is in `text`, with the hash for it. Names are made of words, so an ID such as
+    /// `system` is in one by chance.
+    fn copies(&mut self, text: &str, is_name: bool) -> Result<Vec<(Range<usize>, String)>> {
         let (text, mut copies) = (text.as_bytes(), Vec::new());
         for (id, hash) in self.hashes.iter().filter(|(id, _)| id.len() >= MIN_IN_TEXT) {
+            if is_name && id.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+                continue;
+            }
             let mut at = 0;
             while at + id.len() <= text.len() {
                 let found = match spelling::may_start(text[at], id.as_bytes()[0]) {
                     true => spelling::len_of(&text[at..], id),
                     false => Err(0),
                 };
+                let found = found.and_then(|len| {
+                    if is_in_longer_number(text, at..at + len, id) { Err(len) } else { Ok(len) }
+                });
                 copies.extend(found.map(|len| (at..at + len, hash.clone())));
                 at += found.unwrap_or(1);
                 self.steps += 1 + found.unwrap_or_else(|read| read);
@@ -178,6 +197,33 @@ impl<'a> Sightings<'a> {
         }
         Ok(copies)
     }
+}
+
+/// Whether `copy` is only a part of another number or address, as `10.0.0.1` is of `10.0.0.15`.
+fn is_in_longer_number(text: &[u8], copy: Range<usize>, id: &str) -> bool {
+    let is_short_number = id.len() < MIN_IN_NUMBER && id.bytes().all(|byte| byte.is_ascii_digit());
+    let before = &text[copy.start.saturating_sub(16)..copy.start];
+    // An escape may end in a digit too.
+    let follows_digit = before.last().is_some_and(u8::is_ascii_digit)
+        && memchr::memchr2(b'%', b'\\', before).is_none();
+    (is_short_number || id.parse::<Ipv4Addr>().is_ok())
+        && (follows_digit || text.get(copy.end).is_some_and(u8::is_ascii_digit))
+}
+
+/// What identifies someone without the rest of `id`: each address of a list, without its port, and
+/// a mobile number without China's code.
+fn cores(id: &str) -> impl Iterator<Item = &str> {
+    let is_mobile = |number: &&str| {
+        number.len() == 11 && number.starts_with('1') && number.parse::<u64>().is_ok()
+    };
+    let mobile = id
+        .trim_start_matches(['+', '0'])
+        .strip_prefix("86")
+        .map(|it| it.trim_start_matches([' ', '-']));
+    let addresses = id
+        .split([',', ' ', ':'])
+        .filter(|part| part.len() < id.len() && part.parse::<Ipv4Addr>().is_ok());
+    addresses.chain(mobile.filter(is_mobile))
 }
 
 fn text_of(json: &str) -> Cow<'_, str> {
