@@ -198,11 +198,12 @@ impl Dialect {
 
     /// Databases and Hive quote nothing, so a field of theirs may start with a quote, and one rows
     /// below end with another. Nobody types their delimiters into a cell.
-    #[cold]
+    #[inline]
     fn swallows_rows(&self, quoted: &str) -> bool {
-        let (first, last) = (quoted.lines().next(), quoted.lines().next_back());
+        let has_delimiter =
+            |line: Option<&str>| line.is_some_and(|it| it.contains(&self.delimiter));
         matches!(&*self.delimiter, "\t" | "\x01")
-            && [first, last].into_iter().flatten().any(|line| line.contains(&self.delimiter))
+            && (has_delimiter(quoted.lines().next()) || has_delimiter(quoted.lines().next_back()))
     }
 
     fn has_escaped_quote(&self, text: &str) -> bool {
