@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use sareplay_importer::{Format, LogFormat};
+use sareplay_tables::{Format, LogFormat};
 
 const COLUMNS: [&str; 8] = [
     "a",

@@ -3,13 +3,13 @@
 #![no_main]
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use sareplay_receiver::Fields;
+use sareplay_sensors::request::Form;
 use serde::de::IgnoredAny;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let wrapped = format!("data={}", BASE64_STANDARD.encode(bytes).replace('=', "%3D"));
     for form in [bytes, wrapped.as_bytes()] {
-        let mut fields = Fields::default();
+        let mut fields = Form::default();
         fields.add(form);
         let decoded = fields.decode(Default::default(), &Default::default(), 1 << 20);
         let records = String::from_utf8(decoded.unwrap_or_default().records).unwrap();

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use sareplay_diff::terminal::{size, table, thousands};
 use sareplay_engine::Summary;
+use sareplay_report::terminal::{size, table, thousands};
 
 use crate::Baseline;
 use crate::timings::Timings;

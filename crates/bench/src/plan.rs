@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 
 use encoding_rs::Encoding;
 use sareplay_engine::{Chain, Error, Options, Summary, replay};
-use sareplay_reader::{Input, Reader};
-use sareplay_receiver::WithAccessLogs;
+use sareplay_reader::{Input, Reader, WithAccessLogs};
 use sareplay_writer::{Records, Target};
 
 use crate::timings::Timings;

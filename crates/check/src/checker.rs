@@ -1,8 +1,8 @@
 use jiff::Timestamp;
 use sareplay_core::reject::Reject;
-use sareplay_core::rules::{Effect, Judge, Limits, PropertyId, Rule, Verdict};
 use sareplay_core::{Chunk, Json};
 use sareplay_engine::{Chain, Error, Preparer, Sink};
+use sareplay_sensors::{Effect, Judge, Limits, PropertyId, Rule, Verdict};
 
 use crate::columns::{Columns, Usage};
 use crate::groups::Groups;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use sareplay_core::rules::{Limits, Property, PropertyType, Rule};
+use sareplay_sensors::{Limits, Property, PropertyType, Rule};
 
 use crate::groups::Sightings;
 use crate::report::Finding;

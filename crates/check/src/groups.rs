@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use sareplay_core::rules::Rule;
 use sareplay_core::{Json, Origin, Value};
-use sareplay_diff::{Earliest, Place, bounded};
+use sareplay_report::{Earliest, Place, bounded};
+use sareplay_sensors::Rule;
 
 /// Names that are made from data would make a group for every record.
 const MAX_FIELDS: usize = 1000;

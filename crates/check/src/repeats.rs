@@ -6,8 +6,8 @@ use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
-use sareplay_core::rules::RepeatKey;
 use sareplay_core::{Value, View};
+use sareplay_sensors::RepeatKey;
 
 /// How many records the server remembers.
 const WINDOW: usize = 8000;

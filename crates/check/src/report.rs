@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::ops::AddAssign;
 
-use sareplay_core::rules::{Effect, Limits, Rule};
-use sareplay_diff::html::{escape, page};
-use sareplay_diff::terminal::{clipped, readable, table, thousands};
-use sareplay_diff::{Place, raw_json};
+use sareplay_report::html::{escape, page};
+use sareplay_report::terminal::{clipped, readable, table, thousands};
+use sareplay_report::{Place, raw_json};
+use sareplay_sensors::{Effect, Limits, Rule};
 use serde::Serialize;
 use serde_json::value::RawValue;
 

@@ -12,17 +12,13 @@ mod decode;
 mod edits;
 pub mod framing;
 mod identity;
-pub mod log_escapes;
 mod number;
 mod object;
 pub mod path;
-mod people;
-pub mod percent;
 mod processor;
 mod record;
 mod redact;
 pub mod reject;
-pub mod rules;
 mod value;
 
 pub use chunk::{
@@ -32,8 +28,9 @@ pub use chunk::{
 pub use clock::Clock;
 pub use compare::{ChangeKind, Difference, compare};
 pub use convert::{FromJson, ToJson, ValueError};
+pub use number::Decimal;
+pub use object::Indexed;
 pub use path::Path;
-pub use people::People;
 pub use processor::{Batch, Error, Fatal, Processor, Result};
 pub use record::{Record, Request};
 pub use value::{Json, Kind, Value};

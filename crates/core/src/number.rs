@@ -1,6 +1,6 @@
 /// The exact value of a JSON number, whatever its size or spelling.
 #[derive(Debug, Eq, Hash, PartialEq)]
-pub(crate) struct Decimal {
+pub struct Decimal {
     is_negative: bool,
     /// With no zero at either end, and so empty for zero.
     digits: String,
@@ -9,6 +9,7 @@ pub(crate) struct Decimal {
 }
 
 impl Decimal {
+    /// The value of `number`, which is valid JSON.
     pub fn new(number: &str) -> Decimal {
         let unsigned = number.trim_start_matches('-');
         let (mantissa, power) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));

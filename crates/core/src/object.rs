@@ -8,7 +8,8 @@ use crate::{Kind, Value};
 
 /// A value, with its place in the index if it is an unedited object or array of the input.
 #[derive(Clone, Copy)]
-pub(crate) struct Indexed<'a> {
+pub struct Indexed<'a> {
+    /// The value itself.
     pub value: Value<'a>,
     place: Option<(&'a Document, Container)>,
 }
@@ -20,17 +21,18 @@ impl<'a> From<Value<'a>> for Indexed<'a> {
 }
 
 impl<'a> Indexed<'a> {
-    pub fn new(document: &'a Document, container: Container) -> Indexed<'a> {
+    pub(crate) fn new(document: &'a Document, container: Container) -> Indexed<'a> {
         let value = Value::new(&document.text()[document.span(container).range()]);
         Indexed { value, place: Some((document, container)) }
     }
 
+    /// Whether it has members.
     #[inline(always)]
     pub fn is_object(self) -> bool {
         self.value.kind() == Kind::Object
     }
 
-    pub fn repeats(self, key: &str) -> bool {
+    pub(crate) fn repeats(self, key: &str) -> bool {
         match self.place {
             Some((document, object)) => document.find(object, key).is_some_and(|it| it.is_repeated),
             None => self.value.members().filter(|(it, _)| it == key).count() > 1,

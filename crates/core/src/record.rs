@@ -108,7 +108,9 @@ impl<'a> Record<'a> {
         self.context.chunk.scratch()
     }
 
-    pub(crate) fn indexed(&self) -> Indexed<'a> {
+    /// The whole record, for a quick walk over its members.
+    #[doc(hidden)]
+    pub fn indexed(&self) -> Indexed<'a> {
         self.context.chunk.indexed(self.version)
     }
 

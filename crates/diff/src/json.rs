@@ -1,10 +1,11 @@
 //! The report as JSON. These types are the format, version 1.
 
 use sareplay_core::{ChangeKind, Json};
+use sareplay_report::{Place, raw_json};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{Example, Group, Place, Records, Report, Share};
+use crate::{Example, Group, Records, Report, Share};
 
 #[derive(Deserialize, Serialize)]
 struct StoredReport<'a> {
@@ -110,9 +111,4 @@ impl From<StoredGroup<'_>> for Group {
         let events = vec![Share::whole(count, &examples)];
         Group { path, kind, stage, is_old_stage: chain.is_some(), count, examples, events }
     }
-}
-
-/// `json` for serde_json to write with the spelling that it has.
-pub fn raw_json(json: &Json) -> &RawValue {
-    serde_json::from_str(json.value().json()).expect("a value is JSON")
 }

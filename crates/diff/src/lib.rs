@@ -3,7 +3,7 @@
 //! A [`Ledger`] compares what a chain was given with what it made, or what two chains made.
 //! [`Logs`] compares two logs. Both look through a [`Lens`], and give a [`Report`].
 
-pub mod html;
+mod html;
 mod json;
 mod leaves;
 mod ledger;
@@ -12,14 +12,11 @@ mod logs;
 mod narrator;
 mod report;
 mod tally;
-pub mod terminal;
 mod text;
 
-pub use json::raw_json;
 pub use leaves::for_each_leaf;
 pub use ledger::Ledger;
 pub use lens::{Lens, Patterns};
 pub use logs::{Logs, Outlets};
 pub use narrator::Narrator;
-pub use report::{Example, Group, Place, Records, Refusal, Report, Share};
-pub use tally::{Earliest, bounded};
+pub use report::{Example, Group, Records, Refusal, Report, Share};

@@ -2,8 +2,8 @@ use std::io::Write;
 
 use sareplay_core::{Change, Chunk, Difference, Fate, Feed};
 use sareplay_engine::{Error, Sink};
+use sareplay_report::terminal::printable;
 
-use crate::terminal::printable;
 use crate::{Lens, text};
 
 /// A sink that prints each record as it passes: its input, its outputs and its changes.

@@ -1,7 +1,7 @@
-use std::fmt;
 use std::ops::AddAssign;
 
-use sareplay_core::{ChangeKind, Json, Origin};
+use sareplay_core::{ChangeKind, Json};
+use sareplay_report::Place;
 use serde::{Deserialize, Serialize};
 
 use crate::Patterns;
@@ -132,27 +132,6 @@ pub struct Share {
 impl Share {
     pub(crate) fn whole(count: u64, examples: &[Example]) -> Share {
         Share { event: String::new(), count, examples: examples.to_vec() }
-    }
-}
-
-/// Where a record was read.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Place {
-    /// The input's name.
-    pub file: String,
-    /// The line.
-    pub line: u64,
-}
-
-impl From<Origin<'_>> for Place {
-    fn from(origin: Origin<'_>) -> Place {
-        Place { file: origin.file.to_owned(), line: origin.line }
-    }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Origin { file: &self.file, line: self.line }.fmt(out)
     }
 }
 

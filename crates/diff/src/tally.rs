@@ -10,6 +10,7 @@ use sareplay_core::reject::Reject;
 use sareplay_core::{ChangeKind, Difference, Json, Origin, StageId, Value};
 use sareplay_engine::Error;
 use sareplay_parser::same_bytes;
+use sareplay_report::{Earliest, MAX_EXAMPLE_LEN, bounded};
 
 use crate::{Example, Group, Lens, Records, Refusal, Report, Share, text};
 
@@ -18,8 +19,6 @@ const REFUSALS: usize = 100;
 const MAX_GROUPS: usize = 5_000;
 const OTHER_FIELDS: &str = "(other fields)";
 const OTHER_EVENTS: &str = "(other events)";
-/// A longer value is shown by its start.
-const MAX_EXAMPLE_LEN: usize = 4 << 10;
 
 /// The record, or pair of records, that a difference is in. Most of this is seldom asked for.
 pub trait Subject {
@@ -30,52 +29,6 @@ pub trait Subject {
     /// A top-level field, of the old side if there is one.
     fn field(&self, key: &str) -> Option<Value<'_>>;
     fn records(&self) -> [Option<Value<'_>>; 2];
-}
-
-/// The three things of lowest rank among those offered, in whatever order they come.
-#[derive(Clone, Debug)]
-pub struct Earliest<T> {
-    ranks: [u64; 3],
-    kept: Vec<(u64, T)>,
-}
-
-impl<T> Default for Earliest<T> {
-    fn default() -> Self {
-        Earliest { ranks: [u64::MAX; 3], kept: Vec::new() }
-    }
-}
-
-impl<T> Earliest<T> {
-    /// Calls `make` only if its result is to be kept.
-    #[inline]
-    pub fn offer(&mut self, rank: u64, make: impl FnOnce() -> T) {
-        if rank < self.ranks[2] {
-            self.keep(rank, make);
-        }
-    }
-
-    #[cold]
-    fn keep(&mut self, rank: u64, make: impl FnOnce() -> T) {
-        self.ranks[2] = rank;
-        self.ranks.sort_unstable();
-        self.kept.insert(self.kept.partition_point(|&(kept, _)| kept <= rank), (rank, make()));
-        self.kept.truncate(3);
-    }
-
-    /// Moves here what `other` has kept. It remembers the ranks, and so keeps nothing later.
-    pub fn absorb(&mut self, other: &mut Earliest<T>) {
-        other.kept.drain(..).for_each(|(rank, item)| self.offer(rank, || item));
-    }
-
-    /// The lowest rank.
-    pub fn first_rank(&self) -> u64 {
-        self.ranks[0]
-    }
-
-    /// What is kept, from the lowest rank.
-    pub fn into_vec(self) -> Vec<T> {
-        self.kept.into_iter().map(|(_, item)| item).collect()
-    }
 }
 
 #[derive(Default)]
@@ -302,13 +255,4 @@ fn example(lens: &Lens, subject: &dyn Subject, difference: Difference<'_>) -> Ex
             record.filter(|it| it.json().len() <= 4 * MAX_EXAMPLE_LEN).map(Json::from)
         }),
     }
-}
-
-/// `value` for an example: itself or, if it is over 4 KiB, a string that has its start.
-pub fn bounded(value: Value<'_>) -> Json {
-    if value.json().len() <= MAX_EXAMPLE_LEN {
-        return value.into();
-    }
-    let start: String = value.json().chars().take(200).collect();
-    Json::new(format!("{start}… ({} bytes)", value.json().len())).expect("any text is JSON")
 }

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use sareplay_core::{ChangeKind, Difference, Json, Origin};
+use sareplay_report::terminal::{clipped, printable, readable, table, thousands};
 
-use crate::terminal::{clipped, printable, readable, table, thousands};
 use crate::{Example, Group, Report};
 
 const VALUE_WIDTH: usize = 28;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::time::Instant;
 
-use sareplay_core::rules::arrival;
 use sareplay_core::{Chunk, Fatal, Pass, Processor, Record, StageId};
+use sareplay_sensors::arrival;
 
 use crate::{Chain, Concurrency, Error, OnError, Options, Stage, StageSummary, panic};
 

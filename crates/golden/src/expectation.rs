@@ -6,10 +6,10 @@ use std::path::Path;
 
 use sareplay_core::Result;
 use sareplay_core::reject::Reject;
-use sareplay_diff::terminal::{clipped, printable};
 use sareplay_diff::{Lens, Logs, Outlets, Report};
 use sareplay_engine::{Error, Options, Source};
 use sareplay_reader::{Input, Reader};
+use sareplay_report::terminal::{clipped, printable};
 use sareplay_writer::{Destination, Target};
 use serde::Deserialize;
 

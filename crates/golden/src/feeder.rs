@@ -7,8 +7,7 @@ use encoding_rs::Encoding;
 use sareplay_core::{Feed, Result};
 use sareplay_engine::{Error, Options, Patience, Source, Translator};
 use sareplay_importer::{Import, Job, JobSettings, Opened, Surroundings};
-use sareplay_reader::{Input, Progress, Reader};
-use sareplay_receiver::WithAccessLogs;
+use sareplay_reader::{Input, Progress, Reader, WithAccessLogs};
 
 use crate::case::{Case, EXPECTED, EXPECTED_REJECTS, SETTINGS};
 

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use regex::Regex;
 use sareplay_core::{Batch, Chunk, Path as Field, Processor, Result};
-use sareplay_diff::terminal::readable;
 use sareplay_diff::{Ledger, Lens, Report};
 use sareplay_engine::{Chain, Concurrency, Error, Options, Sink, Summary, replay};
 use sareplay_importer::Opened;
+use sareplay_report::terminal::readable;
 use sareplay_writer::{Records, Rejects, Target};
 
 use crate::case::Case;

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use sareplay_diff::html::escape;
-use sareplay_diff::terminal::printable;
+use sareplay_report::html::escape;
+use sareplay_report::terminal::printable;
 
 /// What became of one case.
 #[derive(Clone, Debug, Eq, PartialEq)]

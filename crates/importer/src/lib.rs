@@ -1,26 +1,17 @@
 //! Turns rows of files and databases into records, as a Writer [`Job`] or the flags of a
 //! FormatImporter [`Import`] say. Both give a source for the engine, and know of no sink.
 
-mod cells;
-mod decorations;
 mod import;
 mod job;
 mod names;
-mod rows;
-mod sql;
 
 use std::path::{Path, PathBuf};
 
 use sareplay_engine::{Options, Source, Stage};
 use sareplay_reader::{Input, Progress};
 
-pub use crate::import::{
-    Column, Common, CsvSpelling, CsvTable, DisplayNames, Import, Plan, TableValue,
-};
+pub use crate::import::{Column, Common, DisplayNames, Import, Plan};
 pub use crate::job::{ErrorLimit, Job, JobSettings, Speed};
-
-#[doc(hidden)]
-pub use crate::rows::{Format, LogFormat};
 
 /// Where and how rows are read.
 #[derive(Clone, Copy)]

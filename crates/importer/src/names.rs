@@ -3,9 +3,8 @@
 use std::sync::LazyLock;
 
 use sareplay_converters::Value;
-use sareplay_core::rules::{Limits, is_usable_name};
-
-use crate::decorations::{NULL, is_ordinary_id, is_placeholder};
+use sareplay_sensors::{Limits, is_usable_name};
+use sareplay_tables::decorations::{NULL, is_ordinary_id, is_placeholder};
 
 static LIMITS: LazyLock<Limits> = LazyLock::new(Limits::default);
 

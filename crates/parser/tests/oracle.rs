@@ -2,7 +2,8 @@
 
 use std::sync::LazyLock;
 
-use fearless_simd::{Level, prelude::*};
+use fearless_simd::Level;
+use fearless_simd::prelude::*;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use regex::Regex;

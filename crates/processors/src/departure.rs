@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use sareplay_core::rules::{Effect, Finding, Judge, Limits, Rule, Verdict, is_event};
-use sareplay_core::{Batch, Kind, People, Processor, Record, Result, Value};
+use sareplay_core::{Batch, Kind, Processor, Record, Result, Value};
 use sareplay_engine::{Concurrency, Stage};
+use sareplay_sensors::{Effect, Finding, Judge, Limits, People, Rule, Verdict, is_event};
 
 use crate::key::text_of;
 

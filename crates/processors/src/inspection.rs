@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use sareplay_core::rules::{Effect, Finding, Judge, Limits, Verdict};
 use sareplay_core::{Batch, Processor, Result};
 use sareplay_engine::{Concurrency, Stage};
+use sareplay_sensors::{Effect, Finding, Judge, Limits, Verdict};
 
 /// The stage `check`, which rejects a record of a debug request if a server would discard it.
 /// Its reasons start with the server's code.

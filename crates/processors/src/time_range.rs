@@ -1,9 +1,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use sareplay_core::rules::epoch_milliseconds;
 use sareplay_core::{Batch, Processor, Result};
 use sareplay_engine::{Concurrency, Stage};
+use sareplay_sensors::epoch_milliseconds;
 
 /// The stage `time`, which drops the records whose time is not among these `milliseconds`. One
 /// that has no time is kept.

@@ -1,5 +1,6 @@
 //! Reads files, directories, globs and pipes, compressed or not, as a [`Source`] of chunks.
 
+mod access_logs;
 mod by_products;
 mod cutter;
 mod decode;
@@ -9,6 +10,7 @@ mod inputs;
 mod listing;
 mod logagent;
 mod pace;
+pub mod receiver;
 mod settings;
 mod shard;
 mod stream;
@@ -22,6 +24,7 @@ use encoding_rs::{Encoding, UTF_8};
 use sareplay_core::Feed;
 use sareplay_engine::{Error, Patience, Source};
 
+pub use crate::access_logs::WithAccessLogs;
 pub use crate::by_products::DotFiles;
 use crate::cutter::Cutter;
 pub use crate::decode::encoding_named;

@@ -46,8 +46,7 @@ impl Paced {
             None => self.chunk.parse(),
         }
         for record in self.chunk.records() {
-            let Some(time) =
-                record.value("time").and_then(sareplay_core::rules::epoch_milliseconds)
+            let Some(time) = record.value("time").and_then(sareplay_sensors::epoch_milliseconds)
             else {
                 continue;
             };

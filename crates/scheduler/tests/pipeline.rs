@@ -2,7 +2,8 @@
 
 use std::num::NonZero;
 use std::sync::Barrier;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 
 use sareplay_scheduler::{Flow, Pipeline, Supply, window};
 

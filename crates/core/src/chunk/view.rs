@@ -68,8 +68,9 @@ impl<'a> View<'a> {
         );
     }
 
+    /// The whole record, for a quick walk over its members.
     #[inline]
-    pub(crate) fn indexed(self) -> Indexed<'a> {
+    pub fn indexed(self) -> Indexed<'a> {
         self.chunk.indexed(self.row.version)
     }
 }

@@ -1,35 +1,67 @@
-//! Self-contained pages. Text from logs is only ever data in them, never markup.
+//! The page for a [`Report`]. Its script draws it from the data that is made here.
 
-mod changes;
+use std::collections::BTreeMap;
 
-use std::fmt::Write;
+use sareplay_core::{Json, Value};
+use sareplay_report::terminal::readable;
+use serde_json::{Value as Data, json};
 
-/// A whole page with our style sheet. `body` is markup.
-pub fn page(title: &str, body: &str) -> String {
-    format!(
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" \
-         content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n\
-         <title>{title} · sareplay</title>\n<style>\n{}</style>\n<h1>{title}</h1>\n{body}</html>\n",
-        include_str!("style.css"),
-        title = escape(title),
-    )
+use crate::leaves::for_each_leaf;
+use crate::text::stage_label;
+use crate::{Example, Patterns, Report};
+
+impl Report {
+    /// The report for a review. It needs a [`Lens`](crate::Lens) that is detailed.
+    pub fn to_html(&self, title: &str) -> String {
+        let shares = self.groups.iter().flat_map(|group| {
+            group.events.iter().map(move |share| {
+                json!({
+                    "path": group.path,
+                    "kind": group.kind,
+                    "stage": stage_label(group.stage.clone(), group.is_old_stage),
+                    "event": share.event,
+                    "count": share.count,
+                    "examples": Vec::from_iter(share.examples.iter().map(|it| example(&group.path, it, &self.ignored))),
+                })
+            })
+        });
+        let rejects = self.refusals.iter().map(|refusal| {
+            json!([
+                refusal.place.to_string(),
+                refusal.stage.as_deref().unwrap_or("read"),
+                refusal.reason,
+                refusal.start
+            ])
+        });
+        let data = json!({"records": self.records, "shares": Vec::from_iter(shares), "rejects": Vec::from_iter(rejects)});
+        // Without `<`, nothing in the data can end its element.
+        let data = data.to_string().replace('<', "\\u003c");
+        let (markup, script) = (include_str!("changes.html"), include_str!("changes.js"));
+        let body = format!(
+            "{markup}<script type=\"application/json\" id=\"data\">{data}</script>\n<script>\n{script}</script>\n"
+        );
+        sareplay_report::html::page(title, &body)
+    }
 }
 
-/// `text` for the content or a quoted attribute of an HTML or XML element. Control characters,
-/// which XML cannot hold at all, become their Rust escapes.
-pub fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character {
-            '<' | '>' | '&' | '"' | '\'' => {
-                write!(escaped, "&#{};", u32::from(character)).expect("a string takes any text")
-            }
-            '\n' => escaped.push('\n'),
-            '\0'..' ' | '\u{FFFE}' | '\u{FFFF}' => escaped.extend(character.escape_default()),
-            _ => escaped.push(character),
+/// The two records side by side: for each field its path, its two values, and whether they differ.
+fn example(path: &str, example: &Example, ignored: &Patterns) -> Data {
+    let (root, sides) = match &example.records {
+        [Some(_), Some(_)] => ("", example.records.each_ref()),
+        _ => (path, [&example.before, &example.after]),
+    };
+    let mut fields: BTreeMap<String, [Option<Value<'_>>; 2]> = BTreeMap::new();
+    for (side, value) in sides.into_iter().enumerate() {
+        if let Some(value) = value.as_ref().map(Json::value) {
+            for_each_leaf(value, &mut root.to_owned(), &mut |path, leaf| {
+                fields.entry(path.to_owned()).or_default()[side] = Some(leaf)
+            });
         }
     }
-    escaped
+    fields.retain(|path, _| !ignored.matches(path));
+    let rows = fields.into_iter().map(|(path, [before, after])| {
+        json!([path, before.map(readable), after.map(readable), before != after])
+    });
+    let places = [Some(&example.place), example.new_place.as_ref()].into_iter().flatten();
+    json!({"places": Vec::from_iter(places.map(ToString::to_string)), "rows": Vec::from_iter(rows)})
 }

@@ -1,8 +1,9 @@
 //! What a cell holds, for the survey and for the records alike.
 
+use sareplay_tables::Cell;
+use sareplay_tables::decorations::{Bare, NULL, bare, is_plain};
+
 use super::table::{Table, Traits};
-use crate::decorations::{Bare, NULL, bare, is_plain};
-use crate::rows::Cell;
 
 #[derive(Clone)]
 pub struct CellReader {

@@ -6,13 +6,12 @@ use std::time::Duration;
 use sareplay_core::Feed;
 use sareplay_engine::{Error, Patience, Source};
 use sareplay_reader::Reader;
+use sareplay_tables::{Dialect, Escapes, Header, Kind, Known, Reading};
 
 use super::flags::{Csv, CsvAdditions, listed};
-use super::header::{Header, Known};
 use super::table::{Supply, Table, TableColumn, TextFile, Traits};
 use super::{DisplayNames, Records, pinyin};
 use crate::Surroundings;
-use crate::rows::{Dialect, Escapes, Kind, Reading};
 
 const ENCODING_CURE: &str = "name the encoding, as in --file_encoding gbk, or set such rows \
     aside with --file_encoding utf-8";

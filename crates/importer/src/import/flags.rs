@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use encoding_rs::Encoding;
+use sareplay_tables::sql::TlsMode;
+use sareplay_tables::{Escapes, Kind, delimiter};
 
 use super::time::Unit;
-use crate::rows::{Escapes, Kind, delimiter};
-use crate::sql::TlsMode;
 
 /// Options of several letters after one dash, which clap does not have.
 pub const SHORTS: [(&str, &str); 15] = [
@@ -363,7 +363,7 @@ fn escapes(text: &str) -> Result<Escapes, &'static str> {
 }
 
 fn boolean(text: &str) -> Result<bool, String> {
-    if text.is_empty() { Ok(false) } else { crate::cells::flag(text) }
+    if text.is_empty() { Ok(false) } else { sareplay_tables::cells::flag(text) }
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {

@@ -7,15 +7,14 @@ use sareplay_converters::date::write_datetime;
 use sareplay_core::Clock;
 use sareplay_engine::Error;
 use sareplay_parser::string;
+use sareplay_tables::decorations::{id_of_file, is_placeholder, unpadded};
+use sareplay_tables::infer::Spelling;
+use sareplay_tables::{Batch, Cell, Kind, Mapper, cells};
 
 use super::cell::CellReader;
-use super::infer::Spelling;
 use super::table::Traits;
 use super::time::TimeReader;
-use crate::cells;
-use crate::decorations::{id_of_file, is_placeholder, unpadded};
 use crate::names::{check_id, check_name};
-use crate::rows::{Batch, Cell, Kind, Mapper};
 
 const MAX_STRING_CHARS: usize = 8191;
 

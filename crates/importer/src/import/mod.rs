@@ -4,10 +4,7 @@ mod arguments;
 mod cell;
 mod csv;
 mod flags;
-mod header;
-mod infer;
 mod json;
-mod lookup;
 mod mapper;
 mod nginx;
 mod pinyin;
@@ -28,7 +25,6 @@ use self::flags::{
     Csv, CsvAdditions, Event, Item, Json, MySql, MySqlAdditions, Nginx, Oracle, Refinements,
     SHORTS, Signup, User,
 };
-pub use self::lookup::{CsvSpelling, CsvTable, TableValue};
 pub use self::plan::{Column, DisplayNames, Plan};
 use crate::Surroundings;
 use crate::names::check_name;

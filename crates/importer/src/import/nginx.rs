@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use sareplay_engine::Error;
+use sareplay_tables::{Kind, LogFormat, Reading};
 
 use super::Records;
 use super::flags::{Nginx, listed};
 use super::table::{Supply, Table, TableColumn, TextFile, Traits};
 use crate::Surroundings;
-use crate::rows::{Kind, LogFormat, Reading};
 
 pub fn open(flags: &Nginx, records: &Records, around: Surroundings<'_>) -> Result<Table, Error> {
     let mut format = LogFormat::new(&flags.log_format).map_err(Error::Refused)?;

@@ -7,19 +7,19 @@ use sareplay_converters::date::Pattern;
 use sareplay_core::Heading;
 use sareplay_engine::{Error, Source};
 use sareplay_parser::string;
+use sareplay_tables::infer::{self, BOOL, DATE, Doubt, NUMBER, Spelling, TEXT};
+use sareplay_tables::sql::Results;
+use sareplay_tables::{CHUNK_SIZE, Files, Kind, Reading, Rows};
 
 use super::Records;
 use super::cell::CellReader;
 use super::csv::ESCAPE_CURE;
 use super::flags::{Event, Refinements};
-use super::infer::{self, BOOL, DATE, Doubt, NUMBER, Spelling, TEXT};
 use super::mapper::{Field, Form, LIB_VERSION, RowMapper, Time, lib_block};
 use super::survey::{Findings, Seen, Survey};
 use super::table::{Supply, Table, Traits};
 use super::time::TimeReader;
 use crate::names::check_name;
-use crate::rows::{CHUNK_SIZE, Files, Kind, Reading, Rows};
-use crate::sql::Results;
 use crate::{Opened, Surroundings};
 
 /// What an import would do.

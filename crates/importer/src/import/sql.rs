@@ -1,12 +1,12 @@
 //! Opens a query.
 
 use sareplay_engine::Error;
+use sareplay_tables::sql::{Database, Prepared, Query, System, Tls};
+use sareplay_tables::{Kind, Reading};
 
 use super::flags::{MySql, MySqlAdditions, Oracle, Sql, listed};
 use super::table::{Supply, Table, TableColumn, TextFile, Traits};
 use crate::Surroundings;
-use crate::rows::{self, Kind, Reading};
-use crate::sql::{Database, Prepared, Query, System, Tls};
 
 pub fn open_mysql(
     flags: &MySql,
@@ -35,7 +35,7 @@ fn open(flags: &Sql, database: Database, around: Surroundings<'_>) -> Result<Tab
         .transpose()?;
     let (columns, supply, sql) = match &file {
         Some(TextFile { rejected: Some(heading), sheet, .. }) => {
-            let columns = rows::Table::columns(heading).map_err(Error::Refused)?;
+            let columns = sareplay_tables::Table::columns(heading).map_err(Error::Refused)?;
             (
                 columns,
                 Supply::Sheets(vec![sheet.clone()], Reading::of_table()),

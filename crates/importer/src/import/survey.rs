@@ -3,13 +3,13 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use sareplay_engine::{Chain, Concurrency, Error, Options, replay};
+use sareplay_tables::decorations::NULL;
+use sareplay_tables::infer::{AMBIGUOUS, NUMBER, PLACEHOLDER, Spelling, TEXT, is_year_last};
+use sareplay_tables::{Batch, Cell, Files, Mapper, Reading, Rows, Sheet, Skip};
 
 use super::cell::CellReader;
-use super::infer::{AMBIGUOUS, NUMBER, PLACEHOLDER, Spelling, TEXT, is_year_last};
 use super::time::TimeReader;
 use crate::Surroundings;
-use crate::decorations::NULL;
-use crate::rows::{Batch, Cell, Files, Mapper, Reading, Rows, Sheet, Skip};
 
 /// How many rows of a chunk are still looked at in a column that is known to be text.
 const GLANCE: u64 = 8;

@@ -7,12 +7,12 @@ use encoding_rs::Encoding;
 use sareplay_core::Heading;
 use sareplay_engine::Error;
 use sareplay_reader::Input;
+use sareplay_tables::sql::Prepared;
+use sareplay_tables::{Kind, Reading, Sheet, unpack_rejects};
 
 use super::DisplayNames;
 use super::flags::{Text, listed};
 use crate::Surroundings;
-use crate::rows::{Kind, Reading, Sheet, unpack_rejects};
-use crate::sql::Prepared;
 
 #[derive(Default)]
 pub struct Table {

@@ -4,9 +4,8 @@ use clap::ValueEnum;
 use jiff::tz::TimeZone;
 use sareplay_converters::date::{Pattern, year_first};
 use sareplay_converters::{Value, number};
-
-use super::infer::is_year_last;
-use crate::rows::Kind;
+use sareplay_tables::Kind;
+use sareplay_tables::infer::is_year_last;
 
 const USUAL_FORMAT: &str = "%Y-%m-%d %H:%M:%S";
 const NGINX_FORMAT: &str = "%d/%b/%Y:%H:%M:%S %z";

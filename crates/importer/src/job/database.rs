@@ -3,10 +3,10 @@
 use regex::Regex;
 use sareplay_core::Clock;
 use sareplay_engine::Error;
+use sareplay_tables::sql::{Database, Prepared, Query, System, databases_at, split_list};
 
 use super::JobSettings;
 use super::document::{Node, Parsed};
-use crate::sql::{Database, Prepared, Query, System, databases_at, split_list};
 
 const MAX_TABLES: u32 = 10_000;
 

@@ -116,8 +116,9 @@ impl<'a> Node<'a> {
     }
 
     pub fn flag_of(self, key: &'a str) -> Parsed<Option<bool>> {
-        let flag =
-            |node: Node<'_>| crate::cells::flag(node.text()?.trim()).map_err(|why| node.flaw(why));
+        let flag = |node: Node<'_>| {
+            sareplay_tables::cells::flag(node.text()?.trim()).map_err(|why| node.flaw(why))
+        };
         self.get(key).map(flag).transpose()
     }
 

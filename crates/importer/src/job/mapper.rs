@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use sareplay_converters::{Fault, Value};
 use sareplay_core::Clock;
 use sareplay_engine::{Concurrency, Error};
+use sareplay_tables::decorations::of_formula;
+use sareplay_tables::{Batch, Cell, Kind, Mapper, Skip};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::reader::{Field, Fields, too_few};
 use super::record::{MAX_STRING_UNITS, Resolved};
 use super::writer::{Column, Writer};
-use crate::decorations::of_formula;
-use crate::rows::{Batch, Cell, Kind, Mapper, Skip};
 
 pub struct JobMapper {
     fields: Fields,

@@ -18,6 +18,7 @@ use std::sync::Arc;
 use sareplay_core::Clock;
 use sareplay_engine::Error;
 use sareplay_reader::Input;
+use sareplay_tables::{CHUNK_SIZE, Rows};
 
 use self::document::{Flaw, Node, Parsed};
 pub use self::limits::{ErrorLimit, Speed};
@@ -25,7 +26,6 @@ use self::mapper::JobMapper;
 use self::reader::Reader;
 use self::variables::Filled;
 use self::writer::Writer;
-use crate::rows::{CHUNK_SIZE, Rows};
 use crate::{Opened, Surroundings};
 
 /// What a job needs from outside its file.

@@ -10,16 +10,16 @@ use sareplay_converters::date::Pattern;
 use sareplay_core::Clock;
 use sareplay_engine::{Error, Source};
 use sareplay_reader::Input;
+use sareplay_tables::decorations::{bare, is_placeholder};
+use sareplay_tables::sql::{Results, System};
+use sareplay_tables::{Cell, Files, Kind, Reading, Sheet, cells, unpack_rejects};
 
 use super::database::Queries;
 use super::document::Parsed;
 use super::stream::Stream;
 use super::txtfile::TextFiles;
 use super::{JobSettings, Speed, Step};
-use crate::decorations::{bare, is_placeholder};
-use crate::rows::{Cell, Files, Kind, Reading, Sheet, unpack_rejects};
-use crate::sql::{Results, System};
-use crate::{Surroundings, cells};
+use crate::Surroundings;
 
 pub enum Reader {
     Text(TextFiles),

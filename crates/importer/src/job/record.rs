@@ -6,13 +6,13 @@ use jiff::tz::TimeZone;
 use sareplay_converters::{Row, Value};
 use sareplay_core::Clock;
 use sareplay_parser::string;
+use sareplay_tables::cells;
+use sareplay_tables::decorations::{id_of_file, unpadded};
 
 use super::writer::{
     EVENT_LOGIN, EVENT_NAME, IS_LOGIN_ID, LIB, LIB_VERSION, PROJECT, RecordType, TIME, TIME_FREE,
     TOKEN, USER_LOGIN, Writer, check_job_name,
 };
-use crate::cells;
-use crate::decorations::{id_of_file, unpadded};
 use crate::names::check_id;
 
 pub const MAX_STRING_UNITS: usize = 8192;

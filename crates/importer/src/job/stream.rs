@@ -7,12 +7,11 @@ use sareplay_converters::Value;
 use sareplay_converters::date::Pattern;
 use sareplay_core::{Clock, Feed, Heading};
 use sareplay_engine::{Error, Patience, Source};
+use sareplay_tables::{Kind, Table, TableWriter, cells};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Speed;
 use super::document::{Node, Parsed};
-use crate::cells;
-use crate::rows::{Kind, Table, TableWriter};
 
 const MAX_RANDOM_LEN: u64 = 1 << 20;
 const ALPHABET: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";

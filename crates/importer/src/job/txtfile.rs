@@ -11,11 +11,11 @@ use sareplay_converters::date::Pattern;
 use sareplay_core::Clock;
 use sareplay_engine::Error;
 use sareplay_reader::{DotFiles, Input};
+use sareplay_tables::decorations::NULL;
+use sareplay_tables::{Blank, Dialect, Escapes, Kind, Reading, Sheet, delimiter};
 
 use super::document::{Node, Parsed};
 use super::reader::{Field, Fields};
-use crate::decorations::NULL;
-use crate::rows::{Blank, Dialect, Escapes, Kind, Reading, Sheet, delimiter};
 
 pub struct TextFiles {
     paths: Vec<String>,

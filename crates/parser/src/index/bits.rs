@@ -2,7 +2,8 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, BitXor, Not};
 
-use fearless_simd::{Simd, i64x4, mask64x4, prelude::*, u64x4};
+use fearless_simd::prelude::*;
+use fearless_simd::{Simd, i64x4, mask64x4, u64x4};
 
 /// The bytes of text that one [`Bits`] describes.
 pub const GROUP: usize = 256;

@@ -1,6 +1,7 @@
 //! Turns bytes into eight streams of bits, on which any class of bytes is a few logic operations.
 
-use fearless_simd::{Simd, mask64x4, prelude::*, u8x16, u64x4};
+use fearless_simd::prelude::*;
+use fearless_simd::{Simd, mask64x4, u8x16, u64x4};
 
 use super::bits::{Bits, GROUP, Words};
 

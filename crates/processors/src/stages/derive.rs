@@ -1,5 +1,5 @@
-use sareplay_core::rules::is_event;
 use sareplay_core::{Batch, Json, Kind, Path, Processor, Record, Result};
+use sareplay_sensors::is_event;
 use serde::Deserialize;
 
 use crate::constant::{Constant, Fields};

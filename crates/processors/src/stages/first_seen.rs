@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
-use sareplay_core::rules::is_event;
 use sareplay_core::{Batch, Path, Processor, Record, Result};
+use sareplay_sensors::is_event;
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 

@@ -1,5 +1,5 @@
-use sareplay_core::rules::{Effect, Finding, Judge, Limits, Rule, Verdict};
 use sareplay_core::{Batch, Json, Kind, Processor, Record, Result, Value};
+use sareplay_sensors::{Effect, Finding, Judge, Limits, Rule, Verdict};
 use serde::Deserialize;
 
 use super::derive::empty_object;
@@ -135,7 +135,10 @@ impl LogAgent {
                 if digits.len() == 13 && digits.bytes().all(|byte| byte.is_ascii_digit()) => {}
             Some(other) => {
                 let time: f64 = other.trim_matches('"').parse()?;
-                record.set("time", (if time < 1e10 { time * 1000.0 } else { time }) as i64)?;
+                record.set(
+                    "time",
+                    (if sareplay_sensors::is_seconds(time) { time * 1000.0 } else { time }) as i64,
+                )?;
             }
             None => record.set("time", now)?,
         }

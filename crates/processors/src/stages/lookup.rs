@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use sareplay_converters::date::write_datetime;
 use sareplay_core::{Batch, Kind, Path, Processor, Record, Result, path};
-use sareplay_importer::{CsvSpelling, CsvTable, TableValue};
+use sareplay_tables::{CsvSpelling, CsvTable, TableValue};
 use serde::Deserialize;
 
 use crate::Settings;

@@ -1,5 +1,5 @@
-use sareplay_core::rules::arrival::fill_from_request;
 use sareplay_core::{Batch, Processor, Result};
+use sareplay_sensors::arrival::fill_from_request;
 
 pub const MANUAL: &str = r#"Writes into each record what `--request` says.
 

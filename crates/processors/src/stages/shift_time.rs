@@ -1,8 +1,8 @@
 use jiff::civil::DateTime;
 use jiff::{SignedDuration, Span, SpanRelativeTo};
 use sareplay_converters::date::{write_datetime, year_first};
-use sareplay_core::rules::epoch_milliseconds;
 use sareplay_core::{Batch, Kind, Path, Processor, Record, Result, Value};
+use sareplay_sensors::epoch_milliseconds;
 use serde::Deserialize;
 
 use crate::Settings;

@@ -1,4 +1,5 @@
-use sareplay_core::{Batch, Kind, Path, Processor, Result, path, percent};
+use sareplay_core::{Batch, Kind, Path, Processor, Result, path};
+use sareplay_sensors::percent;
 use serde::Deserialize;
 
 use crate::Settings;

@@ -8,11 +8,11 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use sareplay_core::Counts;
-use sareplay_diff::terminal::thousands;
 use sareplay_diff::{Ledger, Lens};
 use sareplay_engine::{Chain, Lasting, Options, Position, Sink, Summary, replay};
 use sareplay_importer::{ErrorLimit, Opened};
 use sareplay_reader::{Progress, Shard};
+use sareplay_report::terminal::thousands;
 use sareplay_writer::{Address, Records, Target, Unsynced};
 
 use super::checkpointing::{Checkpointing, Resumed, Run};

@@ -8,8 +8,7 @@ use clap::Args;
 use encoding_rs::{Encoding, UTF_8};
 use sareplay_engine::{Error, Options};
 use sareplay_importer::Opened;
-use sareplay_reader::{Bound, Follower, Following, Listing, LogAgent, Progress};
-use sareplay_receiver::WithAccessLogs;
+use sareplay_reader::{Bound, Follower, Following, Listing, LogAgent, Progress, WithAccessLogs};
 
 use super::say;
 

@@ -24,9 +24,9 @@ use std::process::ExitCode;
 
 use anyhow::Context as _;
 use clap::Parser;
-use sareplay_diff::terminal::printable;
 use sareplay_engine::Error;
 use sareplay_processors::{Registry, SettingsError};
+use sareplay_report::terminal::printable;
 use sareplay_writer::Target;
 
 use self::commands::Command;

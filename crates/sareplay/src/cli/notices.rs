@@ -6,9 +6,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use sareplay_core::Chunk;
-use sareplay_diff::terminal::thousands;
 use sareplay_engine::{Error, Sink};
-use sareplay_receiver::Refusal;
+use sareplay_report::terminal::thousands;
+use sareplay_sensors::request::Refusal;
 
 use super::say;
 

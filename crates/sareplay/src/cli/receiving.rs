@@ -6,12 +6,12 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use clap::Args;
 use sareplay_core::Feed;
-use sareplay_core::rules::Limits;
 use sareplay_diff::{Lens, Narrator};
 use sareplay_engine::Chain;
 use sareplay_importer::Opened;
 use sareplay_processors::{inspection, read_toml};
-use sareplay_receiver::{Listener, Settings};
+use sareplay_reader::receiver::{Listener, Settings};
+use sareplay_sensors::Limits;
 use sareplay_writer::Unsynced;
 
 use super::flow::{Flow, Output, Receiver, Replaying};

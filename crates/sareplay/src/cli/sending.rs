@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use sareplay_core::rules::{Limits, is_project_name};
-use sareplay_core::{Batch, Fatal, People, Processor};
+use sareplay_core::{Batch, Fatal, Processor};
 use sareplay_engine::{Chain, Concurrency, Options, Stage};
 use sareplay_processors::{Departure, ProjectRule, read_toml};
+use sareplay_sensors::{Limits, People, is_project_name};
 use sareplay_writer::{Address, Delivery, Endpoint, Rate, Throttle, Transport};
 
 use super::say;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use sareplay_core::Counts;
-use sareplay_diff::terminal::{size, thousands};
 use sareplay_engine::{Chain, Summary};
+use sareplay_report::terminal::{size, thousands};
 use sareplay_writer::Rejects;
 use serde::{Deserialize, Serialize};
 

@@ -55,11 +55,11 @@ fn type_along(name: &str) -> usize {
 fn the_default_limits() {
     let text = page("docs/check.md");
     let limits = text.split("```").find_map(|block| block.strip_prefix("toml\n")).unwrap();
-    let listed: sareplay_core::rules::Limits = {
+    let listed: sareplay_sensors::Limits = {
         let dir = Workdir::new().with("limits", limits);
         sareplay_processors::read_toml(&dir.path("limits")).unwrap()
     };
-    assert_eq!(format!("{listed:?}"), format!("{:?}", sareplay_core::rules::Limits::default()));
+    assert_eq!(format!("{listed:?}"), format!("{:?}", sareplay_sensors::Limits::default()));
 }
 
 #[test]

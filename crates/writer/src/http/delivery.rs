@@ -2,8 +2,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use sareplay_core::{Chunk, Counts, People, View};
+use sareplay_core::{Chunk, Counts, View};
 use sareplay_engine::{Error, Position, Preparer, Sink};
+use sareplay_sensors::People;
 
 use super::body::Encoder;
 use super::{Endpoint, Receipts, lanes};

@@ -1,7 +1,8 @@
 //! Deals a chunk's records out to connections, so that all those of one person share one.
 
 use foldhash::HashMap;
-use sareplay_core::{People, View};
+use sareplay_core::View;
+use sareplay_sensors::People;
 
 /// The records of each lane, in input order.
 ///

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use sareplay_core::percent;
+use sareplay_sensors::percent;
 
 use super::spelling::{len_of, len_of_char};
 

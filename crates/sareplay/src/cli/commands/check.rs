@@ -6,7 +6,7 @@ use clap::Args;
 use sareplay_check::{Checker, Records};
 use sareplay_engine::replay;
 use sareplay_processors::read_toml;
-use sareplay_receiver::WithAccessLogs;
+use sareplay_reader::WithAccessLogs;
 
 use crate::cli::flags::{Accounting, Reading, Running};
 use crate::cli::outputs::{Job, Outputs};

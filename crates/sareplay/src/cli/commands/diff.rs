@@ -8,8 +8,7 @@ use sareplay_core::Path as Field;
 use sareplay_core::reject::Reject;
 use sareplay_diff::{Ledger, Lens, Logs, Outlets, Patterns, Records, Report};
 use sareplay_engine::{Chain, Error, Options, Source, Summary, replay};
-use sareplay_reader::{Input, expand};
-use sareplay_receiver::WithAccessLogs;
+use sareplay_reader::{Input, WithAccessLogs, expand};
 use sareplay_writer::Target;
 
 use crate::cli::flags::{Accounting, Reading, Running};

@@ -1,6 +1,6 @@
 use anyhow::{Context as _, Result};
 use clap::Args;
-use sareplay_diff::terminal::{clipped, table};
+use sareplay_report::terminal::{clipped, table};
 
 use crate::cli::{Context, Outcome, print};
 

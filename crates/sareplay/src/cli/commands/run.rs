@@ -6,11 +6,10 @@ use std::time::Instant;
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
 use jiff::{Timestamp, civil};
-use sareplay_diff::terminal::thousands;
 use sareplay_engine::{Concurrency, Options, Stage};
 use sareplay_importer::Opened;
-use sareplay_reader::{LogAgent, Paced, Progress, Shard};
-use sareplay_receiver::WithAccessLogs;
+use sareplay_reader::{LogAgent, Paced, Progress, Shard, WithAccessLogs};
+use sareplay_report::terminal::thousands;
 use sareplay_writer::Target;
 
 use crate::cli::flags::Reading;

@@ -3,10 +3,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use sareplay_diff::terminal::thousands;
 use sareplay_engine::{Options, replay};
 use sareplay_golden::{CaseChain, Distilled, Mode};
-use sareplay_receiver::WithAccessLogs;
+use sareplay_reader::WithAccessLogs;
+use sareplay_report::terminal::thousands;
 use sareplay_writer::{Destination, Target};
 
 use crate::cli::flags::{Reading, Workers};

@@ -1,8 +1,8 @@
 use anyhow::Result;
 use sareplay_core::Chunk;
-use sareplay_diff::terminal::{clipped, printable, table, thousands};
 use sareplay_engine::{Chain, Error, Options, Sink, replay};
 use sareplay_importer::{Column, Opened, Plan};
+use sareplay_report::terminal::{clipped, printable, table, thousands};
 
 use crate::cli::{Outcome, print, say};
 

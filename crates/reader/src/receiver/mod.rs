@@ -1,0 +1,11 @@
+//! The endpoints that the SDKs of Sensors Data send to, as a source of records.
+
+mod allowance;
+mod endpoints;
+mod inbox;
+mod replies;
+mod server;
+
+pub use inbox::Inbox;
+pub use replies::{Replies, SyncFiles};
+pub use server::{Listener, Server, Settings};

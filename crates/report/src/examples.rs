@@ -1,0 +1,91 @@
+//! The few examples that a report shows of each finding.
+
+use std::fmt;
+
+use sareplay_core::{Json, Origin, Value};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+/// A longer value is shown by its start.
+pub const MAX_EXAMPLE_LEN: usize = 4 << 10;
+
+/// Where a record was read.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Place {
+    /// The input's name.
+    pub file: String,
+    /// The line.
+    pub line: u64,
+}
+
+impl From<Origin<'_>> for Place {
+    fn from(origin: Origin<'_>) -> Place {
+        Place { file: origin.file.to_owned(), line: origin.line }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Origin { file: &self.file, line: self.line }.fmt(out)
+    }
+}
+
+/// The three things of lowest rank among those offered, in whatever order they come.
+#[derive(Clone, Debug)]
+pub struct Earliest<T> {
+    ranks: [u64; 3],
+    kept: Vec<(u64, T)>,
+}
+
+impl<T> Default for Earliest<T> {
+    fn default() -> Self {
+        Earliest { ranks: [u64::MAX; 3], kept: Vec::new() }
+    }
+}
+
+impl<T> Earliest<T> {
+    /// Calls `make` only if its result is to be kept.
+    #[inline]
+    pub fn offer(&mut self, rank: u64, make: impl FnOnce() -> T) {
+        if rank < self.ranks[2] {
+            self.keep(rank, make);
+        }
+    }
+
+    #[cold]
+    fn keep(&mut self, rank: u64, make: impl FnOnce() -> T) {
+        self.ranks[2] = rank;
+        self.ranks.sort_unstable();
+        self.kept.insert(self.kept.partition_point(|&(kept, _)| kept <= rank), (rank, make()));
+        self.kept.truncate(3);
+    }
+
+    /// Moves here what `other` has kept. It remembers the ranks, and so keeps nothing later.
+    pub fn absorb(&mut self, other: &mut Earliest<T>) {
+        other.kept.drain(..).for_each(|(rank, item)| self.offer(rank, || item));
+    }
+
+    /// The lowest rank.
+    pub fn first_rank(&self) -> u64 {
+        self.ranks[0]
+    }
+
+    /// What is kept, from the lowest rank.
+    pub fn into_vec(self) -> Vec<T> {
+        self.kept.into_iter().map(|(_, item)| item).collect()
+    }
+}
+
+/// `value` for an example: itself or, if it is over 4 KiB, a string that has its start.
+pub fn bounded(value: Value<'_>) -> Json {
+    if value.json().len() <= MAX_EXAMPLE_LEN {
+        return value.into();
+    }
+    let start: String = value.json().chars().take(200).collect();
+    Json::new(format!("{start}… ({} bytes)", value.json().len())).expect("any text is JSON")
+}
+
+/// `json` for serde_json to write with the spelling that it has.
+pub fn raw_json(json: &Json) -> &RawValue {
+    serde_json::from_str(json.value().json()).expect("a value is JSON")
+}
