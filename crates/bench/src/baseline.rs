@@ -50,7 +50,7 @@ impl Baseline {
             format!("{} records of {} bytes on {} threads", of.records, of.bytes, of.threads)
         };
         if job(self) != job(new) {
-            return Err(Error::Refused(format!(
+            return Err(Error::setting(format!(
                 "the baseline is for {}, not {}; save a new one",
                 job(self),
                 job(new)

@@ -42,7 +42,7 @@ impl Plan<'_> {
         for run in 0..self.warmup + self.runs.get() {
             let (seconds, (summary, stored_bytes)) = time(&out, || self.replay(&out))?;
             if summary.counts.read == 0 {
-                return Err(Error::Refused("the input has no record to time".to_owned()));
+                return Err(Error::input("the input", "it has no record to time"));
             }
             let (copy_seconds, ()) = time(&out, || self.copy(stored_bytes, &out))?;
             if run >= self.warmup {

@@ -1,5 +1,7 @@
 use std::io;
 
+use crate::SettingsError;
+
 /// Why a run could not finish.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -34,6 +36,27 @@ pub enum Error {
         /// Why the record was not just rejected.
         why_final: &'static str,
     },
+    /// An input holds something that the run cannot get past.
+    #[error("{file}{}: {reason}", line.map(|line| format!(", line {line}")).unwrap_or_default())]
+    Input {
+        /// The input.
+        file: String,
+        /// The line, if one is at fault.
+        line: Option<u64>,
+        /// What was found, and what to do.
+        reason: String,
+    },
+    /// Settings cannot be used.
+    #[error(transparent)]
+    Settings(Box<SettingsError>),
+    /// This build lacks a part that the run needs.
+    #[error("this sareplay was built without {what}; turn on its cargo feature `{feature}`")]
+    NotBuilt {
+        /// The part.
+        what: &'static str,
+        /// The feature that has it.
+        feature: &'static str,
+    },
     /// The input is past a limit, or cannot be used as asked.
     #[error("{0}")]
     Refused(String),
@@ -42,7 +65,28 @@ pub enum Error {
     Interrupted,
 }
 
+impl From<SettingsError> for Error {
+    fn from(error: SettingsError) -> Error {
+        Error::Settings(Box::new(error))
+    }
+}
+
 impl Error {
+    /// A fault in settings that are in no file.
+    pub fn setting(message: impl ToString) -> Error {
+        SettingsError::new(message).into()
+    }
+
+    /// A fault in `file` as a whole.
+    pub fn input(file: impl ToString, reason: impl ToString) -> Error {
+        Error::Input { file: file.to_string(), line: None, reason: reason.to_string() }
+    }
+
+    /// A fault on one `line` of `file`.
+    pub fn input_at(file: impl ToString, line: u64, reason: impl ToString) -> Error {
+        Error::Input { file: file.to_string(), line: Some(line), reason: reason.to_string() }
+    }
+
     /// An error in reading `name`.
     pub fn read(name: impl ToString, cause: io::Error) -> Error {
         Error::Read { name: name.to_string(), cause }

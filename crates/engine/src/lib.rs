@@ -7,6 +7,7 @@ mod error;
 mod panic;
 mod position;
 mod replay;
+mod settings_error;
 mod stage;
 
 pub use chain::{Chain, Concurrency, MakeProcessor, Mask, OnError, Stage};
@@ -14,3 +15,4 @@ pub use ends::{Lasting, Patience, Preparer, Sink, Source, Translate, Translator}
 pub use error::Error;
 pub use position::Position;
 pub use replay::{Options, Overhead, StageSummary, Summary, replay};
+pub use settings_error::SettingsError;

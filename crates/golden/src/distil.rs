@@ -88,9 +88,10 @@ impl Sink for Distilled {
             self.input.push(b'\n');
         }
         if self.seen.len() > MAX_KINDS {
-            return Err(Error::Refused(format!(
-                "the log has over {MAX_KINDS} pairings of event and effect; take a part with --limit"
-            )));
+            let why = format!(
+                "it has over {MAX_KINDS} pairings of event and effect; take a part with --limit"
+            );
+            return Err(Error::input("the log", why));
         }
         Ok(())
     }
@@ -125,7 +126,7 @@ pub fn write_case(
     if let Some(taken) =
         [INPUT, SETTINGS].map(|name| folder.join(name)).iter().find(|file| file.exists())
     {
-        return Err(Error::Refused(format!(
+        return Err(Error::setting(format!(
             "{} exists; name a new folder for the case",
             taken.display()
         )));

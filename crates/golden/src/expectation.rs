@@ -33,7 +33,7 @@ pub fn differences(
     };
     let mut refuse = |rejects: &mut dyn Iterator<Item = Reject<'_>>| {
         rejects.next().map_or(Ok(()), |first| {
-            Err(Error::Refused(format!("{}: {}", first.origin, first.reason)))
+            Err(Error::input_at(first.origin.file, first.origin.line, first.reason))
         })
     };
     let logs = Logs { open: &open, can_reopen: true, keys: &[], lens, options, tick: &|| {} };

@@ -41,10 +41,10 @@ pub fn run(
 ) -> Result<Results, Error> {
     let mut folders = case::find(root)?.into_iter();
     if folders.len() == 0 {
-        return Err(Error::Refused(format!(
-            "no case is found under {}; a case is a folder with chain.toml and input.jsonl",
-            root.display()
-        )));
+        return Err(Error::input(
+            root.display(),
+            "no case is found under it; a case is a folder with chain.toml and input.jsonl",
+        ));
     }
     let (mut outcomes, mut exercised) = (Vec::new(), BTreeMap::new());
     Pipeline::new(|work: &mut Work| {

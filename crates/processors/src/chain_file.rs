@@ -4,25 +4,25 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sareplay_engine::{Chain, Concurrency, OnError, Stage};
+use sareplay_engine::{Chain, Concurrency, Error, OnError, Stage};
+use sareplay_reader::read_settings;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::problem::{Problem, SettingsError};
-use crate::settings::read_text;
+use crate::problem::Problem;
 use crate::when::{Condition, Conditional, read};
 use crate::{Registry, Settings};
 
 impl Registry {
     /// Reads the chain file at `path`, and configures its stages.
-    pub fn load_chain(&self, path: &Path) -> Result<Chain, SettingsError> {
-        self.parse_chain(&read_text(path)?, path)
+    pub fn load_chain(&self, path: &Path) -> Result<Chain, Error> {
+        self.parse_chain(&read_settings(path)?, path)
     }
 
     /// Configures the stages in `text`, as if it were the file at `path`.
-    pub fn parse_chain(&self, text: &str, path: &Path) -> Result<Chain, SettingsError> {
+    pub fn parse_chain(&self, text: &str, path: &Path) -> Result<Chain, Error> {
         let folder = path.parent().unwrap_or(path);
-        self.chain(text, folder).map_err(|problem| SettingsError::new(path, text, problem))
+        self.chain(text, folder).map_err(|problem| problem.in_file(path, text).into())
     }
 
     fn chain(&self, text: &str, folder: &Path) -> Result<Chain, Problem> {
@@ -65,7 +65,8 @@ impl Registry {
         let processor: String = read(&used)?;
         let entry = self.entry(&processor).ok_or_else(|| {
             let known: Vec<_> = self.manuals().into_iter().map(|(name, _)| name).collect();
-            Problem::unknown(used.span(), "processor", &processor, &known)
+            let problem = Problem::unknown(used.span(), "processor", &processor, &known);
+            Problem { unknown_processor: Some(processor.clone()), ..problem }
         })?;
         let name = unique_name(take("name"), &processor, earlier)?;
         let condition = take("when").as_ref().map(Condition::parse).transpose()?;

@@ -16,7 +16,6 @@ mod when;
 pub use departure::{Departure, ProjectRule};
 pub use inspection::inspection;
 pub use jars::jars_at;
-pub use problem::SettingsError;
 pub use registry::Registry;
 pub use settings::{Settings, read_toml};
 pub use time_range::time_range;

@@ -1,7 +1,9 @@
 //! What is wrong with a file of settings, and where.
 
-use std::fmt;
 use std::ops::Range;
+use std::path::Path;
+
+use sareplay_engine::SettingsError;
 
 /// A fault at a place in the file's text.
 #[derive(Debug, thiserror::Error)]
@@ -9,11 +11,22 @@ use std::ops::Range;
 pub struct Problem {
     pub span: Option<Range<usize>>,
     pub message: String,
+    pub unknown_processor: Option<String>,
 }
 
 impl Problem {
     pub fn at(span: Range<usize>, message: impl ToString) -> Problem {
-        Problem { span: Some(span), message: message.to_string() }
+        Problem { span: Some(span), message: message.to_string(), unknown_processor: None }
+    }
+
+    /// The error for the `file` that has this `text`.
+    pub fn in_file(self, file: &Path, text: &str) -> SettingsError {
+        let mut error = SettingsError::new(self.message).in_file(file.display());
+        error.unknown_processor = self.unknown_processor;
+        match self.span {
+            Some(span) => error.quoting(text, span),
+            None => error,
+        }
     }
 
     /// `name` is not a `what`; suggests the nearest of those that are `known`.
@@ -32,49 +45,10 @@ impl Problem {
 
 impl From<toml::de::Error> for Problem {
     fn from(error: toml::de::Error) -> Problem {
-        Problem { span: error.span(), message: error.message().trim_end().to_owned() }
-    }
-}
-
-/// A chain file, or other settings, that cannot be used. It displays with the line at fault.
-#[derive(Debug)]
-pub struct SettingsError {
-    file: String,
-    message: String,
-    /// The line's number and text.
-    line: Option<(usize, String)>,
-}
-
-impl SettingsError {
-    pub(crate) fn new(file: &std::path::Path, text: &str, problem: Problem) -> SettingsError {
-        let line = problem.span.map(|span| {
-            let before = text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
-            (before + 1, text.lines().nth(before).unwrap_or_default().chars().take(160).collect())
-        });
-        SettingsError { file: file.display().to_string(), message: problem.message, line }
-    }
-}
-
-impl SettingsError {
-    /// What is wrong, without where.
-    pub fn message(&self) -> &str {
-        &self.message
-    }
-
-    /// Whether it is that a chain names a processor which the registry lacks.
-    pub fn is_unknown_processor(&self) -> bool {
-        self.message.starts_with("unknown processor")
-    }
-}
-
-impl fmt::Display for SettingsError {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let SettingsError { file, message, line } = self;
-        match line {
-            Some((number, text)) => write!(out, "{file}:{number}: {message}\n{number:>5} | {text}"),
-            None => write!(out, "{file}: {message}"),
+        Problem {
+            span: error.span(),
+            message: error.message().trim_end().to_owned(),
+            unknown_processor: None,
         }
     }
 }
-
-impl std::error::Error for SettingsError {}

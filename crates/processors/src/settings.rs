@@ -2,11 +2,14 @@ use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 
 use sareplay_core::Result;
-use serde::de::{self, DeserializeOwned, IntoDeserializer};
+use sareplay_engine::Error;
+use sareplay_reader::read_settings;
+use serde::de::{DeserializeOwned, IntoDeserializer};
+use serde_aux::serde_introspection::serde_introspect;
 use toml::Spanned;
 use toml::de::DeTable;
 
-use crate::problem::{Problem, SettingsError};
+use crate::problem::Problem;
 
 /// The keys that every stage takes.
 const COMMON: [&str; 6] = ["use", "name", "when", "batch_size", "timeout", "on_error"];
@@ -53,57 +56,22 @@ impl<'a> Settings<'a> {
 }
 
 /// Reads a file of settings, with the errors that a chain file has.
-pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, SettingsError> {
-    let text = read_text(path)?;
+pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    let text = read_settings(path)?;
     let parsed = DeTable::parse(&text).map_err(Problem::from).and_then(|table| parse(&table, &[]));
-    parsed.map_err(|problem| SettingsError::new(path, &text, problem))
-}
-
-pub(crate) fn read_text(path: &Path) -> Result<String, SettingsError> {
-    std::fs::read_to_string(path).map_err(|error| {
-        let message = match error.kind() {
-            std::io::ErrorKind::InvalidData => "the file is not UTF-8; save it as that".into(),
-            _ => format!("cannot read it: {error}"),
-        };
-        SettingsError::new(path, "", Problem { span: None, message })
-    })
+    parsed.map_err(|problem| problem.in_file(path, &text).into())
 }
 
 /// `taken` are keys that have been taken out of the table, but may still be suggested.
 fn parse<T: DeserializeOwned>(table: &Spanned<DeTable<'_>>, taken: &[&str]) -> Result<T, Problem> {
-    let mut fields = None;
-    let _ = T::deserialize(FieldNames(&mut fields));
-    fields.map_or(Ok(()), |fields| allow_only(table, &[fields, taken].concat()))?;
+    // Only a struct has fields. A map takes any key.
+    if let fields @ [_, ..] = serde_introspect::<T>() {
+        allow_only(table, &[fields, taken].concat())?;
+    }
     Ok(T::deserialize(table.clone().into_deserializer())?)
 }
 
 fn allow_only(table: &Spanned<DeTable<'_>>, known: &[&str]) -> Result<(), Problem> {
     let unknown = table.get_ref().keys().find(|key| !known.contains(&&**key.get_ref()));
     unknown.map_or(Ok(()), |key| Err(Problem::unknown(key.span(), "key", key.get_ref(), known)))
-}
-
-/// Asks a type for the names of its fields, by pretending to deserialize it.
-struct FieldNames<'a>(&'a mut Option<&'static [&'static str]>);
-
-impl<'de> de::Deserializer<'de> for FieldNames<'_> {
-    type Error = de::value::Error;
-
-    fn deserialize_any<V: de::Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
-        Err(de::Error::custom("there is no data"))
-    }
-
-    fn deserialize_struct<V: de::Visitor<'de>>(
-        self,
-        _: &'static str,
-        fields: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value, Self::Error> {
-        *self.0 = Some(fields);
-        self.deserialize_any(visitor)
-    }
-
-    serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
-        unit_struct newtype_struct seq tuple tuple_struct map enum identifier ignored_any
-    }
 }

@@ -35,6 +35,7 @@ pub use crate::inputs::Input;
 pub use crate::listing::{expand, files_at, list, nothing_at, once_each};
 pub use crate::logagent::LogAgent;
 pub use crate::pace::Paced;
+pub use crate::settings::read_settings;
 pub use crate::shard::{Part, Shard};
 use crate::stream::Stream;
 

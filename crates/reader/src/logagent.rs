@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use globset::{Glob, GlobMatcher};
-use sareplay_engine::Error;
+use sareplay_engine::{Error, SettingsError};
 
 use crate::{Bound, Input, once_each};
 
@@ -27,7 +27,7 @@ pub struct LogAgent {
 impl LogAgent {
     /// Reads `conf`, at whose folder its relative paths start.
     pub fn load(conf: &Path) -> Result<LogAgent, Error> {
-        let refuse = |why: String| Error::Refused(format!("{}: {why}", conf.display()));
+        let refuse = |why: String| Error::from(SettingsError::new(why).in_file(conf.display()));
         let bytes = fs::read(conf).map_err(|cause| Error::read(conf.display(), cause))?;
         // Its comments may be in any encoding.
         let (text, mut settings) = (encoding_rs::UTF_8.decode(&bytes).0, HashMap::new());

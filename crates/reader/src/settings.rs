@@ -21,3 +21,8 @@ impl Input {
         text.map_err(|cause| Error::read(self, cause))
     }
 }
+
+/// The same for the file at `path`.
+pub fn read_settings(path: &std::path::Path) -> Result<String, Error> {
+    Input::File(path.to_owned()).read_settings()
+}

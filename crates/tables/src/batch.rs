@@ -140,6 +140,5 @@ impl<'a> Batch<'a> {
 }
 
 fn refusal(feed: &Feed, below: u32, why: &str) -> Error {
-    let (file, line) = (&feed.file, feed.first_line + u64::from(below));
-    Error::Refused(format!("{file}, line {line}: {why}"))
+    Error::input_at(&feed.file, feed.first_line + u64::from(below), why)
 }

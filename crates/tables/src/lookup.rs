@@ -50,7 +50,7 @@ impl CsvTable {
     pub fn read(path: &Path, how: CsvSpelling<'_>, wanted: &[&str]) -> Result<CsvTable, Error> {
         let name = path.display();
         let bytes = std::fs::read(path).map_err(|cause| Error::read(&name, cause))?;
-        let refuse = |line: u64, why: &str| Error::Refused(format!("{name}, line {line}: {why}"));
+        let refuse = |line: u64, why: &str| Error::input_at(&name, line, why);
         let (text, encoding, is_damaged) = how.encoding.decode(&bytes);
         if let Some(at) = text.find('\u{FFFD}').filter(|_| is_damaged) {
             let why = format!("the text is not {}; set `encoding`, such as gbk", encoding.name());
@@ -96,7 +96,7 @@ impl CsvTable {
         let spelling = Spelling {
             decimal_mark: how.decimal_mark,
             date_format: date_format
-                .map_err(|why| Error::Refused(format!("`date_format`: {why}")))?,
+                .map_err(|why| Error::setting(format!("`date_format`: {why}")))?,
             zone: Clock::default().zone().clone(),
         };
         Ok(CsvTable { columns: header.names, rows, spelling })

@@ -129,10 +129,8 @@ impl<'a> Lines<'a> {
             return Ok(());
         }
         if feed.oversized.is_some() {
-            let place = format!("{}:{}", feed.file, feed.first_line);
-            return Err(Error::Refused(format!(
-                "{place}: the record is over the limit of 16 MiB; `sareplay run` can take it out"
-            )));
+            let why = "the record is over the limit of 16 MiB; `sareplay run` can take it out";
+            return Err(Error::input_at(&feed.file, feed.first_line, why));
         }
         let (file, earlier) = (Arc::clone(&feed.file), self.lines.len());
         let bytes = self.split_plain().unwrap_or_else(|| {

@@ -89,7 +89,7 @@ impl Logs<'_> {
         let is_key_missing = progress.has_missed_key && !progress.has_seen_key;
         if is_key_missing && progress.total.records.same == 0 {
             let keys = Vec::from_iter(self.keys.iter().map(|key| &**key)).join(", ");
-            return Err(Error::Refused(format!("no record has the key {keys}; check its path")));
+            return Err(Error::setting(format!("no record has the key {keys}; check its path")));
         }
         Ok(Report { is_key_missing, ..progress.total.into_report(self.lens) })
     }

@@ -145,10 +145,9 @@ impl Merger {
             group_len += text.len() + size_of::<Header>();
             group.push((header, text));
             if group_len > MAX_GROUP_LEN {
-                return Err(Error::Refused(format!(
-                    "{}:{line}: over 128 MiB of differing records have the key of this one; add another --key",
-                    self.files[file as usize]
-                )));
+                let why =
+                    "over 128 MiB of differing records have the key of this one; add another --key";
+                return Err(Error::input_at(&self.files[file as usize], line, why));
             }
         }
         for ([_, _, ordinal, side, file, line, _], text) in &group {

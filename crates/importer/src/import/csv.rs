@@ -46,22 +46,22 @@ pub fn open(
         headers.iter().find(|header| wanted.iter().all(|name| is_named(header, name)))
     };
     let Some(header) = has_all(&named).or_else(|| has_all(&roles)) else {
-        return Err(Error::Refused(match (damage, headers.first()) {
-            (Some(line), _) => format!(
-                "{}, line {line}: the text is not {}; {ENCODING_CURE}",
-                file.input,
-                encoding.name()
-            ),
-            (None, None) => format!("{} has no header", file.input),
-            (None, Some(Header { text, .. })) => format!(
-                "{}: no row at the top has the columns `{}`; the first is `{text:.300}`. \
-                 Check their spelling, and --csv_delimiter",
-                file.input,
-                roles.join("`, `")
-            ),
-        }));
+        return Err(match (damage, headers.first()) {
+            (Some(line), _) => {
+                let why = format!("the text is not {}; {ENCODING_CURE}", encoding.name());
+                Error::input_at(&file.input, line as u64, why)
+            }
+            (None, None) => Error::input(&file.input, "it has no header"),
+            (None, Some(Header { text, .. })) => {
+                let why = format!(
+                    "no row at the top has the columns `{}`; the first is `{text:.300}`. \
+                     Check their spelling, and --csv_delimiter",
+                    roles.join("`, `")
+                );
+                Error::input(&file.input, why)
+            }
+        });
     };
-
     let (mut header, mut kinds) = (header.clone(), file.kinds()?.into_iter());
     match file.rejected {
         Some(_) => header.fit_rejects(kinds.len()),
@@ -87,11 +87,11 @@ pub fn open(
     if header.text.contains('\u{FFFD}')
         && let Some(line) = damage
     {
-        return Err(Error::Refused(format!(
-            "{}, line {line}: the header is not {}; name the encoding, as in --file_encoding gbk",
-            table.inputs[0],
+        let why = format!(
+            "the header is not {}; name the encoding, as in --file_encoding gbk",
             encoding.name()
-        )));
+        );
+        return Err(Error::input_at(&table.inputs[0], line as u64, why));
     }
     let reading = Reading {
         format: Arc::new(header.dialect.clone()),
@@ -129,7 +129,7 @@ fn start_of(file: &TextFile) -> Result<(String, Option<usize>), Error> {
 }
 
 fn display_names(flags: &Csv, records: &Records) -> Result<DisplayNames, Error> {
-    let refuse = |why: &str| Err(Error::Refused(format!("--add_cname {why}")));
+    let refuse = |why: &str| Err(Error::setting(format!("--add_cname {why}")));
     match (flags.web_url.clone(), flags.username.clone(), flags.password.clone()) {
         _ if matches!(records, Records::Item(_) | Records::Signup(_)) => {
             refuse("is for events and profiles")

@@ -126,7 +126,7 @@ impl Import {
         project
             .map(check_name)
             .transpose()
-            .map_err(|why| Error::Refused(format!("--project: {why}")))?;
+            .map_err(|why| Error::setting(format!("--project: {why}")))?;
         let (origin, records, refinements) = match &self.what {
             What::Json(flags) => return json::plan(flags, project, around),
             What::Rows(all) => &**all,

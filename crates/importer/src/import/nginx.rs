@@ -11,7 +11,7 @@ use super::table::{Supply, Table, TableColumn, TextFile, Traits};
 use crate::Surroundings;
 
 pub fn open(flags: &Nginx, records: &Records, around: Surroundings<'_>) -> Result<Table, Error> {
-    let mut format = LogFormat::new(&flags.log_format).map_err(Error::Refused)?;
+    let mut format = LogFormat::new(&flags.log_format).map_err(Error::setting)?;
     format.ignored.clone_from(&flags.text.ignore_value);
     let usual_ip = Some("remote_addr").filter(|name| format.has_variable(name));
     let ip = flags.ip_from.as_deref().or(usual_ip).filter(|_| matches!(records, Records::Event(_)));
@@ -25,7 +25,7 @@ pub fn open(flags: &Nginx, records: &Records, around: Surroundings<'_>) -> Resul
     for name in roles.chain(properties.iter().chain(&kept).copied()).chain(ip) {
         let name = name.trim_start_matches('$');
         if !names.contains(&name) {
-            format.add_column(name, &url_fields).map_err(Error::Refused)?;
+            format.add_column(name, &url_fields).map_err(Error::setting)?;
             names.push(name);
         }
     }
@@ -33,7 +33,7 @@ pub fn open(flags: &Nginx, records: &Records, around: Surroundings<'_>) -> Resul
         .filter_path
         .iter()
         .try_for_each(|pattern| format.add_filter(pattern))
-        .map_err(Error::Refused)?;
+        .map_err(Error::setting)?;
 
     let file = TextFile::open(&flags.text.filename, encoding_rs::UTF_8, around)?;
     let earlier = file.rejected.iter().flat_map(|heading| heading.header.split(','));
@@ -49,7 +49,7 @@ pub fn open(flags: &Nginx, records: &Records, around: Surroundings<'_>) -> Resul
         (listed(&flags.property_list_cnames), table.chosen.get_or_insert_default());
     if !keys.is_empty() && keys.len() != chosen.len() {
         let (keys, columns) = (keys.len(), chosen.len());
-        return Err(Error::Refused(format!(
+        return Err(Error::setting(format!(
             "--property_list_cnames has {keys} names for {columns} columns; give one for each"
         )));
     }

@@ -117,13 +117,13 @@ fn time(
 ) -> Result<Time, Error> {
     let reader = |kind| {
         TimeReader::new(event.timestamp_format.as_deref(), refinements.timestamp_unit, kind)
-            .map_err(|why| Error::Refused(format!("--timestamp_format: {why}")))
+            .map_err(|why| Error::setting(format!("--timestamp_format: {why}")))
     };
     if let Some(text) = &event.timestamp_default {
         let reader = reader(None)?;
         let time = reader.read(text, around.options.clock.zone());
         return time.map(Time::Fixed).ok_or_else(|| {
-            Error::Refused(format!("--timestamp_default: {}", reader.misfit(text)))
+            Error::setting(format!("--timestamp_default: {}", reader.misfit(text)))
         });
     }
     let Some(name) = &event.timestamp_from else { return Ok(Time::Now) };
@@ -136,7 +136,7 @@ fn spelling(refinements: &Refinements, around: Surroundings<'_>) -> Result<Spell
     let date_format = refinements.date_format.as_deref().map(Pattern::python).transpose();
     Ok(Spelling {
         decimal_mark: refinements.decimal_mark,
-        date_format: date_format.map_err(|why| Error::Refused(format!("--date_format: {why}")))?,
+        date_format: date_format.map_err(|why| Error::setting(format!("--date_format: {why}")))?,
         zone: around.options.clock.zone().clone(),
     })
 }
@@ -158,7 +158,7 @@ impl Draft {
         event
             .map(check_name)
             .transpose()
-            .map_err(|why| Error::Refused(format!("--event_default: {why}")))?;
+            .map_err(|why| Error::setting(format!("--event_default: {why}")))?;
         let event = event.map(|name| format!(r#""event":"{name}","#)).unwrap_or_default();
         let time_free = if kind == "item_set" { "" } else { r#""time_free":true,"# };
         let mut presets = Vec::from_iter(is_login.then(|| ("$is_login_id", "true".to_owned())));

@@ -35,7 +35,8 @@ fn open(flags: &Sql, database: Database, around: Surroundings<'_>) -> Result<Tab
         .transpose()?;
     let (columns, supply, sql) = match &file {
         Some(TextFile { rejected: Some(heading), sheet, .. }) => {
-            let columns = sareplay_tables::Table::columns(heading).map_err(Error::Refused)?;
+            let columns = sareplay_tables::Table::columns(heading)
+                .map_err(|why| Error::input(&sheet.input, why))?;
             (
                 columns,
                 Supply::Sheets(vec![sheet.clone()], Reading::of_table()),
@@ -86,7 +87,7 @@ fn open(flags: &Sql, database: Database, around: Surroundings<'_>) -> Result<Tab
         if let Some(kind @ (Kind::Text | Kind::Date | Kind::Bytes)) =
             table.columns[index].kind.replace(Kind::Bool)
         {
-            return Err(Error::Refused(format!(
+            return Err(Error::setting(format!(
                 "--bool_property_list: `{name}` is a {kind} column, and must be of 1 and 0"
             )));
         }

@@ -111,7 +111,7 @@ impl Table {
                 format!("two columns are called `{name}`; write #{} or #{}", first + 1, second + 1)
             }
         };
-        Err(Error::Refused(format!("{flag}: {why}")))
+        Err(Error::setting(format!("{flag}: {why}")))
     }
 
     /// Gives each of the columns in `names` this type.
@@ -157,15 +157,13 @@ impl TextFile {
                 sheet: sheet.clone(),
                 rejected: Some(Heading::clone(heading)),
             }),
-            _ => Err(Error::Refused(format!(
-                "{input} holds rejects, but not those of one import of rows"
-            ))),
+            _ => Err(Error::input(input, "it holds rejects, but not those of one import of rows")),
         }
     }
 
     /// The types that the rejects' columns had among all their rows.
     pub fn kinds(&self) -> Result<Vec<Kind>, Error> {
         Kind::split(self.rejected.as_ref().map_or("", |heading| &heading.types))
-            .map_err(Error::Refused)
+            .map_err(|why| Error::input(&self.input, why))
     }
 }

@@ -55,7 +55,7 @@ impl Queries {
     /// Connects, and has each query accepted.
     pub fn prepare(self) -> Result<Vec<Prepared>, Error> {
         let prepare =
-            |(place, queries): (Place, _)| Prepared::new(&place.map_err(Error::Refused)?, queries);
+            |(place, queries): (Place, _)| Prepared::new(&place.map_err(Error::setting)?, queries);
         self.0.into_iter().map(prepare).collect()
     }
 }

@@ -122,10 +122,11 @@ impl Mapper for JobMapper {
     fn map(&self, batch: Batch<'_>) -> Result<(), Error> {
         let feed = batch.feed;
         if feed.first_line == 1 && !feed.bytes.is_empty() {
-            self.start_task().map_err(Error::Refused)?;
+            self.start_task().map_err(|why| Error::input(&feed.file, why))?;
         }
         let kinds = feed.heading.as_ref().map(|heading| Kind::split(&heading.types)).transpose();
-        let kinds = kinds.map_err(Error::Refused)?.into_iter().flatten().enumerate();
+        let kinds =
+            kinds.map_err(|why| Error::input(&feed.file, why))?.into_iter().flatten().enumerate();
         let headed = Vec::from_iter(kinds.map(|(index, kind)| Field::Cell(index, kind)));
         let fields = if let Fields::Listed(listed) = &self.fields { listed } else { &headed };
         // Without its folder, so that the IDs are the same on any host.

@@ -16,7 +16,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sareplay_core::Clock;
-use sareplay_engine::Error;
+use sareplay_engine::{Error, SettingsError};
 use sareplay_reader::Input;
 use sareplay_tables::{CHUNK_SIZE, Rows};
 
@@ -117,12 +117,7 @@ impl Job {
 }
 
 fn refusal(name: &str, text: &str, Flaw { at, message }: Flaw) -> Error {
-    let before = &text[..text.floor_char_boundary(at)];
-    let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
-    Error::Refused(format!(
-        "{name}, line {}, column {column}: {message}",
-        before.split('\n').count()
-    ))
+    SettingsError::new(message).in_file(name).at(text, at).into()
 }
 
 /// A reader's type, in DataWorks' spelling, and its `parameter`.

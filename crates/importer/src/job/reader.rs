@@ -180,7 +180,6 @@ fn rejected(
     is_headed: bool,
 ) -> Result<Vec<Sheet>, Error> {
     let fit = |sheets: &Vec<Sheet>| sheets.iter().all(|sheet| sheet.heading.is_some() == is_headed);
-    (unpack_rejects(&Input::File(path.to_owned()), encoding)?.filter(fit)).ok_or_else(|| {
-        Error::Refused(format!("{} is not a rejects file of this job", path.display()))
-    })
+    (unpack_rejects(&Input::File(path.to_owned()), encoding)?.filter(fit))
+        .ok_or_else(|| Error::input(path.display(), "it is not a rejects file of this job"))
 }

@@ -161,7 +161,7 @@ fn matching(path: &Path) -> Result<Vec<PathBuf>, Error> {
         let pattern = regex::escape(path.to_string_lossy().trim_start_matches("./"));
         let pattern = pattern.replace(r"\*", ".*").replace(r"\?", ".?");
         let regex = Regex::new(&format!(r"^(\./)*{pattern}$"))
-            .map_err(|error| Error::Refused(error.to_string()))?;
+            .map_err(|error| Error::setting(error.to_string()))?;
         files.retain(|file| regex.is_match(&file.to_string_lossy()));
     }
     if files.is_empty() { Err(sareplay_reader::nothing_at(path)) } else { Ok(files) }

@@ -34,7 +34,7 @@ impl Bound {
     /// The index of the file, and the offset in it.
     pub(super) fn find(&self, files: &mut Files) -> Result<(usize, u64), Error> {
         let Bound { name, offset, .. } = self;
-        let refuse = |why: &str| Error::Refused(format!("{name}:{offset}: {why}"));
+        let refuse = |why: &str| Error::setting(format!("{name}:{offset}: {why}"));
         let by_inode = files.tracked.iter().position(|file| Some(file.id.1) == self.inode);
         let index = by_inode
             .or_else(|| files.tracked.iter().position(|file| file.path.ends_with(Path::new(name))));

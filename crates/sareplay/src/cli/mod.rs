@@ -25,7 +25,7 @@ use std::process::ExitCode;
 use anyhow::Context as _;
 use clap::Parser;
 use sareplay_engine::Error;
-use sareplay_processors::{Registry, SettingsError};
+use sareplay_processors::Registry;
 use sareplay_report::terminal::printable;
 use sareplay_writer::Target;
 
@@ -119,7 +119,9 @@ fn complain(error: &anyhow::Error) {
     let message = format!("error: {error:#}");
     match error.downcast_ref::<clap::Error>() {
         Some(usage) => usage.to_string().lines().for_each(say),
-        None if error.is::<SettingsError>() => message.lines().for_each(say),
+        None if matches!(error.downcast_ref(), Some(Error::Settings(_))) => {
+            message.lines().for_each(say)
+        }
         None => say(&message),
     }
 }

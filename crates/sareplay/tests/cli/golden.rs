@@ -44,7 +44,7 @@ fn finding_no_case_fails_and_so_does_a_case_that_cannot_run() {
         .with("d/case.toml", "inptu = 'x'");
     let text = dir.run("test --accept --junit j.xml").exits(1);
     for cause in [
-        "b/chain.toml: cannot read it",
+        "cannot read ./b/chain.toml",
         "cannot read ./c/input.jsonl",
         "did you mean `input`?",
         "0 passed, 3 failed, 1 recorded",

@@ -118,7 +118,7 @@ fn connect_exactly(to: &Database) -> Outcome<Box<dyn Connection>> {
         System::Oracle => Box::new(oracle::connect(to)?),
         #[cfg(not(feature = "oracle"))]
         System::Oracle => {
-            return Err("this sareplay lacks Oracle; build it with --features oracle".into());
+            return Err(Error::NotBuilt { what: "Oracle", feature: "oracle" }.into());
         }
     })
 }

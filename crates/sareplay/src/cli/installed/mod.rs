@@ -7,7 +7,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
-use sareplay_engine::Chain;
+use sareplay_engine::{Chain, Error};
 
 pub use self::package::{Package, PackageKind};
 pub use self::store::{Entry, Installed, Packaging, Store};
@@ -28,7 +28,7 @@ impl Context<'_> {
                 Ok(chain)
             }
             Some(file) => self.registry.load_chain(file).or_else(|error| {
-                if error.is_unknown_processor()
+                if matches!(&error, Error::Settings(it) if it.unknown_processor.is_some())
                     && let Ok(store) = Store::locate()
                 {
                     store.package(&store.read()?)?.as_ref().map(Package::hand_over).transpose()?;
@@ -92,8 +92,9 @@ impl Context<'_> {
 
     /// Loads the text that [`Context::chain_text`] gave. Nobody has seen its lines, so an error has none.
     pub fn load(&self, text: &str) -> Result<Chain> {
-        self.registry
-            .parse_chain(text, Path::new(INSTALLED))
-            .map_err(|error| anyhow!("{}", error.message()))
+        self.registry.parse_chain(text, Path::new(INSTALLED)).map_err(|error| match error {
+            Error::Settings(error) => anyhow!(error.message),
+            other => other.into(),
+        })
     }
 }
