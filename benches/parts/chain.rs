@@ -6,7 +6,7 @@ use std::path::Path;
 use criterion::{Criterion, Throughput};
 use sareplay_core::Feed;
 use sareplay_diff::{Ledger, Lens};
-use sareplay_engine::{Chain, Error, Options, Patience, Source, replay};
+use sareplay_engine::{BatchWait, Chain, Error, Options, Sinks, Source, replay};
 use sareplay_processors::Registry;
 use sareplay_writer::{Records, Target};
 
@@ -15,7 +15,7 @@ const CHUNKS: usize = 50;
 struct Repeat<'a>(std::iter::RepeatN<&'a [u8]>);
 
 impl Source for Repeat<'_> {
-    fn fill(&mut self, feed: &mut Feed, _: Patience) -> Result<bool, Error> {
+    fn fill(&mut self, feed: &mut Feed, _: BatchWait) -> Result<bool, Error> {
         Ok(self.0.next().map(|events| events.clone_into(&mut feed.bytes)).is_some())
     }
 }
@@ -34,23 +34,15 @@ pub fn bench(criterion: &mut Criterion, events: &[u8]) {
         for (suffix, has_ledger) in [("", false), (" with diff", true)] {
             group.bench_function(format!("{name}{suffix}"), |bencher| {
                 bencher.iter(|| {
-                    let records = Records::open(Target::new(Path::new("/dev/null"))).unwrap();
-                    let sinks = (
-                        records,
-                        has_ledger.then(|| {
-                            Ledger::new(
-                                Lens { stages: chain.names(), ..Lens::default() },
-                                std::io::sink(),
-                            )
-                        }),
-                    );
-                    replay(
-                        &mut Repeat(std::iter::repeat_n(events, CHUNKS)),
-                        &chain,
-                        sinks,
-                        &options,
-                    )
-                    .unwrap()
+                    let mut records =
+                        Records::new(Target::new(Path::new("/dev/null")), None).unwrap();
+                    let mut ledger = Ledger::new(Lens::of(&chain), std::io::sink());
+                    let mut sinks = Sinks::default().with("records", &mut records);
+                    if has_ledger {
+                        sinks.push("changes", &mut ledger);
+                    }
+                    let mut source = Repeat(std::iter::repeat_n(events, CHUNKS));
+                    replay(&mut source, &chain, &mut sinks, &options, None).unwrap()
                 });
             });
         }

@@ -11,9 +11,9 @@ pub fn bench(criterion: &mut Criterion, events: &[u8]) {
     let mut document = Document::default();
     group.bench_function("sareplay", |bencher| {
         bencher.iter(|| {
-            let mut bytes = document.unload();
+            let mut bytes = Vec::from(document.unload());
             events.clone_into(&mut bytes);
-            document.load(bytes).unwrap();
+            document.load(bytes.into()).unwrap();
             assert!(document.lines().iter().all(|line| line.root.is_some()));
         });
     });

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut document = Document::default();
-    assert_eq!(document.load(bytes.to_vec()).is_ok(), str::from_utf8(bytes).is_ok());
+    assert_eq!(document.load(bytes.to_vec().into()).is_ok(), str::from_utf8(bytes).is_ok());
     for line in document.lines().iter().take_while(|_| str::from_utf8(bytes).is_ok()) {
         let text = &document.text()[line.span.range()];
         let is_valid = serde_json::from_str::<IgnoredAny>(text).is_ok()

@@ -2,7 +2,8 @@ use std::num::NonZero;
 use std::path::Path;
 use std::{fmt, fs, io};
 
-use sareplay_engine::{Error, Summary};
+use sareplay_engine::Error;
+use sareplay_plan::Outcome;
 use serde::{Deserialize, Serialize};
 
 use crate::timings::Timings;
@@ -18,11 +19,11 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    pub(crate) fn new(summary: &Summary, threads: NonZero<usize>, seconds: Timings) -> Baseline {
+    pub(crate) fn new(outcome: &Outcome, threads: NonZero<usize>, seconds: Timings) -> Baseline {
         Baseline {
             version: 1,
-            records: summary.counts.read,
-            bytes: summary.bytes,
+            records: outcome.counts.read,
+            bytes: outcome.bytes,
             threads: threads.get(),
             seconds,
         }
@@ -99,7 +100,7 @@ mod tests {
     #[test]
     fn a_regression_is_beyond_both_the_threshold_and_the_noise() {
         let baseline = |seconds: [f64; 5]| {
-            Baseline::new(&Summary::default(), NonZero::<usize>::MIN, Timings(seconds.into()))
+            Baseline::new(&Outcome::default(), NonZero::<usize>::MIN, Timings(seconds.into()))
         };
         let old = baseline([1.0, 1.01, 0.99, 1.0, 9.0]);
         for (new, is_regression) in [

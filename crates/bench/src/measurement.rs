@@ -1,18 +1,17 @@
 use std::time::Duration;
 
-use sareplay_engine::Summary;
+use sareplay_plan::Outcome;
 use sareplay_report::terminal::{size, table, thousands};
 
 use crate::Baseline;
 use crate::timings::Timings;
 
-/// The result of a [`Plan`](crate::Plan).
+/// The result of a [`Benchmark`](crate::Benchmark).
 pub struct Measurement {
     /// The timings of the replay, in the form in which they are saved.
     pub baseline: Baseline,
     pub(crate) copies: Timings,
-    pub(crate) summaries: Vec<Summary>,
-    pub(crate) stages: Vec<String>,
+    pub(crate) outcomes: Vec<Outcome>,
     pub(crate) peak_memory: Option<u64>,
 }
 
@@ -27,7 +26,7 @@ impl Measurement {
         let (median, [fastest, slowest], copy) =
             (seconds.median(), seconds.range().map(duration), self.copies.median());
         let rate = |amount: f64| thousands((amount / median).round() as u64);
-        let rejected = thousands(self.summaries[0].counts.rejected);
+        let rejected = thousands(self.outcomes[0].counts.rejected);
         let mut rows = vec![
             [
                 "input",
@@ -64,23 +63,24 @@ impl Measurement {
     }
 
     fn shares(&self) -> String {
-        let total = |of: &dyn Fn(&Summary) -> Duration| {
-            self.summaries.iter().map(of).sum::<Duration>().as_secs_f64()
+        let total = |of: &dyn Fn(&Outcome) -> Duration| {
+            self.outcomes.iter().map(of).sum::<Duration>().as_secs_f64()
         };
         let mut parts = vec![
             ("(reading)", total(&|run| run.overhead.reading)),
             ("(indexing)", total(&|run| run.overhead.indexing)),
         ];
         parts.extend(
-            self.stages
+            self.outcomes[0]
+                .stages
                 .iter()
                 .enumerate()
-                .map(|(index, name)| (&**name, total(&|run| run.stages[index].elapsed))),
+                .map(|(index, stage)| (&*stage.name, total(&|run| run.stages[index].elapsed))),
         );
         parts.push(("(writing)", total(&|run| run.overhead.preparing + run.overhead.committing)));
         let (whole, records) = (
             parts.iter().map(|(_, seconds)| seconds).sum::<f64>(),
-            self.baseline.records * self.summaries.len() as u64,
+            self.baseline.records * self.outcomes.len() as u64,
         );
         let rows = parts.iter().map(|&(name, seconds)| {
             [

@@ -1,23 +1,19 @@
-use jiff::Timestamp;
 use sareplay_core::reject::Reject;
-use sareplay_core::{Chunk, Json};
-use sareplay_engine::{Chain, Error, Preparer, Sink};
+use sareplay_core::{Chunk, Clock, Json};
+use sareplay_engine::{Chain, Error, Preparer, Sink, State, from_state, to_state};
+use sareplay_report::bounded;
 use sareplay_sensors::{Effect, Judge, Limits, PropertyId, Rule, Verdict};
 
-use crate::columns::{Columns, Usage};
-use crate::groups::Groups;
-use crate::repeats::{Mark, Repeats};
-use crate::report::{Finding, Records, Report};
+use crate::columns::Usage;
+use crate::groups::{Example, Groups};
+use crate::repeats::{Mark, WINDOW};
+use crate::{Records, Totals};
 
 /// A sink that judges the records that leave a chain.
 pub struct Checker {
-    limits: Limits,
-    now: Timestamp,
+    clock: Clock,
     hides_data: bool,
-    repeats: Repeats,
-    records: Records,
-    groups: Groups,
-    columns: Columns,
+    totals: Totals,
 }
 
 /// What is found in one chunk.
@@ -28,7 +24,8 @@ pub struct Part {
     groups: Groups,
     /// By the index of the judge's [`PropertyId`].
     properties: Vec<Tracked>,
-    marks: Vec<Mark>,
+    /// Each with its place among the records of the chunk.
+    marks: Vec<(usize, Mark)>,
 }
 
 #[derive(Default)]
@@ -39,47 +36,55 @@ struct Tracked {
 }
 
 impl Checker {
-    /// A check of what `chain` makes, for a server with these `limits` which receives it at `now`.
-    pub fn new(chain: &Chain, limits: Limits, now: Timestamp) -> Checker {
-        Checker {
-            limits,
-            now,
-            hides_data: chain.has_mask(),
-            repeats: Repeats::default(),
-            records: Records::default(),
-            groups: Groups::default(),
-            columns: Columns::default(),
-        }
+    /// A check of what `chain` makes, for a server with these `limits` whose time is the `clock`'s.
+    pub fn new(chain: &Chain, limits: Limits, clock: Clock, is_shard: bool) -> Checker {
+        let totals = Totals { limits, firsts: is_shard.then(Vec::new), ..Totals::default() };
+        Checker { clock, hides_data: chain.has_mask(), totals }
     }
 
-    fn find_repeats(&mut self, chunk: &Chunk, marks: &[Mark]) {
-        let mut records = chunk.records().enumerate();
-        for mark in marks.iter().filter(|mark| self.repeats.is_repeat(mark)) {
-            if let Some((_, record)) = records.find(|&(index, _)| index == mark.index) {
-                let seen = self.groups.of(Rule::RepeatedTrackId, "_track_id");
-                seen.add(record.rank(), || record.origin(), record.value("_track_id"));
+    fn find_repeats(&mut self, chunk: &Chunk, marks: &[(usize, Mark)]) {
+        let (totals, mut records) = (&mut self.totals, chunk.records().enumerate());
+        for &(index, mark) in marks {
+            let mut example = || {
+                let (_, record) = records.find(|&(at, _)| at == index).expect("it was marked");
+                Example {
+                    place: record.origin().into(),
+                    value: record.value("_track_id").map(bounded),
+                }
+            };
+            let is_repeat = totals.repeats.is_repeat(mark);
+            if let Some(firsts) = totals.firsts.as_mut().filter(|firsts| firsts.len() < WINDOW) {
+                firsts.push((mark, (!is_repeat).then(&mut example)));
+            }
+            if is_repeat {
+                totals.count_repeat(mark, example);
             }
         }
     }
 
-    /// The report.
-    pub fn finish(self) -> Report {
-        let single = self
-            .groups
-            .into_list()
-            .map(|(rule, field, seen)| Finding::new(rule, field, None, seen));
-        let findings = single.chain(self.columns.into_findings(&self.limits)).collect();
-        Report::new(self.records, findings, self.limits)
+    /// What it has found.
+    pub fn finish(self) -> Totals {
+        self.totals
     }
 }
 
 impl Sink for Checker {
     type Part = Part;
 
+    fn restore(&mut self, state: &[u8]) -> Result<(), Error> {
+        let mut stored: Totals = from_state(state)?;
+        self.totals.firsts = stored.firsts.take();
+        self.totals.absorb(stored);
+        Ok(())
+    }
+
     fn preparer(&self) -> Preparer<Part> {
-        let (limits, now, hides_data) = (self.limits.clone(), self.now, self.hides_data);
+        let (limits, clock) = (self.totals.limits.clone(), self.clock.clone());
+        let hides_data = self.hides_data;
         Box::new(move |chunk, part| {
-            part.judge.get_or_insert_with(|| Judge::new(limits.clone(), now));
+            let judge =
+                part.judge.get_or_insert_with(|| Judge::new(limits.clone(), Default::default()));
+            judge.set_time(clock.millisecond());
             part.check(chunk, hides_data);
             Ok(())
         })
@@ -87,18 +92,22 @@ impl Sink for Checker {
 
     fn commit(&mut self, chunk: &Chunk, part: &mut Part) -> Result<(), Error> {
         self.find_repeats(chunk, &part.marks);
-        self.records += std::mem::take(&mut part.records);
-        self.groups.absorb(std::mem::take(&mut part.groups));
+        let Totals { records, groups, columns, .. } = &mut self.totals;
+        *records += std::mem::take(&mut part.records);
+        groups.absorb(std::mem::take(&mut part.groups));
         let Some(judge) = &mut part.judge else { return Ok(()) };
         for tracked in part.properties.iter_mut().filter(|tracked| !tracked.usage.is_idle()) {
-            tracked.column =
-                tracked.column.or_else(|| self.columns.number(judge.property(tracked.id)));
-            self.columns.absorb(tracked.column, &mut tracked.usage);
+            tracked.column = tracked.column.or_else(|| columns.number(judge.property(tracked.id)));
+            columns.absorb(tracked.column, &mut tracked.usage);
         }
         if judge.forget_if_full() {
             part.properties.clear();
         }
         Ok(())
+    }
+
+    fn save(&mut self) -> Result<State, Error> {
+        Ok(to_state(&self.totals))
     }
 }
 
@@ -109,7 +118,7 @@ impl Part {
         let mut verdict = Verdict::default();
         for (index, record) in chunk.records().enumerate() {
             judge.judge(record, &mut verdict);
-            marks.extend(verdict.repeat_key.map(|key| Mark::new(index, record, key)));
+            marks.extend(verdict.repeat_key.map(|key| (index, Mark::new(record, key))));
             let (rank, origin) = (record.rank(), || record.origin());
             for finding in &verdict.findings {
                 groups.of(finding.rule, &finding.field).add(rank, origin, finding.value);

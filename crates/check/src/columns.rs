@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use sareplay_sensors::{Limits, Property, PropertyType, Rule};
+use serde::{Deserialize, Serialize};
 
 use crate::groups::Sightings;
 use crate::report::Finding;
@@ -12,7 +13,7 @@ use crate::report::Finding;
 const MAX_COLUMNS: usize = 20_000;
 
 /// The values that one property has had, by type.
-#[derive(Default)]
+#[derive(Default, Deserialize, Serialize)]
 pub struct Usage([Sightings; PropertyType::ALL.len()]);
 
 impl Usage {
@@ -35,6 +36,7 @@ impl Usage {
     }
 }
 
+#[derive(Deserialize, Serialize)]
 struct Column {
     table: Arc<(String, String)>,
     path: String,
@@ -51,26 +53,41 @@ impl Column {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Deserialize, Serialize)]
 pub struct Columns {
     columns: Vec<Column>,
+    /// By table and path.
+    #[serde(skip)]
     by_name: HashMap<(Arc<(String, String)>, String), usize>,
 }
 
 impl Columns {
     /// The number of the column for `property`, unless there are too many.
     pub fn number(&mut self, property: &Property) -> Option<usize> {
-        let key = (Arc::clone(&property.table), property.name.clone());
+        self.number_of(&property.table, property.path(), property.preset_type.is_some())
+    }
+
+    fn number_of(
+        &mut self,
+        table: &Arc<(String, String)>,
+        path: String,
+        has_own_type: bool,
+    ) -> Option<usize> {
+        let key = (Arc::clone(table), path);
         if !self.by_name.contains_key(&key) && self.columns.len() < MAX_COLUMNS {
             self.by_name.insert(key.clone(), self.columns.len());
-            self.columns.push(Column {
-                table: Arc::clone(&key.0),
-                path: property.path(),
-                has_own_type: property.preset_type.is_some(),
-                usage: Usage::default(),
-            });
+            let (table, path) = key.clone();
+            self.columns.push(Column { table, path, has_own_type, usage: Usage::default() });
         }
         self.by_name.get(&key).copied()
+    }
+
+    /// Adds the columns of the records that follow.
+    pub fn absorb_all(&mut self, later: Columns) {
+        for Column { table, path, has_own_type, mut usage } in later.columns {
+            let number = self.number_of(&table, path, has_own_type);
+            self.absorb(number, &mut usage);
+        }
     }
 
     pub fn absorb(&mut self, number: Option<usize>, part: &mut Usage) {

@@ -5,19 +5,25 @@ use std::collections::BTreeMap;
 use sareplay_core::{Json, Origin, Value};
 use sareplay_report::{Earliest, Place, bounded};
 use sareplay_sensors::Rule;
+use serde::{Deserialize, Serialize};
 
 /// Names that are made from data would make a group for every record.
 const MAX_FIELDS: usize = 1000;
 const OTHER_FIELDS: &str = "(other fields)";
 
-#[derive(Clone, Debug)]
+/// One record that meets a rule.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[non_exhaustive]
 pub struct Example {
+    /// Where it was read.
     pub place: Place,
+    /// The value of the field, if it has one.
+    #[serde(with = "sareplay_report::as_text")]
     pub value: Option<Json>,
 }
 
 /// How often something was met, and where first.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Sightings {
     pub count: u64,
     pub examples: Earliest<Example>,
@@ -41,7 +47,7 @@ impl Sightings {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Deserialize, Serialize)]
 pub struct Groups(BTreeMap<Rule, BTreeMap<String, Sightings>>);
 
 impl Groups {

@@ -1,4 +1,4 @@
-//! Reports what a Sensors Data server would reject, cut or drop. The rules are in `sareplay-core`;
+//! Reports what a Sensors Data server would reject, cut or drop. The rules are in `sareplay-sensors`;
 //! this applies them to a run, and adds those that take more than one record.
 
 mod checker;
@@ -6,6 +6,9 @@ mod columns;
 mod groups;
 mod repeats;
 mod report;
+mod totals;
 
 pub use checker::Checker;
-pub use report::{Records, Report};
+pub use groups::Example;
+pub use report::{Finding, Records, Report};
+pub use totals::Totals;

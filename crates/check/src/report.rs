@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use crate::groups::{Example, Sightings};
 
 /// Records by the worst that the rules for single records find in them.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, serde::Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Records {
     /// All that were looked at.
@@ -47,17 +47,28 @@ impl AddAssign for Records {
 }
 
 /// One rule, as one field meets it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Finding {
-    rule: Rule,
-    path: String,
+    /// The rule.
+    pub rule: Rule,
+    /// The field, or the empty path for a whole line.
+    pub path: String,
     /// What it conflicts with.
-    detail: Option<String>,
-    count: u64,
-    examples: Vec<Example>,
+    pub detail: Option<String>,
+    /// In how many records.
+    pub count: u64,
+    /// The first few.
+    pub examples: Vec<Example>,
 }
 
 impl Finding {
-    pub fn new(rule: Rule, path: String, detail: Option<String>, seen: Sightings) -> Finding {
+    pub(crate) fn new(
+        rule: Rule,
+        path: String,
+        detail: Option<String>,
+        seen: Sightings,
+    ) -> Finding {
         Finding { rule, path, detail, count: seen.count, examples: seen.examples.into_vec() }
     }
 
@@ -67,10 +78,12 @@ impl Finding {
 }
 
 /// What a check found, from the worst.
+#[derive(Clone, Debug)]
 pub struct Report {
     /// The counts.
     pub records: Records,
-    findings: Vec<Finding>,
+    /// Each rule and field.
+    pub findings: Vec<Finding>,
     limits: Limits,
 }
 

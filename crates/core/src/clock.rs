@@ -17,6 +17,21 @@ impl Clock {
         Clock { fixed, zone }
     }
 
+    /// A clock that stands still at `time`, such as `2025-01-01T08:00:00+08:00`.
+    pub fn at(time: &str) -> crate::Result<Clock> {
+        Ok(Clock { fixed: Some(time.parse()?), ..Clock::default() })
+    }
+
+    /// The same clock in the zone with this name, such as `Europe/Paris`.
+    pub fn in_zone(self, name: &str) -> crate::Result<Clock> {
+        Ok(Clock { zone: TimeZone::get(name)?, ..self })
+    }
+
+    /// The time at which it stands still, if it does.
+    pub fn fixed(&self) -> Option<Timestamp> {
+        self.fixed
+    }
+
     /// The present, in the run's zone.
     pub fn now(&self) -> ZonedDateTime {
         self.fixed.unwrap_or_else(Timestamp::now).to_zoned_datetime(self.zone.clone())

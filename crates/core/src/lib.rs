@@ -22,8 +22,8 @@ pub mod reject;
 mod value;
 
 pub use chunk::{
-    Change, Chunk, Counts, Fate, Feed, Heading, NoRecord, Origin, Pairing, Pass, StageCounts,
-    StageId, Trace, Translation, Unreadable, Unwrapped, View, Wrapper,
+    Bookmark, Change, Chunk, Counts, Fate, Feed, Guard, Heading, NoRecord, Origin, Pairing, Pass,
+    StageCounts, StageId, Trace, Translation, Unreadable, Unwrapped, View, Wrapper,
 };
 pub use clock::Clock;
 pub use compare::{ChangeKind, Difference, compare};

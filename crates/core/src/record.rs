@@ -31,6 +31,34 @@ pub struct Request {
     /// Whether it must leave no trace. A stage with effects outside the chain should look at this.
     #[serde(skip)]
     pub is_dry_run: bool,
+    /// Whether it really brought the record, and is not what `--request` says.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub is_received: bool,
+}
+
+impl Request {
+    /// Sets the field called `key`, as `--request` does. A `time` is milliseconds since the epoch,
+    /// or text such as `2025-01-01T08:00:00Z`.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), &'static str> {
+        let field = match key {
+            "project" => &mut self.project,
+            "token" => &mut self.token,
+            "user_agent" => &mut self.user_agent,
+            "cookie" => &mut self.cookie,
+            "ip" => &mut self.ip,
+            "time" => {
+                let of_date = || value.parse().ok().map(jiff::Timestamp::as_millisecond);
+                let time = value.parse().ok().or_else(of_date);
+                self.time =
+                    Some(time.ok_or("a time is milliseconds since the epoch, or as for --now")?);
+                return Ok(());
+            }
+            _ => return Err("the keys are project, token, user_agent, cookie, ip and time"),
+        };
+        *field = Some(value.to_owned());
+        Ok(())
+    }
 }
 
 /// One record of a batch: the counterpart of Sensors Data's `RecordHandler`.

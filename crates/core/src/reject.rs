@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use sareplay_parser::string;
 use serde::Deserialize;
 
-use crate::{Heading, MAX_RECORD_LEN, Origin, StageId, redact};
+use crate::{Heading, MAX_RECORD_LEN, Origin, Request, StageId, redact};
 
 /// What every line of a rejects file starts with.
 pub const SIGNATURE: &str = r#"{"version":1,"file":"#;
@@ -25,6 +25,7 @@ pub struct Reject<'a> {
     /// Why.
     pub reason: &'a str,
     pub(crate) heading: Option<&'a Heading>,
+    pub(crate) request: &'a Request,
     pub(crate) raw: Raw<'a>,
 }
 
@@ -70,12 +71,29 @@ impl<'a> Reject<'a> {
             head += r#","types":"#;
             string::encode(types, &mut head);
         }
+        if self.request.is_received {
+            write_request(self.request, &mut head);
+        }
         out.write_all(head.as_bytes())?;
         match self.raw {
             Raw::Bytes(bytes) => write_raw(io::Cursor::new(bytes), out)?,
             Raw::Spooled(file) => write_raw(file, out)?,
         }
         out.write_all(b"\"}\n")
+    }
+}
+
+/// The token and the cookie are secrets, and stay out.
+fn write_request(request: &Request, out: &mut String) {
+    let Request { project, ip, user_agent, time, .. } = request;
+    for (key, text) in [("project", project), ("ip", ip), ("user_agent", user_agent)] {
+        if let Some(text) = text {
+            out.extend([r#","request_"#, key, r#"":"#]);
+            string::encode(text, out);
+        }
+    }
+    if let Some(time) = time {
+        *out += &format!(r#","request_time":{time}"#);
     }
 }
 
@@ -112,6 +130,16 @@ fn read_text(
     Ok(piece.is_empty())
 }
 
+/// What a line of a rejects file gives back.
+pub struct Rejected {
+    /// The record or row.
+    pub held: Held,
+    /// What a row needs beside it.
+    pub heading: Heading,
+    /// The request that brought a record, if one did.
+    pub request: Option<Request>,
+}
+
 /// The record or row that a line of a rejects file holds.
 pub enum Held {
     /// It is UTF-8.
@@ -133,7 +161,7 @@ pub(crate) fn read_long(mut spooled: &File) -> Option<Vec<u8>> {
 }
 
 /// Gives `None` if `line` is not from a rejects file, whose lines nest nothing.
-pub fn held_by(line: &[u8]) -> Option<Result<(Held, Heading), String>> {
+pub fn held_by(line: &[u8]) -> Option<Result<Rejected, String>> {
     #[derive(Deserialize)]
     struct Stored {
         version: u32,
@@ -164,5 +192,14 @@ pub fn held_by(line: &[u8]) -> Option<Result<(Held, Heading), String>> {
             .map_err(|error| format!("this reject's raw_base64 is damaged: {error}")),
         _ => Err(format!("this is a reject of version {version}; a newer sareplay can read it")),
     };
-    Some(held.map(|held| (held, Heading { header, types })))
+    let text = |key: &str| Some(others.get(key)?.as_str()?.to_owned());
+    let request = others.keys().any(|key| key.starts_with("request_")).then(|| Request {
+        project: text("request_project"),
+        ip: text("request_ip"),
+        user_agent: text("request_user_agent"),
+        time: others.get("request_time").and_then(serde_json::Value::as_i64),
+        is_received: true,
+        ..Request::default()
+    });
+    Some(held.map(|held| Rejected { held, heading: Heading { header, types }, request }))
 }

@@ -104,7 +104,8 @@ impl From<StoredGroup<'_>> for Group {
                     new_place: new,
                     before,
                     after,
-                    records: [None, None],
+                    old_record: None,
+                    new_record: None,
                 }
             },
         ));

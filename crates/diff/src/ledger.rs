@@ -1,7 +1,7 @@
 use std::io::Write;
 
 use sareplay_core::{Change, ChangeKind, Chunk, Fate, Origin, Pairing, Trace, Value};
-use sareplay_engine::{Error, Preparer, Sink};
+use sareplay_engine::{Error, Preparer, Sink, State, from_state, to_state};
 
 use crate::tally::{Subject, Tally};
 use crate::{Lens, Report};
@@ -44,6 +44,17 @@ impl Sink for Ledger<'_> {
         part.flush_listing(&mut self.listing)?;
         self.total.note(&self.lens, chunk.rejects());
         self.total.absorb(part);
+        Ok(())
+    }
+
+    fn save(&mut self) -> Result<State, Error> {
+        self.listing.flush().map_err(|cause| Error::write("the list of records", cause))?;
+        Ok(to_state(&self.total))
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Result<(), Error> {
+        self.total = from_state(state)?;
+        self.total.reindex();
         Ok(())
     }
 }

@@ -23,6 +23,8 @@ impl<W> Narrator<W> {
 impl<W: Write + Send> Sink for Narrator<W> {
     type Part = ();
 
+    const TAKES_DRY_RUNS: bool = true;
+
     fn commit(&mut self, chunk: &Chunk, (): &mut ()) -> Result<(), Error> {
         if !(self.is_wanted)(chunk.feed()) {
             return Ok(());

@@ -1,7 +1,7 @@
 use std::ops::AddAssign;
 
 use sareplay_core::{ChangeKind, Json};
-use sareplay_report::Place;
+use sareplay_report::{Place, as_text};
 use serde::{Deserialize, Serialize};
 
 use crate::Patterns;
@@ -136,7 +136,7 @@ impl Share {
 }
 
 /// A reject, as a report shows it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Refusal {
     /// Where it was read.
@@ -150,7 +150,7 @@ pub struct Refusal {
 }
 
 /// One difference, and where to find it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Example {
     /// Where the record is. Of two logs it is the old one's, unless only the new one has it.
@@ -158,9 +158,15 @@ pub struct Example {
     /// Where the record is in the new one of two logs, if both have it.
     pub new_place: Option<Place>,
     /// The old value, if there was one.
+    #[serde(with = "as_text")]
     pub before: Option<Json>,
     /// The new value, if there is one.
+    #[serde(with = "as_text")]
     pub after: Option<Json>,
-    /// The old and the new record, if the lens was detailed and they are not very large.
-    pub records: [Option<Json>; 2],
+    /// The old record, if the report is detailed and the record not very large.
+    #[serde(with = "as_text")]
+    pub old_record: Option<Json>,
+    /// The same for the new one.
+    #[serde(with = "as_text")]
+    pub new_record: Option<Json>,
 }

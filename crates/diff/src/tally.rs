@@ -11,6 +11,7 @@ use sareplay_core::{ChangeKind, Difference, Json, Origin, StageId, Value};
 use sareplay_engine::Error;
 use sareplay_parser::same_bytes;
 use sareplay_report::{Earliest, MAX_EXAMPLE_LEN, bounded};
+use serde::{Deserialize, Serialize};
 
 use crate::{Example, Group, Lens, Records, Refusal, Report, Share, text};
 
@@ -31,19 +32,25 @@ pub trait Subject {
     fn records(&self) -> [Option<Value<'_>>; 2];
 }
 
-#[derive(Default)]
+/// Checkpoints store it.
+#[derive(Default, Deserialize, Serialize)]
 pub struct Tally {
     pub records: Records,
     /// The record-by-record view, until it is taken.
+    #[serde(skip)]
     listing: String,
+    #[serde(skip)]
     last_listed: Option<u64>,
     refusals: Vec<Refusal>,
     entries: Vec<Entry>,
+    #[serde(skip)]
     positions: HashTable<usize>,
     /// The entries with a count, in the order in which they got it.
+    #[serde(skip)]
     counted: Vec<usize>,
 }
 
+#[derive(Deserialize, Serialize)]
 struct Entry {
     path: String,
     kind: ChangeKind,
@@ -168,6 +175,15 @@ impl Tally {
         }
     }
 
+    /// Finds its groups again, after it has been deserialized.
+    pub fn reindex(&mut self) {
+        let Tally { entries, positions, .. } = self;
+        let hash = |&position: &usize| entries[position].key().hash();
+        for position in 0..entries.len() {
+            positions.insert_unique(hash(&position), position, hash);
+        }
+    }
+
     pub fn into_report(mut self, lens: &Lens) -> Report {
         fn group_of(entry: &Entry) -> (Option<StageId>, &str, ChangeKind) {
             (entry.stage, &entry.path, entry.kind)
@@ -246,13 +262,14 @@ fn example(lens: &Lens, subject: &dyn Subject, difference: Difference<'_>) -> Ex
     } else {
         [None; 2]
     };
+    let [old_record, new_record] = records
+        .map(|record| record.filter(|it| it.json().len() <= 4 * MAX_EXAMPLE_LEN).map(Json::from));
     Example {
         place: place.into(),
         new_place: new_place.map(Into::into),
         before: difference.before.map(bounded),
         after: difference.after.map(bounded),
-        records: records.map(|record| {
-            record.filter(|it| it.json().len() <= 4 * MAX_EXAMPLE_LEN).map(Json::from)
-        }),
+        old_record,
+        new_record,
     }
 }

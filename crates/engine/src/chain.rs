@@ -1,11 +1,11 @@
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use sareplay_core::{Path, Processor};
 
-use crate::Patience;
+use crate::BatchWait;
 
 /// Makes a fresh instance of a stage's processor.
 pub type MakeProcessor = Arc<dyn Fn() -> Box<dyn Processor + Send> + Send + Sync>;
@@ -46,13 +46,15 @@ pub trait Mask: Send + Sync {
 pub struct Stage {
     /// The name that reports and rejects give.
     pub name: String,
-    /// What it was made from, as text that differs when its settings do.
+    /// Any text that differs when its settings do. A checkpoint tells a changed stage by it.
     pub settings: String,
     /// The files that it reads, which no output may overwrite.
     pub files: Vec<PathBuf>,
     /// How many instances run.
+    #[doc(hidden)]
     pub concurrency: Concurrency,
     /// Makes one.
+    #[doc(hidden)]
     pub make: MakeProcessor,
     /// The most records in a batch.
     pub batch_size: NonZero<usize>,
@@ -61,13 +63,37 @@ pub struct Stage {
     /// What becomes of a record that the stage fails on.
     pub on_error: OnError,
     /// Set if the stage hides values.
+    #[doc(hidden)]
     pub mask: Option<Arc<dyn Mask>>,
 }
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
 
 impl Stage {
-    /// A stage with the server's defaults: batches of 30, and a timeout of a second.
+    /// A stage that remembers nothing of other records. Each worker gets a clone of `processor`.
+    /// It has the server's defaults: batches of 30, and a timeout of a second.
+    pub fn parallel(
+        name: impl Into<String>,
+        processor: impl Processor + Clone + Send + 'static,
+    ) -> Stage {
+        // The lock spares processors from being `Sync`.
+        let pristine = Mutex::new(processor);
+        let make =
+            move || Box::new(pristine.lock().unwrap_or_else(PoisonError::into_inner).clone()) as _;
+        Stage::new(name, Concurrency::Parallel, Arc::new(make))
+    }
+
+    /// A stage with state. Each run has one clone of `processor`, which is given all the batches
+    /// in input order.
+    pub fn ordered(
+        name: impl Into<String>,
+        processor: impl Processor + Clone + Send + 'static,
+    ) -> Stage {
+        Stage { concurrency: Concurrency::Ordered, ..Stage::parallel(name, processor) }
+    }
+
+    /// A stage whose processors `make` makes.
+    #[doc(hidden)]
     pub fn new(name: impl Into<String>, concurrency: Concurrency, make: MakeProcessor) -> Stage {
         Stage {
             name: name.into(),
@@ -90,6 +116,7 @@ pub struct Chain {
     pub stages: Vec<Stage>,
     /// If set, the stages before this index are an old chain and the rest a new one. Each is given
     /// the input, and the sink can compare what they make of it.
+    #[doc(hidden)]
     pub fork: Option<usize>,
 }
 
@@ -97,7 +124,45 @@ impl Chain {
     /// The most stages that a chain may have.
     pub const MAX_LEN: usize = 10_000;
 
+    /// A chain of no stages, which passes every record on as it is.
+    pub fn new() -> Chain {
+        Chain::default()
+    }
+
+    /// Adds a stage. If an earlier one has its name, it is called `name#2`, and so on.
+    pub fn stage(mut self, mut stage: Stage) -> Chain {
+        stage.name = self.free_name(&stage.name);
+        self.stages.push(stage);
+        self
+    }
+
+    /// Adds a [parallel](Stage::parallel) stage.
+    pub fn parallel(self, name: &str, processor: impl Processor + Clone + Send + 'static) -> Chain {
+        self.stage(Stage::parallel(name, processor))
+    }
+
+    /// Adds an [ordered](Stage::ordered) stage.
+    pub fn ordered(self, name: &str, processor: impl Processor + Clone + Send + 'static) -> Chain {
+        self.stage(Stage::ordered(name, processor))
+    }
+
+    /// Adds the stages of another chain, such as one that was loaded.
+    pub fn then(self, other: Chain) -> Chain {
+        other.stages.into_iter().fold(self, Chain::stage)
+    }
+
+    /// `name` or, since reports tell stages apart by name, the first of `name#2` and so on that no
+    /// stage has.
+    #[doc(hidden)]
+    pub fn free_name(&self, name: &str) -> String {
+        let numbered = (2..).map(|number| format!("{name}#{number}"));
+        let mut names = std::iter::once(name.to_owned()).chain(numbered);
+        let is_free = |name: &String| self.stages.iter().all(|stage| stage.name != *name);
+        names.find(is_free).expect("numbers do not run out")
+    }
+
     /// Both chains, for one reading of the input.
+    #[doc(hidden)]
     pub fn forked(old: Chain, new: Chain) -> Chain {
         Chain { fork: Some(old.stages.len()), stages: [old.stages, new.stages].concat() }
     }
@@ -117,9 +182,16 @@ impl Chain {
         self.stages.iter().any(|stage| stage.mask.is_some())
     }
 
+    /// The first ordered stage that has no `save`, if there is one.
+    #[doc(hidden)]
+    pub fn stage_that_cannot_save(&self) -> Option<&Stage> {
+        let mut ordered = self.stages.iter().filter(|it| it.concurrency == Concurrency::Ordered);
+        ordered.find(|stage| (stage.make)().save().is_none())
+    }
+
     /// A batch never spans chunks, so a source does the waiting for all the stages.
-    pub(crate) fn patience(&self) -> Patience {
-        Patience {
+    pub(crate) fn batch_wait(&self) -> BatchWait {
+        BatchWait {
             records: self.stages.iter().map(|stage| stage.batch_size.get()).max().unwrap_or(1),
             timeout: self.stages.iter().map(|stage| stage.timeout).min().unwrap_or(DEFAULT_TIMEOUT),
         }

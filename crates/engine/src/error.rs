@@ -1,6 +1,6 @@
 use std::io;
 
-use crate::SettingsError;
+use crate::{CheckpointProblem, Conflict, Position, SettingsError};
 
 /// Why a run could not finish.
 #[derive(Debug, thiserror::Error)]
@@ -57,9 +57,33 @@ pub enum Error {
         /// The feature that has it.
         feature: &'static str,
     },
-    /// The input is past a limit, or cannot be used as asked.
-    #[error("{0}")]
-    Refused(String),
+    /// Two parts of the plan cannot go together.
+    #[error(transparent)]
+    Conflict(#[from] Conflict),
+    /// The run cannot go on from its checkpoint.
+    #[error(transparent)]
+    Checkpoint(#[from] CheckpointProblem),
+    /// The records before the position to resume at are not those that the stopped run read.
+    #[error(
+        "the first {} records are not those that the stopped run read, so this is another input \
+         or another order; if you have only mended some, give --resume {position}",
+        position.count()
+    )]
+    OtherInput {
+        /// The same position, with no check of the records.
+        position: Box<Position>,
+    },
+    /// More rows were rejected than a job tolerates.
+    #[error(
+        "the dirty rows are over the job's {limit}{}",
+        withheld.as_ref().map(|file| format!(", so {file} was not made")).unwrap_or_default()
+    )]
+    TooManyRejects {
+        /// The setting, with its value.
+        limit: String,
+        /// The output that was not made for that reason.
+        withheld: Option<String>,
+    },
     /// The run was asked to stop.
     #[error("interrupted")]
     Interrupted,

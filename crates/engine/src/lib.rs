@@ -1,18 +1,35 @@
-//! Runs a [`Chain`] of processors over the chunks of a [`Source`], and commits them in order to a
-//! [`Sink`]. Every command is this one flow with other ends.
+//! Runs a [`Chain`] of processors over the chunks of a [`Source`], and commits them in order to
+//! [`Sinks`]. Start reading at [`replay`].
 
 mod chain;
-mod ends;
+mod counter;
 mod error;
+mod keeper;
+mod options;
+mod pacer;
 mod panic;
 mod position;
+mod refusal;
 mod replay;
 mod settings_error;
+mod sink;
+mod snapshot;
+mod source;
 mod stage;
+mod state;
+mod summary;
+mod supply;
+mod work;
 
 pub use chain::{Chain, Concurrency, MakeProcessor, Mask, OnError, Stage};
-pub use ends::{Lasting, Patience, Preparer, Sink, Source, Translate, Translator};
 pub use error::Error;
-pub use position::Position;
-pub use replay::{Options, Overhead, StageSummary, Summary, replay};
+pub use options::{Notify, Options};
+pub use position::{Fingerprints, Position};
+pub use refusal::{CheckpointProblem, Conflict};
+pub use replay::replay;
 pub use settings_error::SettingsError;
+pub use sink::{Preparer, Sink, Sinks, State};
+pub use snapshot::{Ending, Snapshot, Snapshots};
+pub use source::{BatchWait, Source, Translate, Translator};
+pub use state::{from_state, to_state};
+pub use summary::{Overhead, StageSummary, Summary};

@@ -14,9 +14,9 @@ thread_local! {
 pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     static HOOK: Once = Once::new();
     HOOK.call_once(install_hook);
-    IS_CATCHING.set(true);
+    let was_catching = IS_CATCHING.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(work));
-    IS_CATCHING.set(false);
+    IS_CATCHING.set(was_catching);
     result.map_err(|payload| {
         let formatted = payload.downcast_ref::<String>().map(String::as_str);
         let message = formatted.or(payload.downcast_ref().copied()).unwrap_or("no message");

@@ -1,107 +1,167 @@
-//! How far a run has come, in a form that can be typed.
+//! How far a run has come.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::fmt;
 use std::str::FromStr;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use sareplay_core::Chunk;
-use xxhash_rust::xxh3::xxh3_64;
+use sareplay_core::{Bookmark, Chunk};
+use serde::{Deserialize, Serialize};
 
-use crate::Error;
-
-/// The records of an input that have been dealt with, numbered from 0 as they are read: all before
-/// some number, and a few of those that follow.
+/// The records of an input that are done. It names their content, and no file.
 ///
-/// It is spelt as that number; after `~`, a checksum of the record before it; and after a dot, one
-/// bit for each record that follows.
-#[derive(Clone, Debug, Default, Eq, PartialEq)]
+/// Records are numbered from 0 as they are read. A position is all of them before some number,
+/// and maybe a few of those that follow. As text it is that number; after `~`, a checksum of those
+/// records; and after a dot, one bit for each record that follows.
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Position {
-    before: u64,
+    count: u64,
+    /// The sum of their fingerprints. A bare number that a user has typed has none.
     checksum: Option<u32>,
     following: Vec<u8>,
+    /// Growing files are not read again from the start, so this says where to go on in each.
+    bookmarks: BTreeMap<u64, Bookmark>,
+    /// The records that are done although they come after the bookmarks.
+    past_bookmarks: Fingerprints,
+}
+
+impl Default for Position {
+    /// The start of the input.
+    fn default() -> Position {
+        Position { checksum: Some(0), ..Position::after(0) }
+    }
 }
 
 impl Position {
-    /// The first `count` records.
+    /// The first `count` records, whatever they are.
     pub fn after(count: u64) -> Position {
-        Position { before: count, checksum: None, following: Vec::new() }
+        Position {
+            count,
+            checksum: None,
+            following: Vec::new(),
+            bookmarks: BTreeMap::new(),
+            past_bookmarks: Fingerprints::default(),
+        }
     }
 
-    /// Whether it is the start of the input.
+    /// The number of the first record that may not be done.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// Whether no record is done.
     pub fn is_start(&self) -> bool {
-        *self == Position::default()
+        self.count == 0 && self.following.is_empty()
     }
 
-    /// A number that none of these records has reached.
-    pub fn end(&self) -> u64 {
-        self.before.saturating_add(8 * self.following.len() as u64)
-    }
-
-    /// Whether the record with this `number` has been dealt with.
+    /// Whether the record with this `number` is done.
     pub fn contains(&self, number: u64) -> bool {
-        number.checked_sub(self.before).is_none_or(|offset| {
-            let byte = usize::try_from(offset / 8).ok().and_then(|at| self.following.get(at));
-            byte.is_some_and(|byte| byte >> (offset % 8) & 1 == 1)
-        })
+        let Some(offset) = number.checked_sub(self.count) else { return true };
+        let byte = usize::try_from(offset / 8).ok().and_then(|at| self.following.get(at));
+        byte.is_some_and(|byte| byte >> (offset % 8) & 1 == 1)
+    }
+}
+
+/// What the engine and its sinks do with a position.
+#[doc(hidden)]
+impl Position {
+    /// Adds the records of `chunk`, which follow. Their fingerprints must have been taken.
+    pub fn advance(&mut self, chunk: &Chunk) {
+        self.add(chunk.fingerprints());
     }
 
-    /// Adds a record that is not far ahead.
-    pub fn insert(&mut self, number: u64) {
-        let Some(offset) = number.checked_sub(self.before) else { return };
+    /// Adds only those records of `chunk` that are done by their place in it.
+    pub fn advance_partly(&mut self, chunk: &Chunk, is_done: impl Fn(u64) -> bool) {
+        let first = self.count;
+        let leading = (0..chunk.places()).take_while(|&place| is_done(place)).count();
+        self.add(&chunk.fingerprints()[..leading]);
+        for place in (leading as u64..chunk.places()).filter(|&place| is_done(place)) {
+            self.insert(first + place);
+        }
+    }
+
+    /// The records that are in either position.
+    pub fn union(&self, other: &Position) -> Position {
+        let (further, nearer) =
+            if other.count > self.count { (other, self) } else { (self, other) };
+        let mut union = further.clone();
+        for number in (further.count..nearer.end()).filter(|&number| nearer.contains(number)) {
+            union.insert(number);
+        }
+        union
+    }
+
+    /// The same records by their numbers alone.
+    pub fn unchecked(&self) -> Position {
+        Position { following: self.following.clone(), ..Position::after(self.count) }
+    }
+
+    /// The same, with these places in growing files.
+    pub fn with_bookmarks(self, bookmarks: BTreeMap<u64, Bookmark>) -> Position {
+        Position { bookmarks, ..self }
+    }
+
+    /// Where to go on in each growing file.
+    pub fn bookmarks(&self) -> &BTreeMap<u64, Bookmark> {
+        &self.bookmarks
+    }
+}
+
+impl Position {
+    /// A number that none of these records has reached.
+    pub(crate) fn end(&self) -> u64 {
+        self.count.saturating_add(8 * self.following.len() as u64)
+    }
+
+    pub(crate) fn checksum(&self) -> Option<u32> {
+        self.checksum
+    }
+
+    pub(crate) fn past_bookmarks(&self) -> &Fingerprints {
+        &self.past_bookmarks
+    }
+
+    pub(crate) fn add(&mut self, fingerprints: &[u64]) {
+        self.count += fingerprints.len() as u64;
+        self.checksum = self.checksum.map(|sum| checksum_after(sum, fingerprints));
+    }
+
+    pub(crate) fn past_bookmarks_mut(&mut self) -> &mut Fingerprints {
+        &mut self.past_bookmarks
+    }
+
+    pub(crate) fn move_bookmarks(&mut self, changes: &[(u64, Option<Bookmark>)]) {
+        for (key, bookmark) in changes {
+            match bookmark {
+                Some(bookmark) => self.bookmarks.insert(*key, bookmark.clone()),
+                None => self.bookmarks.remove(key),
+            };
+        }
+    }
+
+    fn insert(&mut self, number: u64) {
+        let offset = number - self.count;
         let at = (offset / 8) as usize;
         self.following.resize(self.following.len().max(at + 1), 0);
         self.following[at] |= 1 << (offset % 8);
     }
+}
 
-    /// Adds the first `count` records.
-    pub fn advance(&mut self, count: u64) {
-        let count = (count.max(self.before)..).find(|&number| !self.contains(number));
-        let old = std::mem::replace(self, Position::after(count.expect("numbers do not run out")));
-        self.checksum = old.checksum.filter(|_| old.before == self.before);
-        for number in (self.before..old.end()).filter(|&number| old.contains(number)) {
-            self.insert(number);
-        }
-    }
-
-    /// Notes what the record before the position is, if `chunk` has it. `first` is the number of
-    /// the chunk's first record.
-    pub fn witness(&mut self, chunk: &Chunk, first: u64) {
-        self.checksum = self.checksum_in(chunk, first).or(self.checksum);
-    }
-
-    /// Whether `chunk` has another record there than the one that was witnessed.
-    pub(crate) fn is_belied_by(&self, chunk: &Chunk, first: u64) -> bool {
-        self.checksum.zip(self.checksum_in(chunk, first)).is_some_and(|(then, now)| then != now)
-    }
-
-    /// Whether it was witnessed in an input of more than `count` records.
-    pub(crate) fn is_beyond(&self, count: u64) -> bool {
-        self.checksum.is_some() && count < self.before
-    }
-
-    pub(crate) fn misfit(&self) -> Error {
-        let count = self.before;
-        Error::Refused(format!(
-            "record {count} is not the one that the stopped run read, so this is another input or \
-             another order; if you have only mended that record, give --resume {}",
-            Position { checksum: None, ..self.clone() }
-        ))
-    }
-
-    fn checksum_in(&self, chunk: &Chunk, first: u64) -> Option<u32> {
-        let place = self.before.checked_sub(first + 1).filter(|&place| place < chunk.places())?;
-        Some(xxh3_64(chunk.source(place as usize)) as u32)
-    }
+pub(crate) fn checksum_after(checksum: u32, fingerprints: &[u64]) -> u32 {
+    fingerprints.iter().fold(checksum, |sum, &fingerprint| sum.wrapping_add(fingerprint as u32))
 }
 
 impl fmt::Display for Position {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}", self.before)?;
-        self.checksum.map_or(Ok(()), |checksum| write!(out, "~{checksum:08x}"))?;
-        match &*self.following {
-            [] => Ok(()),
-            bits => write!(out, ".{}", BASE64_URL_SAFE_NO_PAD.encode(bits)),
+        write!(out, "{}", self.count)?;
+        if let Some(checksum) = self.checksum.filter(|_| self.count > 0) {
+            write!(out, "~{checksum:08x}")?;
         }
+        if !self.following.is_empty() {
+            write!(out, ".{}", BASE64_URL_SAFE_NO_PAD.encode(&self.following))?;
+        }
+        Ok(())
     }
 }
 
@@ -109,33 +169,64 @@ impl FromStr for Position {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Position, Self::Err> {
-        let (before, bits) = text.split_once('.').unwrap_or((text, ""));
-        let (before, checksum) =
-            before.split_once('~').map_or((before, None), |(count, sum)| (count, Some(sum)));
-        let checksum = checksum.map(|digits| u32::from_str_radix(digits, 16)).transpose();
-        match (before.parse::<u64>(), checksum, BASE64_URL_SAFE_NO_PAD.decode(bits)) {
-            (Ok(before), Ok(checksum), Ok(following)) if before < 1 << 62 => {
-                Ok(Position { before, checksum, following })
-            }
-            _ => Err("give a number of records, or the position that a stopped run printed"),
+        const CURE: &str = "give a number of records, or the position that a stopped run printed";
+        let (head, bits) = text.split_once('.').unwrap_or((text, ""));
+        let (count, checksum) = match head.split_once('~') {
+            Some((count, hex)) => (count, Some(u32::from_str_radix(hex, 16).or(Err(CURE))?)),
+            None => (head, None),
+        };
+        let count = count.parse().ok().filter(|&count: &u64| count < 1 << 62).ok_or(CURE)?;
+        let following = BASE64_URL_SAFE_NO_PAD.decode(bits).or(Err(CURE))?;
+        Ok(Position { checksum, following, ..Position::after(count) })
+    }
+}
+
+/// Records by their fingerprints, for where their order may change. Two records with the same text
+/// count as two.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Fingerprints(BTreeMap<u64, u32>);
+
+impl Fingerprints {
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Adds one record.
+    pub fn insert(&mut self, fingerprint: u64) {
+        *self.0.entry(fingerprint).or_default() += 1;
+    }
+
+    /// Takes one such record out, and says whether there was one.
+    pub fn take(&mut self, fingerprint: u64) -> bool {
+        let Entry::Occupied(mut entry) = self.0.entry(fingerprint) else { return false };
+        *entry.get_mut() -= 1;
+        if *entry.get() == 0 {
+            entry.remove();
         }
+        true
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Position;
+    use super::{Fingerprints, Position};
 
     #[test]
-    fn keeps_records_that_are_ahead() {
+    fn keeps_the_records_that_follow_through_its_text_and_a_union() {
         let mut position = Position::after(5);
-        [3, 5, 6, 9, 40].into_iter().for_each(|number| position.insert(number));
-        position.advance(0);
-        assert!(position.to_string().starts_with("7."));
-        position.advance(20);
+        [6, 9, 40].into_iter().for_each(|number| position.insert(number));
         let read: Position = position.to_string().parse().unwrap();
-        assert!((0..99).filter(|&number| read.contains(number)).eq((0..20).chain([40])));
-        position.advance(40);
-        assert_eq!(position.to_string(), "41");
+        let done =
+            |position: &Position| Vec::from_iter((4..99).filter(|&it| position.contains(it)));
+        assert_eq!(done(&read), [4, 6, 9, 40]);
+        assert_eq!(done(&Position::after(8).union(&read)), [4, 5, 6, 7, 9, 40]);
+    }
+
+    #[test]
+    fn equal_records_count_once_each() {
+        let mut fingerprints = Fingerprints::default();
+        [7, 7].into_iter().for_each(|it| fingerprints.insert(it));
+        assert_eq!([7, 8, 7, 7].map(|it| fingerprints.take(it)), [true, false, true, false]);
     }
 }

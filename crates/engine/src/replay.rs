@@ -1,300 +1,230 @@
-//! Lays a source, a chain and a sink out on the scheduler.
+//! Lays a source, a chain and its sinks out on the scheduler.
+//!
+//! A chunk goes through these steps. Those with a star take one chunk at a time, in input order.
+//!
+//! ```text
+//! read* -> find the records -> count* -> stage 1 .. stage n -> prepare -> commit*
+//! ```
 
-use std::num::NonZero;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicU64;
 
-use sareplay_core::{Chunk, Clock, Counts, Request, StageCounts, StageId};
-use sareplay_scheduler::{Flow, Pipeline, Supply};
+use sareplay_core::StageId;
+use sareplay_scheduler::{Flow, Pipeline};
 
+use crate::counter::{Counter, Numbering};
+use crate::keeper::{Keeper, Marker};
+use crate::pacer::Pacer;
 use crate::stage::Instance;
-use crate::{Chain, Concurrency, Error, Position, Sink, Source, Translator};
+use crate::supply::{Intake, Supplier};
+use crate::work::{Work, timed};
+use crate::{
+    Chain, Concurrency, Error, Options, Sinks, Snapshot, Snapshots, Source, StageSummary, Summary,
+};
 
-/// The weight of the chunks that may be under way at once, apart from one that is over its share.
-const BUDGET: usize = 24 << 20;
-const MAX_SHARE: usize = 3 << 19;
-/// A chunk weighs its bytes, and this much for each line.
-const LINE_WEIGHT: usize = 64;
+type Steps<'a> = Pipeline<'a, Work, Error>;
 
-/// How to run.
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// How many workers there are.
-    pub threads: NonZero<usize>,
-    /// Stop after reading this many records.
-    pub limit: Option<u64>,
-    /// The records to leave out. Ordered stages are still given them, to rebuild their state.
-    pub skip: Position,
-    /// Stop at the reject that is one more than this.
-    pub tolerance: Option<u64>,
-    /// The request of the records whose source knows of none.
-    pub request: Arc<Request>,
-    /// What processors take for the time and the zone.
-    pub clock: Clock,
-    /// Once this is set, the run ends with [`Error::Interrupted`] at the next batch.
-    pub stop: Arc<AtomicBool>,
-}
-
-impl Default for Options {
-    fn default() -> Options {
-        let threads = std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
-        let (skip, request, clock, stop) = Default::default();
-        Options { threads, limit: None, skip, tolerance: None, request, clock, stop }
-    }
-}
-
-impl Options {
-    /// Fails once the run has been asked to stop.
-    #[inline]
-    pub fn check_stop(&self) -> Result<(), Error> {
-        if self.stop.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
-    }
-}
-
-/// What a finished run did.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Summary {
-    /// The balance of records.
-    pub counts: Counts,
-    /// The records that were skipped.
-    pub skipped: u64,
-    /// Those of them that had been rejected by then.
-    pub skipped_rejects: u64,
-    /// The bytes read, after decompression.
-    pub bytes: u64,
-    /// The NUL bytes that were skipped before records.
-    pub skipped_nuls: u64,
-    /// One for each stage.
-    pub stages: Vec<StageSummary>,
-    /// The time that went on everything but the stages.
-    pub overhead: Overhead,
-}
-
-/// Times, each added up over all workers.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct Overhead {
-    /// In the source.
-    pub reading: Duration,
-    /// In checking and indexing the text, and in making records of rows.
-    pub indexing: Duration,
-    /// In the sink's preparer.
-    pub preparing: Duration,
-    /// In the sink's commit.
-    pub committing: Duration,
-}
-
-/// What one stage did.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct StageSummary {
-    /// What it did to its records.
-    pub counts: StageCounts,
-    /// The records that it failed on and that went on under `on_error = "original"`.
-    pub passed_as_given: u64,
-    /// The time that it took, added up over all workers.
-    pub elapsed: Duration,
-}
-
-#[derive(Default)]
-struct Work<Part> {
-    chunk: Chunk,
-    part: Part,
-    bytes: usize,
-    skipped_rejects: u64,
-    overhead: Overhead,
-    stages: Vec<StageSummary>,
-}
-
-/// Runs `chain` over everything in `source`, and commits the result to `sink` in input order.
-pub fn replay<S: Sink>(
+/// Runs `chain` over everything in `source`, and commits the result to `sinks` in input order.
+/// Sealing and publishing them is left to the caller.
+pub fn replay(
     source: &mut dyn Source,
     chain: &Chain,
-    mut sink: S,
+    sinks: &mut Sinks<'_>,
     options: &Options,
+    snapshots: Option<Snapshots<'_>>,
 ) -> Result<Summary, Error> {
     assert!(chain.stages.len() <= 2 * Chain::MAX_LEN, "too many stages");
-    let stages = vec![StageSummary::default(); chain.stages.len()];
-    let mut summary = Summary { stages, ..Summary::default() };
-    let (patience, prepare) = (chain.patience(), sink.preparer());
-    let share = MAX_SHARE.min(BUDGET / sareplay_scheduler::window(options.threads));
+    let (start, storing) = match snapshots {
+        Some(Snapshots { start, every, store }) => (start, Some((every, store))),
+        None => (Snapshot::default(), None),
+    };
+    let has_moved = storing.is_some() && source.seek(start.position.bookmarks())?;
+    let rebuilds = storing.is_some() && !has_moved && chain.stage_that_cannot_save().is_some();
+    let run = Run { chain, options, start: &start, has_moved, rebuilds };
+    let (mut summary, weight) = (run.first_summary(), AtomicU64::new(0));
+    let marker = storing.as_ref().map(|(every, _)| Marker::new(*every, &weight));
+    let mut keeper =
+        storing.map(|(_, store)| Keeper::new(start.position.clone(), has_moved, &weight, store));
 
-    let (mut sequence, translator) = (0.., source.translator());
-    let pipeline = Pipeline::new(|work: &mut Work<S::Part>| {
-        options.check_stop()?;
-        let started = Instant::now();
-        work.stages.clear();
-        work.skipped_rejects = 0;
-        let feed = work.chunk.refill();
-        if !source.fill(feed, patience)? {
-            return Ok(Supply::End);
-        }
-        if feed.requests.is_empty() {
-            feed.requests.push((0, Arc::clone(&options.request)));
-        }
-        feed.sequence = sequence.next().map_or(0, |number: u64| number as u32);
-        (work.bytes, work.overhead.reading) = (feed.bytes.len(), started.elapsed());
-        let weight = feed.bytes.capacity() + feed.lines as usize * LINE_WEIGHT;
-        Ok(if weight > share { Supply::HeavyItem } else { Supply::Item })
-    });
-    let mut pipeline = add_intake(pipeline, translator.as_ref(), chain);
+    let translator = source.translator();
+    let takes_fingerprints = options.takes_fingerprints || marker.is_some() || run.skips();
+    let intake = || Intake {
+        translate: translator.as_ref().map(|translator| (translator.make)()),
+        is_indexed: !chain.stages.is_empty() || options.pace.is_some(),
+        takes_fingerprints,
+    };
+    let numbering = || Numbering::new(&start.position, has_moved);
+    let pacing =
+        options.pace.map(|speed| (Pacer::new(speed, numbering(), &options.skip), intake()));
+    let mut supplier = Supplier::new(source, options, chain.batch_wait(), pacing, summary.chunks);
 
-    if let Some(mut left) = options.limit {
-        pipeline = pipeline.ordered(move |work| {
-            work.chunk.truncate(left.try_into().unwrap_or(usize::MAX));
-            left -= work.chunk.places();
-            Ok(if left == 0 { Flow::Last } else { Flow::Continue })
+    let prepare = sinks.preparer();
+    let mut steps = Pipeline::new(|work| supplier.supply(work));
+    if options.pace.is_none() {
+        let concurrency = translator.as_ref().map_or(Concurrency::Parallel, |it| it.concurrency);
+        steps = add_step(steps, concurrency, || {
+            let mut intake = intake();
+            move |work| intake.run(work)
         });
     }
+    steps = run.add_counter(steps, marker);
+    steps = run.add_stages(steps);
+    steps = run.add_tolerance(steps);
+    steps = add_step(steps, Concurrency::Parallel, || {
+        |Work { chunk, parts, summary, .. }: &mut Work| {
+            timed(&mut summary.overhead.preparing, || prepare(chunk, parts))
+        }
+    });
+    let steps = steps.ordered(|work| {
+        Work::check_text(&work.chunk)?;
+        work.guarded(|work| commit(work, sinks, &mut summary))?;
+        if let Some(keeper) = &mut keeper {
+            keeper.pass(work, &summary, sinks)?;
+        }
+        if work.chunk.feed().guard.is_some() {
+            // A spare chunk must not keep its window of the file mapped.
+            work.chunk.refill();
+        }
+        Ok(Flow::Continue)
+    });
+    steps.run(options.threads)?;
+    Ok(summary)
+}
 
-    pipeline = add_stages(pipeline, chain, options);
+fn commit(work: &mut Work, sinks: &mut Sinks<'_>, total: &mut Summary) -> Result<(), Error> {
+    let Work { chunk, parts, summary, is_done, .. } = work;
+    timed(&mut summary.overhead.committing, || sinks.commit(chunk, parts))?;
+    if !chunk.feed().is_dry_run() {
+        let done = is_done.iter().take(chunk.places() as usize).filter(|&&is_done| is_done).count();
+        summary.counts = chunk.counts();
+        summary.skipped = chunk.places() - summary.counts.read - done as u64;
+        summary.skipped_nuls = chunk.feed().skipped_nuls;
+        total.add(summary);
+    }
+    Ok(())
+}
 
-    if let Some(mut left) = options.tolerance {
-        pipeline = pipeline.ordered(move |work| {
+fn add_step<'a, F>(
+    steps: Steps<'a>,
+    concurrency: Concurrency,
+    make: impl Fn() -> F + Sync + 'a,
+) -> Steps<'a>
+where
+    F: FnMut(&mut Work) -> Result<(), Error> + Send + 'a,
+{
+    match concurrency {
+        Concurrency::Parallel => steps.parallel(move || {
+            let mut step = make();
+            move |work: &mut Work| work.guarded(&mut step)
+        }),
+        Concurrency::Ordered => {
+            let mut step = make();
+            steps.ordered(move |work| work.guarded(&mut step).map(|()| Flow::Continue))
+        }
+    }
+}
+
+/// What decides the steps between the source and the sinks.
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    chain: &'a Chain,
+    options: &'a Options,
+    start: &'a Snapshot,
+    /// Whether the source has gone to the start by itself. If not, it gives the records again.
+    has_moved: bool,
+    /// Whether the ordered stages are given those records again, because one cannot save its state.
+    rebuilds: bool,
+}
+
+impl<'a> Run<'a> {
+    fn skips(self) -> bool {
+        !self.options.skip.is_start()
+    }
+
+    /// How many stages come up to the last ordered one. They are given the skipped records too.
+    fn stateful_len(self) -> usize {
+        let is_ordered = |stage: &crate::Stage| stage.concurrency == Concurrency::Ordered;
+        self.chain.stages.iter().rposition(is_ordered).map_or(0, |last| last + 1)
+    }
+
+    /// The summary of the start, without what this run will count again.
+    fn first_summary(self) -> Summary {
+        let mut summary = self.start.summary.clone();
+        summary.stages.resize(self.chain.stages.len(), StageSummary::default());
+        if !self.has_moved {
+            (summary.bytes, summary.skipped_nuls) = (0, 0);
+        }
+        if self.rebuilds {
+            summary.stages[..self.stateful_len()].fill(StageSummary::default());
+        }
+        summary
+    }
+
+    fn add_counter(self, steps: Steps<'a>, mut marker: Option<Marker<'a>>) -> Steps<'a> {
+        if marker.is_none() && self.options.limit.is_none() && !self.skips() {
+            return steps;
+        }
+        let mut counter = Counter::new(self.start, self.has_moved, self.options);
+        steps.ordered(move |work| {
+            work.guarded(|work| counter.count(work))?;
+            if !self.rebuilds && !work.is_done.is_empty() {
+                work.chunk.skip(|place| work.is_done.get(place as usize) == Some(&true));
+            }
+            if let Some(marker) = &mut marker {
+                marker.mark(work);
+            }
+            Ok(if work.ending.is_some() { Flow::Last } else { Flow::Continue })
+        })
+    }
+
+    fn add_stages(self, mut steps: Steps<'a>) -> Steps<'a> {
+        let (chain, stateful_len) = (self.chain, self.stateful_len());
+        for index in 0..=chain.stages.len() {
+            if index == stateful_len && (self.skips() || self.rebuilds) {
+                steps = steps.parallel(move || move |work: &mut Work| self.skip(work));
+            }
+            if chain.fork == Some(index) {
+                steps = steps.parallel(|| {
+                    |work: &mut Work| {
+                        work.chunk.fork();
+                        Ok(())
+                    }
+                });
+            }
+            let Some(stage) = chain.stages.get(index) else { break };
+            let state = self.start.stages.get(index).and_then(Option::as_deref);
+            steps = add_step(steps, stage.concurrency, move || {
+                let state = state.filter(|_| !self.rebuilds);
+                let mut instance = Instance::new(StageId(index as u16), chain, self.options, state);
+                move |work| instance.run(work)
+            });
+        }
+        steps
+    }
+
+    fn skip(self, work: &mut Work) -> Result<(), Error> {
+        let Work { chunk, is_done, first_number, summary, .. } = work;
+        if self.rebuilds && !is_done.is_empty() {
+            chunk.skip(|place| is_done.get(place as usize) == Some(&true));
+        }
+        if *first_number < self.options.skip.end() {
+            let rejected = chunk.counts().rejected;
+            chunk.skip(|place| self.options.skip.contains(*first_number + place));
+            summary.skipped_rejects = rejected - chunk.counts().rejected;
+        }
+        Ok(())
+    }
+
+    fn add_tolerance(self, steps: Steps<'a>) -> Steps<'a> {
+        let Some(tolerance) = self.options.tolerance else { return steps };
+        let mut left = tolerance.saturating_sub(self.start.summary.counts.rejected);
+        steps.ordered(move |work| {
             if work.chunk.end_at_reject(left.try_into().unwrap_or(usize::MAX)) {
+                // The stages have seen records that the sinks will not.
+                work.mark = None;
                 return Ok(Flow::Last);
             }
             left -= work.chunk.counts().rejected;
             Ok(Flow::Continue)
-        });
-    }
-
-    pipeline
-        .parallel(|| {
-            |work: &mut Work<_>| {
-                timed(&mut work.overhead.preparing, || prepare(&work.chunk, &mut work.part))
-            }
         })
-        .ordered(|work| {
-            timed(&mut work.overhead.committing, || sink.commit(&work.chunk, &mut work.part))?;
-            if !work.chunk.feed().is_dry_run() {
-                summary.add(work);
-            }
-            Ok(Flow::Continue)
-        })
-        .run(options.threads)?;
-    // Ctrl-C also ends whatever feeds a pipe, and that end of input is not the true one.
-    options.check_stop()?;
-    if options.skip.is_beyond(summary.skipped) {
-        return Err(options.skip.misfit());
-    }
-    Ok(summary)
-}
-
-type Steps<'a, Part> = Pipeline<'a, Work<Part>, Error>;
-
-fn add_step<'a, Part: Default + Send, F>(
-    pipeline: Steps<'a, Part>,
-    concurrency: Concurrency,
-    make: impl Fn() -> F + Sync + 'a,
-) -> Steps<'a, Part>
-where
-    F: FnMut(&mut Work<Part>) -> Result<(), Error> + Send + 'a,
-{
-    match concurrency {
-        Concurrency::Parallel => pipeline.parallel(make),
-        Concurrency::Ordered => {
-            let mut step = make();
-            pipeline.ordered(move |work| step(work).map(|()| Flow::Continue))
-        }
-    }
-}
-
-fn add_intake<'a, Part: Default + Send>(
-    pipeline: Steps<'a, Part>,
-    translator: Option<&'a Translator>,
-    chain: &'a Chain,
-) -> Steps<'a, Part> {
-    let concurrency = translator.map_or(Concurrency::Parallel, |it| it.concurrency);
-    add_step(pipeline, concurrency, move || {
-        let mut translate = translator.map(|translator| (translator.make)());
-        move |Work { chunk, overhead, .. }: &mut Work<Part>| {
-            timed(&mut overhead.indexing, || match &mut translate {
-                Some(translate) => chunk.translate(!chain.stages.is_empty(), translate),
-                None => {
-                    chunk.parse();
-                    Ok(())
-                }
-            })
-        }
-    })
-}
-
-fn add_stages<'a, Part: Default + Send>(
-    mut pipeline: Steps<'a, Part>,
-    chain: &'a Chain,
-    options: &'a Options,
-) -> Steps<'a, Part> {
-    let last_ordered = chain.stages.iter().rposition(|it| it.concurrency == Concurrency::Ordered);
-    for index in 0..=chain.stages.len() {
-        if index == last_ordered.map_or(0, |last| last + 1) && !options.skip.is_start() {
-            let mut first = 0;
-            pipeline = pipeline.ordered(move |work| {
-                if first < options.skip.end() {
-                    if options.skip.is_belied_by(&work.chunk, first) {
-                        return Err(options.skip.misfit());
-                    }
-                    let rejected = work.chunk.counts().rejected;
-                    work.chunk.skip(|place| options.skip.contains(first + place));
-                    work.skipped_rejects = rejected - work.chunk.counts().rejected;
-                    first += work.chunk.places();
-                }
-                Ok(Flow::Continue)
-            });
-        }
-        if chain.fork == Some(index) {
-            pipeline = pipeline.parallel(|| {
-                |work: &mut Work<_>| {
-                    work.chunk.fork();
-                    Ok(())
-                }
-            });
-        }
-        let Some(stage) = chain.stages.get(index) else { break };
-        pipeline = add_step(pipeline, stage.concurrency, move || {
-            let mut instance = Instance::new(StageId(index as u16), chain, options);
-            let is_first = index == 0 || chain.fork == Some(index);
-            let is_last = index + 1 == chain.stages.len() || chain.fork == Some(index + 1);
-            move |work: &mut Work<_>| {
-                if is_first {
-                    instance.lend_ip(&mut work.chunk);
-                }
-                work.stages.push(instance.run(&mut work.chunk)?);
-                if is_last {
-                    instance.take_back_ip(&mut work.chunk);
-                }
-                Ok(())
-            }
-        });
-    }
-    pipeline
-}
-
-fn timed<T>(elapsed: &mut Duration, work: impl FnOnce() -> T) -> T {
-    let started = Instant::now();
-    let result = work();
-    *elapsed = started.elapsed();
-    result
-}
-
-impl Summary {
-    fn add<Part>(&mut self, work: &Work<Part>) {
-        let counts = work.chunk.counts();
-        self.counts += counts;
-        self.skipped += work.chunk.places() - counts.read;
-        self.skipped_rejects += work.skipped_rejects;
-        self.overhead.reading += work.overhead.reading;
-        self.overhead.indexing += work.overhead.indexing;
-        self.overhead.preparing += work.overhead.preparing;
-        self.overhead.committing += work.overhead.committing;
-        self.bytes += work.bytes as u64;
-        self.skipped_nuls += work.chunk.feed().skipped_nuls;
-        for (total, stage) in self.stages.iter_mut().zip(&work.stages) {
-            total.counts += stage.counts;
-            total.passed_as_given += stage.passed_as_given;
-            total.elapsed += stage.elapsed;
-        }
     }
 }

@@ -6,12 +6,21 @@ use std::time::Instant;
 use sareplay_core::{Chunk, Fatal, Pass, Processor, Record, StageId};
 use sareplay_sensors::arrival;
 
-use crate::{Chain, Concurrency, Error, OnError, Options, Stage, StageSummary, panic};
+use crate::work::Work;
+use crate::{
+    Chain, CheckpointProblem, Concurrency, Error, OnError, Options, Stage, StageSummary, State,
+    panic,
+};
 
 pub struct Instance<'a> {
     id: StageId,
     stage: &'a Stage,
     options: &'a Options,
+    /// Whether it is the first stage that is given a record, and the last.
+    is_first: bool,
+    is_last: bool,
+    /// What a checkpoint has kept for it, until it is restored.
+    state: Option<&'a [u8]>,
     /// Whether the chain masks, so that an error must not quote a record.
     hides_data: bool,
     /// Absent until it is needed, and again after a panic has left it in an unknown state.
@@ -21,34 +30,48 @@ pub struct Instance<'a> {
 }
 
 impl<'a> Instance<'a> {
-    pub fn new(id: StageId, chain: &'a Chain, options: &'a Options) -> Instance<'a> {
-        let (stage, hides_data) = (&chain.stages[id.index()], chain.has_mask());
-        Instance { id, stage, options, hides_data, processor: None, is_fatal: false }
+    pub fn new(
+        id: StageId,
+        chain: &'a Chain,
+        options: &'a Options,
+        state: Option<&'a [u8]>,
+    ) -> Instance<'a> {
+        let index = id.index();
+        Instance {
+            id,
+            stage: &chain.stages[index],
+            options,
+            is_first: index == 0 || chain.fork == Some(index),
+            is_last: index + 1 == chain.stages.len() || chain.fork == Some(index + 1),
+            state,
+            hides_data: chain.has_mask(),
+            processor: None,
+            is_fatal: false,
+        }
     }
 
-    pub fn run(&mut self, chunk: &mut Chunk) -> Result<StageSummary, Error> {
-        if self.stage.concurrency == Concurrency::Parallel {
-            return self.process(chunk);
+    pub fn run(&mut self, work: &mut Work) -> Result<(), Error> {
+        if let Some(state) = self.state.take() {
+            self.restore(state)?;
         }
-        if chunk.feed().is_dry_run() {
-            return self.twin()?.process(chunk);
+        let (chunk, is_ordered) = (&mut work.chunk, self.stage.concurrency == Concurrency::Ordered);
+        if self.is_first {
+            // The server hands its preprocessors the sender's address. This fails only if the record
+            // has no room for it.
+            self.edit_if_ip_is_known(chunk, |record| _ = arrival::lend_ip(record));
         }
-        let summary = self.process(chunk)?;
-        if chunk.feed().mark.is_some() {
-            chunk.add_state(self.save().ok_or_else(|| self.refusal("cannot save its state"))?);
+        let summary = match is_ordered && chunk.feed().is_dry_run() {
+            true => self.twin()?.process(chunk)?,
+            false => self.process(chunk)?,
+        };
+        if self.is_last {
+            self.edit_if_ip_is_known(chunk, arrival::take_back_ip);
         }
-        Ok(summary)
-    }
-
-    /// Before the first stage: the server hands its preprocessors the sender's address.
-    pub fn lend_ip(&self, chunk: &mut Chunk) {
-        // It fails only if the record has no room for it.
-        self.edit_if_ip_is_known(chunk, |record| _ = arrival::lend_ip(record));
-    }
-
-    /// After the last stage.
-    pub fn take_back_ip(&self, chunk: &mut Chunk) {
-        self.edit_if_ip_is_known(chunk, arrival::take_back_ip);
+        work.summary.stages.push(summary);
+        if let Some(states) = &mut work.mark {
+            states.push(if is_ordered { self.save() } else { None });
+        }
+        Ok(())
     }
 
     fn edit_if_ip_is_known(&self, chunk: &mut Chunk, edit: fn(&mut Record<'_>)) {
@@ -59,18 +82,22 @@ impl<'a> Instance<'a> {
 
     /// Another instance in the same state, if that can be saved.
     fn twin(&mut self) -> Result<Instance<'a>, Error> {
-        let (state, mut processor) = (self.save(), (self.stage.make)());
-        (state.map(|state| processor.restore(&state)).transpose())
-            .map_err(|why| self.refusal(&format!("cannot take its state back: {why}")))?;
-        Ok(Instance { processor: Some(processor), is_fatal: false, ..*self })
+        let mut twin = Instance { processor: None, is_fatal: false, ..*self };
+        if let Some(state) = self.save() {
+            twin.restore(&state)?;
+        }
+        Ok(twin)
     }
 
-    fn save(&mut self) -> Option<Vec<u8>> {
+    fn save(&mut self) -> Option<State> {
         self.processor.get_or_insert_with(|| (self.stage.make)()).save()
     }
 
-    fn refusal(&self, why: &str) -> Error {
-        Error::Refused(format!("stage `{}` {why}", self.stage.name))
+    fn restore(&mut self, state: &[u8]) -> Result<(), Error> {
+        self.processor.insert((self.stage.make)()).restore(state).map_err(|why| {
+            let (stage, reason) = (self.stage.name.clone(), why.to_string());
+            CheckpointProblem::State { stage, reason }.into()
+        })
     }
 
     fn process(&mut self, chunk: &mut Chunk) -> Result<StageSummary, Error> {

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use regex::Regex;
 use sareplay_core::{Clock, Path as Field, Request, Result};
 use sareplay_diff::{Lens, Patterns};
 use sareplay_engine::Error;
+use sareplay_importer::Import;
+use sareplay_plan::{Input, Job, Trial};
 use sareplay_processors::read_toml;
+use sareplay_reader::InputFile;
 use serde::Deserialize;
 use walkdir::WalkDir;
-
-use crate::feeder::Feeder;
 
 pub const SETTINGS: &str = "case.toml";
 pub const INPUT: &str = "input.jsonl";
@@ -48,7 +48,7 @@ impl Default for Stored {
             variables: BTreeMap::new(),
             import: None,
             encoding: "utf-8".into(),
-            now: "2025-01-01T00:00:00+08:00".into(),
+            now: Trial::DEFAULT_TIME.into(),
             timezone: Clock::DEFAULT_ZONE.into(),
             request: Request::default(),
             ignore: Vec::new(),
@@ -61,9 +61,10 @@ pub struct Case {
     pub folder: PathBuf,
     /// A job or an import need not have one.
     pub chain: Option<PathBuf>,
-    pub feeder: Feeder,
+    /// Wherever a job or an import says that its records go is ignored.
+    pub input: Input,
     pub clock: Clock,
-    pub request: Arc<Request>,
+    pub request: Request,
     pub lens: Lens,
     pub patterns: Vec<(Field, Regex)>,
 }
@@ -102,30 +103,46 @@ impl Case {
         }
         let now = stored.now.parse().map_err(|error| at("now", &error))?;
         let zone = TimeZone::get(&stored.timezone).map_err(|error| at("timezone", &error))?;
-        let encoding = sareplay_reader::encoding_named(&stored.encoding)
-            .map_err(|why| at("encoding", &why))?;
+        sareplay_reader::encoding_named(&stored.encoding).map_err(|why| at("encoding", &why))?;
         let mut patterns = Vec::new();
         for (path, pattern) in &stored.patterns {
             let field: Field = path.parse().map_err(|error| at("patterns", &error))?;
             patterns.push((field, Regex::new(pattern).map_err(|error| at("patterns", &error))?));
         }
         let unstable = Patterns::new(&Vec::from_iter(stored.patterns.keys()))?;
-        let feeder = match (stored.input, stored.job, stored.import) {
-            (input, None, None) => Feeder::Logs(input.unwrap_or(INPUT.into()), encoding),
-            (None, Some(job), None) => Feeder::Job(job, stored.variables),
-            (None, None, Some(words)) => Feeder::Import(words),
+        let is_of_log = stored.job.is_none() && stored.import.is_none();
+        let usual_chain = Some(folder.join("chain.toml")).filter(|it| is_of_log || it.exists());
+        let chain = stored.chain.map(|chain| folder.join(chain)).or(usual_chain);
+        let input = match (stored.input, stored.job, stored.import) {
+            (input, None, None) => {
+                let files = logs(folder, &input.unwrap_or(INPUT.into()), chain.as_ref())?;
+                Input::files(files).encoding(stored.encoding)
+            }
+            (None, Some(file), None) => {
+                let define = |job: Job, (name, value)| job.variable(name, value);
+                Input::job(stored.variables.into_iter().fold(Job::new(file), define))
+            }
+            (None, None, Some(words)) => Input::parsed_import(Import::from_words(&words, folder)?),
             _ => return Err(at("input", &"a case has only one of input, job and import").into()),
         };
-        let is_due = |chain: &PathBuf| matches!(feeder, Feeder::Logs(..)) || chain.exists();
-        let usual_chain = Some(folder.join("chain.toml")).filter(is_due);
         Ok(Case {
             folder: folder.to_owned(),
-            chain: stored.chain.map(|chain| folder.join(chain)).or(usual_chain),
-            feeder,
+            chain,
+            input: input.within(folder).ignoring_limits(),
             clock: Clock::new(Some(now), zone),
-            request: Arc::new(stored.request),
+            request: stored.request,
             lens: Lens { ignored: Patterns::new(&stored.ignore)?, unstable, ..Lens::default() },
             patterns,
         })
     }
+}
+
+/// The logs that `input` names. A glob or a directory must not feed a case its own files.
+fn logs(folder: &Path, input: &Path, chain: Option<&PathBuf>) -> Result<Vec<InputFile>, Error> {
+    let own = [SETTINGS, EXPECTED, EXPECTED_REJECTS].map(|name| folder.join(name));
+    let own = Vec::from_iter(own.iter().chain(chain).filter_map(|path| path.canonicalize().ok()));
+    let is_own = |path: &Path| path.canonicalize().is_ok_and(|path| own.contains(&path));
+    let mut files = sareplay_reader::expand(&[folder.join(input)])?;
+    files.retain(|file| !matches!(file, InputFile::File(path) if is_own(path)));
+    Ok(files)
 }

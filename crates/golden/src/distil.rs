@@ -10,8 +10,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use sareplay_core::{Chunk, Fate, Json, Trace};
-use sareplay_engine::{Chain, Error, Mask, Preparer, Sink};
+use sareplay_engine::{Error, Mask, Preparer, Sink, State, from_state, to_state};
+use sareplay_plan::Run;
 use sareplay_writer::{Destination, Target};
+use serde::{Deserialize, Serialize};
 
 use crate::case::{INPUT, SETTINGS};
 use crate::masking;
@@ -23,13 +25,30 @@ const MAX_KINDS: usize = 5000;
 /// stages changed which of its fields in which way, or dropped or rejected it.
 pub struct Distilled {
     each: usize,
-    seen: Seen,
-    input: Vec<u8>,
     masks: Vec<Arc<dyn Mask>>,
+    /// How many stages come with the input, and so are not the case's.
+    input_stages: usize,
+    /// Whether what cannot be read can be a line of a case, as a row cannot.
+    keeps_unreadable: bool,
+    kept: Kept,
+}
+
+/// Checkpoints store this.
+#[derive(Default, Deserialize, Serialize)]
+struct Kept {
+    seen: Seen,
+    records: Vec<Vec<u8>>,
     masked_fields: BTreeSet<String>,
 }
 
 type Seen = HashMap<u64, usize>;
+
+/// A record that may be among the first of its kind.
+pub struct Candidate {
+    kind: u64,
+    text: Vec<u8>,
+    masked_fields: Vec<String>,
+}
 
 /// Says whether a record of this `kind` is one of the first `each`.
 fn admit(seen: &mut Seen, kind: u64, each: usize) -> bool {
@@ -39,40 +58,57 @@ fn admit(seen: &mut Seen, kind: u64, each: usize) -> bool {
 }
 
 impl Distilled {
-    /// Keeps up to `each` records of each kind. They are masked if `chain` masks.
-    pub fn new(each: usize, chain: &Chain) -> Distilled {
-        let masks = chain.stages.iter().filter_map(|stage| stage.mask.clone()).collect();
+    /// Keeps up to `each` records of each kind that `run` has. They are masked if its chain masks.
+    pub fn new(each: usize, run: &Run) -> Distilled {
         Distilled {
             each,
-            seen: Seen::default(),
-            input: Vec::new(),
-            masks,
-            masked_fields: BTreeSet::new(),
+            masks: run.chain().stages.iter().filter_map(|stage| stage.mask.clone()).collect(),
+            input_stages: run.input_stages(),
+            keeps_unreadable: !run.has_rows(),
+            kept: Kept::default(),
         }
     }
 
     /// How many records are kept, and of how many kinds.
     pub fn size(&self) -> (usize, usize) {
-        (self.seen.values().map(|&count| count.min(self.each)).sum(), self.seen.len())
+        (self.kept.records.len(), self.kept.seen.len())
     }
 }
 
 impl Sink for Distilled {
     /// What this part has seen so far, and its candidates from one chunk.
-    type Part = (Seen, Vec<(u64, Vec<u8>, Vec<String>)>);
+    type Part = (Seen, Vec<Candidate>);
+
+    fn restore(&mut self, state: &[u8]) -> Result<(), Error> {
+        self.kept = from_state(state)?;
+        Ok(())
+    }
 
     fn preparer(&self) -> Preparer<Self::Part> {
-        let (each, masks) = (self.each, self.masks.clone());
+        let Distilled { each, input_stages, keeps_unreadable, .. } = *self;
+        let masks = self.masks.clone();
         Box::new(move |chunk, (seen, candidates)| {
             let mut rejects = chunk.rejects();
             chunk.trace(|trace| {
                 let reject =
-                    matches!(trace.fate(), Fate::Rejected(_)).then(|| rejects.next()).flatten();
-                let text =
-                    reject.map_or(Some(trace.with_envelope().as_bytes()), |reject| reject.raw());
+                    if let Fate::Rejected(_) = trace.fate() { rejects.next() } else { None };
+                let text = match trace.fate() {
+                    Fate::Filtered | Fate::Skipped => None,
+                    Fate::Rejected(None) => {
+                        reject.and_then(|it| it.raw()).filter(|_| keeps_unreadable)
+                    }
+                    Fate::Dropped(stage) | Fate::Rejected(Some(stage))
+                        if stage.index() < input_stages =>
+                    {
+                        None
+                    }
+                    _ => Some(trace.with_envelope().as_bytes()),
+                };
+                let Some(text) = text else { return };
                 let kind = kind_of(trace);
-                if let Some(text) = text.filter(|_| admit(seen, kind, each)) {
-                    candidates.push((kind, text.to_vec(), masking::masked_fields(trace, &masks)));
+                if admit(seen, kind, each) {
+                    let masked_fields = masking::masked_fields(trace, &masks);
+                    candidates.push(Candidate { kind, text: text.to_vec(), masked_fields });
                 }
             });
             Ok(())
@@ -80,20 +116,24 @@ impl Sink for Distilled {
     }
 
     fn commit(&mut self, _: &Chunk, (_, candidates): &mut Self::Part) -> Result<(), Error> {
-        for (_, text, masked_fields) in
-            candidates.drain(..).filter(|&(kind, ..)| admit(&mut self.seen, kind, self.each))
-        {
-            self.masked_fields.extend(masked_fields);
-            self.input.extend(text);
-            self.input.push(b'\n');
+        let kept = &mut self.kept;
+        for Candidate { kind, text, masked_fields } in candidates.drain(..) {
+            if admit(&mut kept.seen, kind, self.each) {
+                kept.masked_fields.extend(masked_fields);
+                kept.records.push(text);
+            }
         }
-        if self.seen.len() > MAX_KINDS {
+        if kept.seen.len() > MAX_KINDS {
             let why = format!(
                 "it has over {MAX_KINDS} pairings of event and effect; take a part with --limit"
             );
             return Err(Error::input("the log", why));
         }
         Ok(())
+    }
+
+    fn save(&mut self) -> Result<State, Error> {
+        Ok(to_state(&self.kept))
     }
 }
 
@@ -117,24 +157,25 @@ pub enum CaseChain<'a> {
     Text(&'a str),
 }
 
-/// Makes `folder` a case for `chain`, with the records that `distil` keeps and no expectation.
-pub fn write_case(
-    folder: &Path,
-    chain: CaseChain<'_>,
-    distil: impl FnOnce() -> Result<Distilled, Error>,
-) -> Result<Distilled, Error> {
-    if let Some(taken) =
-        [INPUT, SETTINGS].map(|name| folder.join(name)).iter().find(|file| file.exists())
-    {
-        return Err(Error::setting(format!(
+/// Refuses a `folder` that is a case already.
+pub fn refuse_existing(folder: &Path) -> Result<(), Error> {
+    match [INPUT, SETTINGS].map(|name| folder.join(name)).iter().find(|file| file.exists()) {
+        Some(taken) => Err(Error::setting(format!(
             "{} exists; name a new folder for the case",
             taken.display()
-        )));
+        ))),
+        None => Ok(()),
     }
-    let mut distilled = distil()?;
-    if !distilled.masks.is_empty() {
-        distilled.input =
-            masking::masked(&distilled.input, &distilled.masks, &distilled.masked_fields)?;
+}
+
+/// Makes `folder` a case for `chain`, with the records of `distilled` and no expectation.
+pub fn write_case(folder: &Path, chain: CaseChain<'_>, distilled: &Distilled) -> Result<(), Error> {
+    refuse_existing(folder)?;
+    let Distilled { masks, kept, .. } = distilled;
+    let mut input =
+        Vec::from_iter(kept.records.iter().flat_map(|text| text.iter().chain(b"\n")).copied());
+    if !masks.is_empty() {
+        input = masking::masked(&input, masks, &kept.masked_fields)?;
     }
     let relative = std::fs::create_dir_all(folder).and_then(|()| match chain {
         CaseChain::File(file) => Ok(relative(&file.canonicalize()?, &folder.canonicalize()?)),
@@ -147,10 +188,10 @@ pub fn write_case(
     let name = Json::new(relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
         .expect("any text is JSON");
     let settings = format!("version = 1\nchain = {}\n", name.value());
-    for (name, content) in [(SETTINGS, settings.as_bytes()), (INPUT, &distilled.input)] {
+    for (name, content) in [(SETTINGS, settings.as_bytes()), (INPUT, &input)] {
         Destination::open(Target::new(&folder.join(name)))?.write_whole(content)?;
     }
-    Ok(distilled)
+    Ok(())
 }
 
 fn relative(path: &Path, base: &Path) -> PathBuf {

@@ -8,7 +8,7 @@ use sareplay_core::Result;
 use sareplay_core::reject::Reject;
 use sareplay_diff::{Lens, Logs, Outlets, Report};
 use sareplay_engine::{Error, Options, Source};
-use sareplay_reader::{Input, Reader};
+use sareplay_reader::{InputFile, Reader};
 use sareplay_report::terminal::{clipped, printable};
 use sareplay_writer::{Destination, Target};
 use serde::Deserialize;
@@ -28,7 +28,7 @@ pub fn differences(
 ) -> Result<String> {
     let open = || {
         [expected, actual].map(|files| {
-            Box::new(Reader::new(vec![Input::File(files.records.clone())])) as Box<dyn Source>
+            Box::new(Reader::new(vec![InputFile::File(files.records.clone())])) as Box<dyn Source>
         })
     };
     let mut refuse = |rejects: &mut dyn Iterator<Item = Reject<'_>>| {

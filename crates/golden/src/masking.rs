@@ -6,8 +6,7 @@ use std::sync::Arc;
 use sareplay_core::{Kind, Path, Trace};
 use sareplay_diff::for_each_leaf;
 use sareplay_engine::{Chain, Concurrency, Error, Mask, Stage};
-
-use crate::in_memory;
+use sareplay_plan::{Input, Output, Replay};
 
 /// The fields of a record as it was read whose values end up masked, wherever stages moved them.
 pub fn masked_fields(trace: &Trace<'_, '_>, masks: &[Arc<dyn Mask>]) -> Vec<String> {
@@ -41,6 +40,7 @@ pub fn masked(
     let stages = masks
         .iter()
         .map(|mask| Stage::new("mask", Concurrency::Parallel, mask.with_fields(&fields)));
-    in_memory(&Chain { stages: stages.collect(), fork: None }, input)
-        .map(|replayed| replayed.output)
+    let plan = Replay::from(Input::text(input)).chain(stages.fold(Chain::new(), Chain::stage));
+    let outcome = plan.to(Output::memory()).run().map_err(|error| error.into_kind())?;
+    Ok(outcome.records.into_iter().flat_map(|line| (line + "\n").into_bytes()).collect())
 }

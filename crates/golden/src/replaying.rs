@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use regex::Regex;
 use sareplay_core::{Batch, Chunk, Path as Field, Processor, Result};
-use sareplay_diff::{Ledger, Lens, Report};
-use sareplay_engine::{Chain, Concurrency, Error, Options, Sink, Summary, replay};
-use sareplay_importer::Opened;
+use sareplay_diff::Report;
+use sareplay_engine::{Chain, Concurrency, Error, Options, Sink, Sinks};
+use sareplay_plan::{Outcome, Output, RejectsTo, Replay};
 use sareplay_report::terminal::readable;
-use sareplay_writer::{Records, Rejects, Target};
 
 use crate::case::Case;
 
@@ -25,7 +24,8 @@ pub struct Files {
 
 pub struct Replayed {
     pub files: Files,
-    pub summary: Summary,
+    /// Its stages are only those of the case's own chain.
+    pub outcome: Outcome,
     /// What the chain changed.
     pub changes: Report,
     /// The first value that does not match its pattern.
@@ -40,20 +40,16 @@ pub fn replay_case(
     options: &Options,
 ) -> Result<Replayed> {
     let files = Files { rejects: records.with_extension("rejects.jsonl"), records };
-    let (Opened { mut source, stage, .. }, mut chain) = (case.open(options)?, chain.clone());
-    let own_stages = chain.stages.len();
-    chain.stages.splice(..0, stage);
-    let mut output = Records::open(Target::new(&files.records))?;
-    let mut rejects = Rejects::new(Target::new(&files.rejects), &chain);
-    let mut ledger =
-        Ledger::new(Lens { stages: chain.names(), ..Lens::default() }, std::io::sink());
-    let mut matcher = Matcher { patterns: &case.patterns, mismatch: None };
-    let sinks = ((&mut output, &mut rejects), (&mut ledger, &mut matcher));
-    let mut summary = replay(&mut *source, &chain, sinks, options)?;
-    summary.stages.drain(..chain.stages.len() - own_stages);
-    output.seal()?.finish()?;
-    rejects.finish(false)?;
-    Ok(Replayed { files, summary, changes: ledger.finish(), mismatch: matcher.mismatch })
+    let mut plan = Replay::from(case.input.clone()).chain(chain.clone()).clock(case.clock.clone());
+    (plan.request, plan.stop) = (case.request.clone(), Arc::clone(&options.stop));
+    (plan.threads, plan.rejects) = (Some(options.threads), RejectsTo::File(files.rejects.clone()));
+    let run = plan.to(Output::file(&files.records)).changes().open()?;
+    let (input_stages, mut matcher) =
+        (run.input_stages(), Matcher { patterns: &case.patterns, mismatch: None });
+    let mut outcome = run.run(Sinks::default().with("patterns", &mut matcher))?;
+    outcome.stages.drain(..input_stages);
+    let changes = outcome.changes.take().unwrap_or_default();
+    Ok(Replayed { files, outcome, changes, mismatch: matcher.mismatch })
 }
 
 struct Matcher<'a> {

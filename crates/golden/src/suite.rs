@@ -86,16 +86,10 @@ fn judge(work: &mut Work, registry: &Registry, mode: Mode, options: &Options) ->
     let case = Case::load(&work.folder)?;
     let chain = case.chain.as_deref().map(|file| registry.load_chain(file)).transpose()?;
     let (chain, scratch) = (chain.unwrap_or_default(), tempfile::tempdir()?);
-    let options = Options {
-        threads: NonZero::<usize>::MIN,
-        clock: case.clock.clone(),
-        request: case.request.clone(),
-        limit: None,
-        ..options.clone()
-    };
+    let options = Options { threads: NonZero::<usize>::MIN, ..options.clone() };
     let actual = replay_case(&case, &chain, scratch.path().join("output.jsonl"), &options)?;
     let file = std::fs::canonicalize(case.chain.as_ref().unwrap_or(&case.folder))?;
-    for (name, stage) in chain.names().into_iter().zip(&actual.summary.stages) {
+    for (name, stage) in chain.names().into_iter().zip(&actual.outcome.stages) {
         let StageCounts { edited, added, dropped, rejected, .. } = stage.counts;
         work.stages.push((
             file.clone(),
@@ -103,7 +97,7 @@ fn judge(work: &mut Work, registry: &Registry, mode: Mode, options: &Options) ->
             edited + added + dropped + rejected + stage.passed_as_given > 0,
         ));
     }
-    if actual.summary.counts.read == 0 {
+    if actual.outcome.counts.read == 0 {
         return Err("the input has no record".into());
     }
     if let Some(mismatch) = actual.mismatch {

@@ -6,22 +6,40 @@ mod job;
 mod names;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use sareplay_engine::{Options, Source, Stage};
-use sareplay_reader::{Input, Progress};
+use sareplay_engine::{Error, Options, Source, Stage};
+use sareplay_reader::{InputFile, Mapping, Progress, Shard};
+use sareplay_tables::{Files, Reading, Sheet};
 
 pub use crate::import::{Column, Common, DisplayNames, Import, Plan};
 pub use crate::job::{ErrorLimit, Job, JobSettings, Speed};
 
 /// Where and how rows are read.
 #[derive(Clone, Copy)]
-pub struct Surroundings<'a> {
+pub struct ReadContext<'a> {
     /// The folder that relative paths start at.
     pub folder: &'a Path,
     /// The options of the run.
     pub options: &'a Options,
     /// Counts the bytes that are read.
     pub progress: &'a Progress,
+    /// Which files are mapped.
+    pub mapping: Mapping,
+    /// The part of the rows to read, if not all.
+    pub shard: Option<Shard>,
+}
+
+impl ReadContext<'_> {
+    /// The source of the rows in `sheets`.
+    fn files(self, sheets: Vec<Sheet>, reading: &Reading) -> Result<Files, Error> {
+        let mut files = Files::new(sheets, Arc::clone(&reading.format), self.progress);
+        files.mapping = self.mapping;
+        if let Some(shard) = self.shard {
+            files.keep_to(shard)?;
+        }
+        Ok(files)
+    }
 }
 
 /// Rows that are ready to be read as records.
@@ -29,7 +47,9 @@ pub struct Opened {
     /// Their source.
     pub source: Box<dyn Source>,
     /// The files that it reads.
-    pub inputs: Vec<Input>,
+    pub inputs: Vec<InputFile>,
+    /// Whether its rows are a database's.
+    pub is_query: bool,
     /// The other files that it reads.
     pub settings: Vec<PathBuf>,
     /// What the user should know before the run.
@@ -42,10 +62,11 @@ pub struct Opened {
 
 impl Opened {
     /// A source that needs no stage, and has no remarks.
-    pub fn new(source: impl Source + 'static, inputs: Vec<Input>) -> Opened {
+    pub fn new(source: impl Source + 'static, inputs: Vec<InputFile>) -> Opened {
         Opened {
             source: Box::new(source),
             inputs,
+            is_query: false,
             settings: Vec::new(),
             notes: Vec::new(),
             stage: None,

@@ -1,3 +1,4 @@
+use bytes::Bytes;
 use fearless_simd::Level;
 
 use crate::index::Index;
@@ -6,7 +7,8 @@ use crate::{Span, same_bytes, scan};
 /// A UTF-8 text of JSON lines, with its index. One document is meant to be loaded many times.
 #[derive(Default)]
 pub struct Document {
-    text: String,
+    /// Always UTF-8. It may be a part of a mapped file.
+    text: Bytes,
     index: Index,
 }
 
@@ -51,24 +53,23 @@ impl Document {
     /// # Panics
     ///
     /// If there are 4 GiB of them.
-    pub fn load(&mut self, bytes: Vec<u8>) -> Result<(), Vec<u8>> {
+    pub fn load(&mut self, bytes: Bytes) -> Result<(), Bytes> {
         self.load_with(Level::new(), bytes)
     }
 
     /// [`Document::load`] on a chosen instruction set.
-    pub fn load_with(&mut self, level: Level, mut bytes: Vec<u8>) -> Result<(), Vec<u8>> {
+    pub fn load_with(&mut self, level: Level, mut bytes: Bytes) -> Result<(), Bytes> {
         assert!(bytes.len() < u32::MAX as usize, "spans have 32 bits");
         if simdutf8::basic::from_utf8(&bytes).is_err() {
             return Err(bytes);
         }
         if bytes.last().is_some_and(|&last| last != b'\n') {
-            bytes.push(b'\n');
+            let mut owned = Vec::from(bytes);
+            owned.push(b'\n');
+            bytes = owned.into();
         }
         self.index.build(level, &bytes);
-        #[expect(unsafe_code, reason = "the standard check is several times slower")]
-        // SAFETY: The bytes were checked above, and only a newline has been added since.
-        let text = unsafe { String::from_utf8_unchecked(bytes) };
-        self.text = text;
+        self.text = bytes;
         Ok(())
     }
 
@@ -76,26 +77,21 @@ impl Document {
     pub fn hold(&mut self, text: String) {
         self.index.nesting.lines.clear();
         self.index.nesting.nodes.clear();
-        self.text = text;
+        self.text = text.into();
     }
 
-    /// [`Document::unload`] for whoever will write another text.
-    pub fn release(&mut self) -> String {
+    /// Empties the document, and gives its text back.
+    pub fn unload(&mut self) -> Bytes {
         self.index.nesting.lines.clear();
-        self.text.clear();
         std::mem::take(&mut self.text)
     }
 
-    /// Empties the document and returns its buffer, with the text still in it.
-    pub fn unload(&mut self) -> Vec<u8> {
-        self.index.nesting.lines.clear();
-        std::mem::take(&mut self.text).into_bytes()
-    }
-
     /// The text that all spans refer to.
-    #[inline]
+    #[inline(always)]
+    #[expect(unsafe_code, reason = "the standard check is several times slower")]
     pub fn text(&self) -> &str {
-        &self.text
+        // SAFETY: `load_with` has checked the bytes, or `hold` has taken them from a `String`.
+        unsafe { str::from_utf8_unchecked(&self.text) }
     }
 
     /// Every line, blank and invalid ones too.
@@ -118,7 +114,7 @@ impl Document {
     /// Whether `container` is an object and not an array.
     #[inline]
     pub fn is_object(&self, container: Container) -> bool {
-        self.text.as_bytes()[self.span(container).start as usize] == b'{'
+        self.text().as_bytes()[self.span(container).start as usize] == b'{'
     }
 
     /// The objects and arrays directly inside `parent`, from the last to the first.
@@ -159,7 +155,7 @@ impl Document {
     /// None is marked as repeated.
     #[inline(always)]
     pub fn members(&self, object: Container) -> impl Iterator<Item = (&str, Member)> {
-        let (text, span) = (self.text.as_bytes(), self.span(object));
+        let (text, span) = (self.text().as_bytes(), self.span(object));
         let (key_starts, close) = (&self.index.key_starts, span.end as usize - 1);
         let mut next = key_starts.next_before(span.start as usize, close);
         // A value ends where the next key starts, so no step waits for the value before it.
@@ -185,14 +181,14 @@ impl Document {
                     container,
                     is_repeated: false,
                 };
-                Some((&self.text[start + 1..key_end], member))
+                Some((&self.text()[start + 1..key_end], member))
             },
         )
     }
 
     #[inline(always)]
     fn member(&self, object: Container, start: u32, key_end: usize) -> Member {
-        let text = self.text.as_bytes();
+        let text = self.text().as_bytes();
         let at = scan::value_start(text, key_end);
         let (mut value, mut container) = (Span::new(at, at), None);
         value.end = match text[at] {
@@ -220,7 +216,7 @@ impl Document {
         let child = self.children(object).next()?;
         let value = self.span(child);
         let ([before @ .., b'"', b':', b'{'] | [before @ .., b'"', b':', b' ', b'{']) =
-            &self.text.as_bytes()[..=value.start as usize]
+            &self.text().as_bytes()[..=value.start as usize]
         else {
             return None;
         };
@@ -238,7 +234,7 @@ impl Document {
             ..(span.end as usize).checked_sub(key.len() + 2)?.min(limit as usize);
         let (mut last, mut count) = (0, 0);
         // Only keys of the right length are read, and of most only the last byte.
-        let (text, ending) = (self.text.as_bytes(), *key.last().unwrap_or(&b'"'));
+        let (text, ending) = (self.text().as_bytes(), *key.last().unwrap_or(&b'"'));
         self.index.key_starts.for_each_pair(&self.index.string_ends, key.len() + 1, starts, |at| {
             if text[at + key.len()] == ending && self.is_own_key_at(object, at, key) {
                 (last, count) = (at as u32, count + 1);
@@ -256,7 +252,7 @@ impl Document {
     /// Whether the key that opens at `start` is `key`, spelt without escapes.
     #[inline(always)]
     fn is_key_at(&self, start: usize, key: &[u8]) -> bool {
-        same_bytes(&self.text.as_bytes()[start + 1..start + 1 + key.len()], key)
+        same_bytes(&self.text().as_bytes()[start + 1..start + 1 + key.len()], key)
             && self.index.string_ends.next(start) == start + key.len() + 1
     }
 
@@ -283,12 +279,12 @@ impl Document {
 
     #[cold]
     fn has_backslash(&self, object: Container) -> bool {
-        self.text[self.span(object).range()].contains('\\')
+        self.text()[self.span(object).range()].contains('\\')
     }
 
     #[cold]
     fn find_escaped(&self, object: Container, key: &str, limit: u32) -> Option<Member> {
-        let member = scan::find_before(&self.text, self.span(object).start, key, limit)?;
+        let member = scan::find_before(self.text(), self.span(object).start, key, limit)?;
         Some(Member { container: self.child_at(object, member.value.start), ..member })
     }
 }

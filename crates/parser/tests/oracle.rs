@@ -145,7 +145,7 @@ proptest! {
         let text = lines.join("\n");
         let text = if are_keys_plain { text.replace("\\\"", "q").replace('\\', "") } else { text };
         let mut document = Document::default();
-        document.load(text.into()).unwrap();
+        document.load(text.to_owned().into()).unwrap();
         for root in document.lines().iter().filter_map(|line| line.root) {
             check_lookups(&document, root);
         }

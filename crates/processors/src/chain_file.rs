@@ -15,7 +15,8 @@ use crate::{Registry, Settings};
 
 impl Registry {
     /// Reads the chain file at `path`, and configures its stages.
-    pub fn load_chain(&self, path: &Path) -> Result<Chain, Error> {
+    pub fn load_chain(&self, path: impl AsRef<Path>) -> Result<Chain, Error> {
+        let path = path.as_ref();
         self.parse_chain(&read_settings(path)?, path)
     }
 
@@ -109,21 +110,17 @@ impl Registry {
     }
 }
 
-/// Reports tell stages apart by name, so a second unnamed `map` is `map#2`.
 fn unique_name(
     given: Option<Spanned<DeValue<'_>>>,
     processor: &str,
     earlier: &Chain,
 ) -> Result<String, Problem> {
-    let is_free = |name: &String| earlier.stages.iter().all(|stage| stage.name != *name);
-    let Some(given) = given else {
-        let numbered = (2..).map(|number| format!("{processor}#{number}"));
-        let mut names = std::iter::once(processor.to_owned()).chain(numbered);
-        return Ok(names.find(is_free).expect("numbers do not run out"));
-    };
-    Some(read(&given)?)
-        .filter(is_free)
-        .ok_or_else(|| Problem::at(given.span(), "an earlier stage has this name; choose another"))
+    let Some(given) = given else { return Ok(earlier.free_name(processor)) };
+    let name: String = read(&given)?;
+    if earlier.free_name(&name) != name {
+        return Err(Problem::at(given.span(), "an earlier stage has this name; choose another"));
+    }
+    Ok(name)
 }
 
 fn timeout(value: &Spanned<DeValue<'_>>) -> Result<Duration, Problem> {

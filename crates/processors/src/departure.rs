@@ -34,8 +34,8 @@ pub enum ProjectRule {
     MoveTo(String),
     /// It is rejected if it came with another project than the URL's. A stage may send it elsewhere.
     Expect {
-        /// The URL's project.
-        of_url: String,
+        /// The project of each URL.
+        of_urls: Vec<String>,
         /// A project that the command has given to records, and so is meant.
         named: Option<String>,
         /// A project that a stage gives them on behalf of their source, and so is not.
@@ -124,13 +124,16 @@ impl ProjectRule {
                 }
                 record.set("project", project)?;
             }
-            ProjectRule::Expect { of_url, named, of_source } => {
+            ProjectRule::Expect { of_urls, named, of_source } => {
                 let Some(own) = name(record.value("project")) else { return Ok(()) };
                 let is = |project: &Option<String>| project.as_deref() == Some(&own);
                 let came_with_it = || {
                     is(of_source) || name(record.value_as_read("project")).as_ref() == Some(&own)
                 };
-                if own != *of_url && !is(named) && came_with_it() {
+                if let Some(of_url) = of_urls.iter().find(|it| **it != own)
+                    && !is(named)
+                    && came_with_it()
+                {
                     return Err(format!(
                         "the record names the project `{own:.100}`, where the server would put it, \
                          and the URL names `{of_url}`; give --to-project {of_url} to move it, \

@@ -1,5 +1,3 @@
-use std::sync::{Arc, Mutex, PoisonError};
-
 use sareplay_core::{Processor, Result};
 use sareplay_engine::{Concurrency, Stage};
 
@@ -70,12 +68,7 @@ impl Registry {
     ) -> Registry {
         let configure: Box<Configure> = Box::new(move |settings| {
             let processor = configure(settings)?;
-            // The lock spares processors from being `Sync`.
-            let pristine = Mutex::new(processor.clone());
-            let make = move || {
-                Box::new(pristine.lock().unwrap_or_else(PoisonError::into_inner).clone()) as _
-            };
-            let mut stage = Stage::new("", Concurrency::Parallel, Arc::new(make));
+            let mut stage = Stage::parallel("", processor.clone());
             declare(&processor, &mut stage);
             Ok(stage)
         });

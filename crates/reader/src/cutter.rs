@@ -1,167 +1,210 @@
 //! Cuts the text of one input into chunks of whole records.
+//!
+//! Where finished input is cut depends on its content alone, and not on how it is read.
 
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use memchr::memchr;
-use sareplay_core::framing::{Block, Line};
 use sareplay_core::{Feed, MAX_RECORD_LEN};
-use sareplay_engine::Patience;
+use sareplay_engine::BatchWait;
 
 use crate::Framing;
-use crate::stream::Stream;
+use crate::oversized::Oversized;
+use crate::timer::{SystemTimer, Timer};
+use crate::trail::Samples;
+use crate::window::Window;
 
+/// Less costs system calls, and more falls out of a core's L2 cache.
+pub const CHUNK_SIZE: usize = 256 << 10;
 /// Live input that is silent for this long is not in mid-flow.
 const LULL: Duration = Duration::from_millis(10);
 /// How often to return while live input has nothing.
 const HEARTBEAT: Duration = Duration::from_millis(100);
 /// A record and its newline.
-const MAX_BUFFER: usize = MAX_RECORD_LEN + 1;
+const MAX_WINDOW: usize = MAX_RECORD_LEN + 1;
 
 pub struct Cutter {
-    stream: Stream,
+    window: Box<dyn Window>,
     framing: Arc<dyn Framing>,
     chunk_size: usize,
-    /// Read, but not handed over yet.
-    held: Vec<u8>,
-    /// When the oldest line that waits for a batch to fill arrived.
-    held_since: Option<Instant>,
     next_line: u64,
     has_ended: bool,
+    /// When the oldest line that waits for a batch to fill arrived.
+    held_since: Option<Instant>,
+    /// The record over the limit that is being read.
+    oversized: Option<Oversized>,
+    /// What has left the window, if someone wants to know.
+    samples: Option<Samples>,
+    timer: Arc<dyn Timer>,
 }
 
 impl Cutter {
     pub fn new(
-        stream: Stream,
+        window: Box<dyn Window>,
         framing: Arc<dyn Framing>,
         chunk_size: usize,
         next_line: u64,
     ) -> Cutter {
-        let held = Vec::new();
-        Cutter { stream, framing, chunk_size, held, held_since: None, next_line, has_ended: false }
+        Cutter {
+            window,
+            framing,
+            chunk_size,
+            next_line,
+            has_ended: false,
+            held_since: None,
+            oversized: None,
+            samples: None,
+            timer: Arc::new(SystemTimer),
+        }
+    }
+
+    /// Adds to `samples` all that it cuts off.
+    pub fn with_samples(self, samples: Samples) -> Cutter {
+        Cutter { samples: Some(samples), ..self }
+    }
+
+    pub fn with_timer(self, timer: Arc<dyn Timer>) -> Cutter {
+        Cutter { timer, ..self }
+    }
+
+    /// After a feed that is not empty, they are of the text up to that feed's end.
+    pub fn samples(&self) -> &Samples {
+        self.samples.as_ref().expect("they were asked for")
+    }
+
+    pub fn next_line(&self) -> u64 {
+        self.next_line
     }
 
     pub fn is_finished(&self) -> bool {
-        self.has_ended && self.held.is_empty()
+        self.has_ended && self.window.text().is_empty()
     }
 
-    pub fn fill(&mut self, feed: &mut Feed, patience: Patience) -> io::Result<()> {
-        let buffer = &mut feed.bytes;
-        // Overwritten and not cleared, to spare the zeroing before each read.
-        let mut len = self.held.len();
-        buffer.resize(buffer.len().max(len), 0);
-        buffer[..len].copy_from_slice(&self.held);
-        feed.first_line = self.next_line;
+    /// Whether whole records are waiting for their batch to fill.
+    pub fn is_holding(&self) -> bool {
+        self.held_since.is_some()
+    }
 
-        let cut = loop {
-            let room = (len + self.chunk_size.max(len)).min(MAX_BUFFER);
-            buffer.reserve_exact(room.next_multiple_of(16 << 10).saturating_sub(buffer.len()));
-            buffer.resize(room, 0);
-            len = self.read(buffer, len, patience.timeout)?;
-            let is_lull = len < room && !self.has_ended;
+    /// Whether a file that grows has stopped in the middle of its compressed data.
+    pub fn is_cut_off(&self) -> bool {
+        self.window.is_cut_off()
+    }
 
-            let nuls = buffer[..len].iter().take_while(|&&byte| byte == 0).count();
-            if nuls > 0 {
-                buffer.copy_within(nuls..len, 0);
-                len -= nuls;
-                feed.skipped_nuls += nuls as u64;
-            }
-            match self.framing.whole(&buffer[..len]) {
-                _ if self.has_ended => break len,
-                whole if is_lull && !self.is_due(&buffer[..whole], patience) => break 0,
-                0 if len == MAX_BUFFER => {
-                    self.held = std::mem::take(buffer);
-                    feed.oversized = Some(self.spool_oversized()?);
-                    return Ok(());
-                }
-                0 if nuls == 0 && !is_lull => {}
-                whole => break whole,
-            }
-        };
+    /// What has been read of a record that has not ended, unless that is over the limit.
+    pub fn unfinished(&self) -> Option<&[u8]> {
+        self.oversized.is_none().then(|| self.window.text())
+    }
 
-        self.held.clear();
-        self.held.extend_from_slice(&buffer[cut..len]);
-        buffer.truncate(cut);
-        feed.lines = self.framing.count_lines(buffer);
-        self.next_line += feed.lines;
-        self.held_since = self.held_since.filter(|_| cut == 0);
-        feed.encoding = self.stream.encoding();
+    /// Makes what has been read of the last record a `feed`, as if the text had ended there.
+    pub fn take_unfinished(&mut self, feed: &mut Feed) -> io::Result<()> {
+        let had_ended = std::mem::replace(&mut self.has_ended, true);
+        self.fill(feed, BatchWait::NONE)?;
+        self.has_ended = had_ended;
         Ok(())
     }
 
-    /// Fills `buffer` from `len` on, unless the input ends or has a lull. Returns the new length.
-    fn read(&mut self, buffer: &mut [u8], mut len: usize, timeout: Duration) -> io::Result<usize> {
-        while len < buffer.len() && !self.has_ended {
-            let left = |since: Instant| timeout.saturating_sub(since.elapsed()).min(LULL);
-            match self.stream.read(&mut buffer[len..], self.held_since.map_or(HEARTBEAT, left))? {
-                None => break,
-                Some(0) => self.has_ended = true,
-                Some(more) => {
-                    len += more;
-                    self.held_since.get_or_insert_with(Instant::now);
-                }
-            }
+    /// Gives `feed` the next records. It is left empty if live input has none that are due.
+    pub fn fill(&mut self, feed: &mut Feed, wait: BatchWait) -> io::Result<()> {
+        self.window.borrow_buffer(feed);
+        feed.first_line = self.next_line;
+        let len = if self.oversized.is_some() { 0 } else { self.find_cut(feed, wait)? };
+        if self.oversized.is_some() {
+            self.read_oversized(feed)?;
         }
-        Ok(len)
+        if let Some(samples) = &mut self.samples {
+            samples.add(&self.window.text()[..len]);
+        }
+        self.window.hand_over(len, feed);
+        feed.lines = self.framing.count_lines(feed.text());
+        (feed.encoding, feed.wrapper) = (self.window.encoding(), self.framing.wrapper());
+        self.next_line += feed.lines;
+        if !feed.is_empty() {
+            self.held_since = None;
+        }
+        Ok(())
     }
 
-    /// Whether live input should stop waiting for more than the `whole` records that it has.
-    fn is_due(&mut self, whole: &[u8], patience: Patience) -> bool {
-        self.held_since = self.held_since.filter(|_| !whole.is_empty());
-        self.held_since.is_some_and(|since| {
-            since.elapsed() >= patience.timeout
-                || self.framing.count_lines(whole) >= patience.records as u64
-        })
-    }
-
-    /// Moves the unit that `held` starts with to a temporary file, so that the rejects can have all
-    /// of it however long it is.
-    fn spool_oversized(&mut self) -> io::Result<std::fs::File> {
-        let mut spool = BufWriter::new(tempfile::tempfile()?);
-        let mut block =
-            memchr(b'\n', &self.held).and_then(|end| Block::opened_by(&self.held[..end]));
-        let (mut start, mut is_line_start, mut is_closing) = (0, false, block.is_none());
+    /// Reads until the window has whole records, and gives their length.
+    fn find_cut(&mut self, feed: &mut Feed, wait: BatchWait) -> io::Result<usize> {
         loop {
-            if start == self.held.len() {
-                (self.held, start) = (self.read_more()?, 0);
+            let held = self.window.text().len();
+            let room = (held + self.chunk_size.max(held)).min(MAX_WINDOW);
+            let is_lull = self.read(room, wait.timeout)?;
+            let nuls = self.window.text().iter().take_while(|&&byte| byte == 0).count();
+            self.skip(nuls);
+            feed.skipped_nuls += nuls as u64;
+
+            let len = self.window.text().len();
+            if self.has_ended {
+                return Ok(len);
             }
-            let rest = &self.held[start..];
-            let newline = memchr(b'\n', rest);
-            let line = &rest[..newline.unwrap_or(rest.len())];
-            if rest.is_empty() {
-                break;
-            } else if is_line_start && let Some(block) = &mut block {
-                match block.read(&rest[..line.len().max(1)]) {
-                    Line::IsOutside => break,
-                    verdict => is_closing = matches!(verdict, Line::Closes),
-                }
-                spool.write_all(b"\n")?;
-            } else if let Some(block) = &mut block {
-                block.read_on(line);
-            }
-            spool.write_all(line)?;
-            is_line_start = newline.is_some();
-            start += line.len() + usize::from(is_line_start);
-            self.next_line += u64::from(is_line_start);
-            if is_line_start && is_closing {
-                break;
+            let whole = self.framing.whole(self.window.text());
+            if is_lull {
+                return Ok(if self.is_due(whole, wait) { whole } else { 0 });
+            } else if whole > 0 || nuls > 0 {
+                return Ok(whole);
+            } else if len == MAX_WINDOW {
+                self.oversized = Some(Oversized::new(self.window.text())?);
+                self.held_since = None;
+                return Ok(0);
             }
         }
-        self.held = self.held[start..].to_vec();
-        spool.into_inner().map_err(io::IntoInnerError::into_error)
     }
 
-    /// The next bytes of the input, however long they take. None at its end.
-    fn read_more(&mut self) -> io::Result<Vec<u8>> {
-        let mut buffer = vec![0; self.chunk_size.max(64 << 10)];
-        let len = loop {
-            if let Some(len) = self.stream.read(&mut buffer, HEARTBEAT)? {
-                break len;
+    /// Fills the window up to `room`, unless the text ends. Says whether it had a lull first.
+    fn read(&mut self, room: usize, timeout: Duration) -> io::Result<bool> {
+        while self.window.text().len() < room && !self.has_ended {
+            let wait = match self.held_since {
+                Some(since) => timeout.saturating_sub(self.timer.now() - since).min(LULL),
+                None => HEARTBEAT,
+            };
+            match self.window.grow(room, wait)? {
+                None => return Ok(true),
+                Some(0) => self.has_ended = true,
+                Some(_) => self.held_since = self.held_since.or_else(|| Some(self.timer.now())),
             }
-        };
-        buffer.truncate(len);
-        self.has_ended = len == 0;
-        Ok(buffer)
+        }
+        Ok(false)
+    }
+
+    /// Whether live input should stop waiting for more than the `whole` bytes of records it has.
+    fn is_due(&mut self, whole: usize, wait: BatchWait) -> bool {
+        if whole == 0 {
+            self.held_since = None;
+            return false;
+        }
+        let since = *self.held_since.get_or_insert_with(|| self.timer.now());
+        self.timer.now() - since >= wait.timeout
+            || self.framing.count_lines(&self.window.text()[..whole]) >= wait.records as u64
+    }
+
+    /// Reads on in the record that is over the limit, and gives it to `feed` once it is whole.
+    fn read_oversized(&mut self, feed: &mut Feed) -> io::Result<()> {
+        while let Some(mut oversized) = self.oversized.take() {
+            let taken = oversized.take(self.window.text())?;
+            self.skip(taken);
+            if oversized.is_whole || self.has_ended {
+                self.next_line += oversized.lines;
+                feed.oversized = Some(oversized.into_file()?);
+                break;
+            }
+            self.oversized = Some(oversized);
+            match self.window.grow(self.chunk_size.max(64 << 10), HEARTBEAT)? {
+                None => break,
+                Some(more) => self.has_ended = more == 0,
+            }
+        }
+        Ok(())
+    }
+
+    fn skip(&mut self, len: usize) {
+        if len == 0 {
+            return;
+        }
+        if let Some(samples) = &mut self.samples {
+            samples.add(&self.window.text()[..len]);
+        }
+        self.window.skip(len);
     }
 }

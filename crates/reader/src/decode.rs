@@ -1,9 +1,11 @@
 //! Undoes compression, and turns text that does not agree with ASCII into UTF-8.
 
+use std::fs::File;
 use std::io::{self, Cursor, Read};
 
 use encoding_rs::{Encoding, UTF_8};
 
+use crate::tail::read_at;
 use crate::unpack::Packing;
 use crate::utf16::Utf16;
 
@@ -39,11 +41,17 @@ pub fn encoding_named(name: &str) -> Result<&'static Encoding, &'static str> {
         .ok_or("no encoding has this name; try utf-8, gbk, gb18030, big5 or utf-16le")
 }
 
-/// Whether a file that starts with `head` can be read from any of its lines on.
-pub fn is_plain(head: &[u8]) -> bool {
-    Packing::of(head).is_none()
+/// The encoding of `file`, if its bytes are its text and so can be read from any line on.
+pub fn plain_encoding(
+    file: &File,
+    declared: &'static Encoding,
+) -> io::Result<Option<&'static Encoding>> {
+    let head = read_at(file, 0, 6)?;
+    let encoding = Encoding::for_bom(&head).map_or(declared, |(encoding, _)| encoding);
+    let is_plain = Packing::of(&head).is_none()
         && !UNSUPPORTED.iter().any(|(magic, _)| head.starts_with(magic))
-        && Encoding::for_bom(head).is_none_or(|(encoding, _)| encoding == UTF_8)
+        && encoding.is_ascii_compatible();
+    Ok(is_plain.then_some(encoding))
 }
 
 pub fn decode(bytes: Bytes, declared: &'static Encoding) -> io::Result<Text> {
@@ -53,7 +61,8 @@ pub fn decode(bytes: Bytes, declared: &'static Encoding) -> io::Result<Text> {
         None => (head, bytes),
     };
     if let Some((_, what)) = UNSUPPORTED.iter().find(|(magic, _)| head.starts_with(magic)) {
-        return Err(io::Error::other(format!("it is {what}; unpack it, or use gzip or zstd")));
+        let why = format!("it is {what}; unpack it, or use gzip or zstd");
+        return Err(io::Error::new(io::ErrorKind::Unsupported, why));
     }
     let encoding = Encoding::for_bom(&head).map_or(declared, |(encoding, _)| encoding);
     if encoding.is_ascii_compatible() {

@@ -8,14 +8,13 @@ use sareplay_engine::Error;
 use walkdir::WalkDir;
 
 use crate::by_products::ByProducts;
-use crate::follow::id_of;
-use crate::{DotFiles, Input};
+use crate::{DotFiles, InputFile};
 
 /// Lists the inputs that `arguments` name: `-`, files, directories and glob patterns.
 ///
 /// A directory gives the logs below it in plain name order. A file is listed once, however many
 /// names it has. An argument that gives no file is an error.
-pub fn expand(arguments: &[PathBuf]) -> Result<Vec<Input>, Error> {
+pub fn expand(arguments: &[PathBuf]) -> Result<Vec<InputFile>, Error> {
     let mut paths = Vec::new();
     for argument in arguments {
         let earlier = paths.len();
@@ -28,7 +27,7 @@ pub fn expand(arguments: &[PathBuf]) -> Result<Vec<Input>, Error> {
             return Err(nothing_at(argument));
         }
     }
-    let input = |path: PathBuf| if path == *"-" { Input::Stdin } else { Input::File(path) };
+    let input = |path: PathBuf| if path == *"-" { InputFile::Stdin } else { InputFile::File(path) };
     Ok(once_each(paths).into_iter().map(input).collect())
 }
 
@@ -131,4 +130,20 @@ fn walk(root: &Path, by_products: &mut ByProducts) -> Vec<Result<PathBuf, Error>
         }
     }
     found
+}
+
+/// A device and an inode.
+pub(crate) type FileId = (u64, u64);
+
+#[cfg(unix)]
+pub(crate) fn id_of(_: &Path, metadata: &fs::Metadata) -> FileId {
+    use std::os::unix::fs::MetadataExt;
+    (metadata.dev(), metadata.ino())
+}
+
+/// Where there are no inodes, a file is known by its name.
+#[cfg(not(unix))]
+pub(crate) fn id_of(path: &Path, _: &fs::Metadata) -> FileId {
+    let name = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    (0, xxhash_rust::xxh3::xxh3_64(name.as_os_str().as_encoded_bytes()))
 }

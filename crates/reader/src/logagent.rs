@@ -7,7 +7,7 @@ use std::{fs, io};
 use globset::{Glob, GlobMatcher};
 use sareplay_engine::{Error, SettingsError};
 
-use crate::{Bound, Input, once_each};
+use crate::{Bound, InputFile, once_each};
 
 const READ: [&str; 5] = ["path", "pattern", "real_time_file_name", "project", "pid_file"];
 const BACKSLASHES: &str = r"in this file, write any \ as \\ or /";
@@ -95,8 +95,9 @@ impl LogAgent {
     /// The place after the last record that the context file says it has sent.
     pub fn position(&self) -> Result<Bound, Error> {
         let path = self.context_file();
-        let context =
-            serde_json::from_str::<serde_json::Value>(&Input::File(path.clone()).read_settings()?);
+        let context = serde_json::from_str::<serde_json::Value>(
+            &InputFile::File(path.clone()).read_settings()?,
+        );
         let progress =
             &context.map_err(|why| Error::read(path.display(), why.into()))?["source_progress"];
         let number = |key: &str| progress[key].as_u64().unwrap_or(0);

@@ -2,11 +2,11 @@ use std::io::{self, Read};
 
 use sareplay_engine::Error;
 
-use crate::Input;
+use crate::InputFile;
 
 const MAX_LEN: u64 = 16 << 20;
 
-impl Input {
+impl InputFile {
     /// The text of a file of settings, which is UTF-8 unless it has a byte-order mark.
     pub fn read_settings(&self) -> Result<String, Error> {
         let mut bytes = Vec::new();
@@ -24,5 +24,5 @@ impl Input {
 
 /// The same for the file at `path`.
 pub fn read_settings(path: &std::path::Path) -> Result<String, Error> {
-    Input::File(path.to_owned()).read_settings()
+    InputFile::File(path.to_owned()).read_settings()
 }

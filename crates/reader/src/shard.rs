@@ -2,42 +2,39 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 
 use encoding_rs::Encoding;
-use sareplay_core::framing;
-use sareplay_engine::Error;
+use sareplay_core::{Feed, framing};
+use sareplay_engine::{BatchWait, Error};
 
-use crate::{Input, decode};
+use crate::cutter::{CHUNK_SIZE, Cutter};
+use crate::decode::{Text, plain_encoding};
+use crate::stream::Stream;
+use crate::tail::lines_before;
+use crate::trail::Samples;
+use crate::window::Buffered;
+use crate::{Framing, InputFile, Part};
 
-/// One of several parts of the inputs.
+/// One of several parts of an input. As text it is `2/8`.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub struct Shard {
     number: u32,
     count: u32,
 }
 
-/// Whole units of a plain file.
-#[derive(Clone, Debug)]
-pub struct Part {
-    pub(crate) path: PathBuf,
-    pub(crate) bytes: Range<u64>,
-    pub(crate) first_line: u64,
-    pub(crate) encoding: &'static Encoding,
-}
-
 impl FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Shard, Self::Err> {
-        let numbers =
-            text.split_once('/').and_then(|(it, of)| it.parse().ok().zip(of.parse().ok()));
-        (numbers.filter(|(number, count)| (1..=*count).contains(number)))
-            .map(|(number, count)| Shard { number, count })
-            .ok_or("give I/N, where I is from 1 to N")
+        let parse = || {
+            let (number, count) = text.split_once('/')?;
+            Shard::new(number.parse().ok()?, count.parse().ok()?)
+        };
+        parse().ok_or("give I/N, where I is from 1 to N")
     }
 }
 
@@ -48,65 +45,126 @@ impl fmt::Display for Shard {
 }
 
 impl Shard {
+    /// Part `number` of `count`, if that is from 1 to `count`.
+    pub fn new(number: u32, count: u32) -> Option<Shard> {
+        (1..=count).contains(&number).then_some(Shard { number, count })
+    }
+
     /// All the shards of which it is one, in order.
     pub fn all(self) -> impl Iterator<Item = Shard> {
         (1..=self.count).map(move |number| Shard { number, ..self })
     }
 
-    /// Its share of `inputs`. A file that cannot be entered midway goes with its first byte.
-    pub fn of(self, inputs: &[Input], encoding: &'static Encoding) -> Result<Vec<Input>, Error> {
-        let files = inputs.iter().map(|input| match (input, input.size()) {
-            (Input::File(path), Some(len)) => Ok((path, len)),
-            _ => Err(Error::Refused(format!(
-                "{input} is not a file, so it cannot be split into shards"
-            ))),
-        });
-        let files = files.collect::<Result<Vec<_>, _>>()?;
-        let total: u128 = files.iter().map(|&(_, len)| u128::from(len)).sum();
-        let mut cuts = [self.number - 1, self.number]
-            .map(|it| (total * u128::from(it) / u128::from(self.count)) as u64);
-        let mut own = Vec::new();
-        for (path, len) in files {
-            let [start, end] = cuts.map(|cut| cut.min(len));
-            if start < end {
-                own.extend(
-                    part(path, start..end, len, encoding)
-                        .map_err(|cause| Error::read(path.display(), cause))?,
-                );
-            }
-            cuts = cuts.map(|cut| cut.saturating_sub(len));
+    /// Its share of the numbers below `total`.
+    pub fn share(self, total: u64) -> Range<u64> {
+        let cut =
+            |number: u32| (u128::from(total) * u128::from(number) / u128::from(self.count)) as u64;
+        cut(self.number - 1)..cut(self.number)
+    }
+
+    /// Its share of these logs.
+    #[doc(hidden)]
+    pub fn of_logs(
+        self,
+        logs: &[InputFile],
+        encoding: &'static Encoding,
+    ) -> Result<Vec<InputFile>, Error> {
+        let parts = self.of(&Vec::from_iter(logs.iter().map(|log| (log, encoding))), None)?;
+        Ok(parts.into_iter().flatten().collect())
+    }
+
+    /// Its share of each of the `inputs`, which are logs unless they have `rows`. A file that cannot
+    /// be entered midway goes with its first byte, and a pipe counts as empty.
+    #[doc(hidden)]
+    pub fn of(
+        self,
+        inputs: &[(&InputFile, &'static Encoding)],
+        rows: Option<&Arc<dyn Framing>>,
+    ) -> Result<Vec<Option<InputFile>>, Error> {
+        let sizes = Vec::from_iter(inputs.iter().map(|(input, _)| input.size().unwrap_or(0)));
+        let (mut share, mut own) = (self.share(sizes.iter().sum()), Vec::new());
+        for (&(input, encoding), size) in inputs.iter().zip(sizes) {
+            let cuts = share.start.min(size)..share.end.min(size);
+            let part = part(input, cuts, size, encoding, rows);
+            own.push(part.map_err(|cause| Error::read(input, cause))?);
+            share = share.start.saturating_sub(size)..share.end.saturating_sub(size);
         }
         Ok(own)
     }
 }
 
 fn part(
-    path: &Path,
+    input: &InputFile,
     cuts: Range<u64>,
-    len: u64,
-    declared: &'static Encoding,
-) -> io::Result<Option<Input>> {
-    let (mut file, mut head) = (File::open(path)?, Vec::new());
-    (&file).take(6).read_to_end(&mut head)?;
-    let encoding = Encoding::for_bom(&head).map_or(declared, |(encoding, _)| encoding);
-    if cuts == (0..len) || !decode::is_plain(&head) || !encoding.is_ascii_compatible() {
-        return Ok((cuts.start == 0).then(|| Input::File(path.to_owned())));
+    size: u64,
+    encoding: &'static Encoding,
+    rows: Option<&Arc<dyn Framing>>,
+) -> io::Result<Option<InputFile>> {
+    if cuts.is_empty() {
+        return Ok(None);
     }
-    let bytes = next_unit(&file, cuts.start, len)?..next_unit(&file, cuts.end, len)?;
-    file.rewind()?;
-    let (mut before, mut first_line) =
-        (BufReader::with_capacity(256 << 10, file.take(bytes.start)), 1);
-    while let piece @ [_, ..] = before.fill_buf()? {
-        first_line += bytecount::count(piece, b'\n') as u64;
-        before.consume(before.buffer().len());
+    let whole = (cuts.start == 0).then(|| input.clone());
+    if cuts == (0..size) || matches!(input, InputFile::Memory { .. }) {
+        return Ok(whole);
     }
-    Ok(Some(Input::Part(Part { path: path.to_owned(), bytes, first_line, encoding })))
+    let file = input.open()?;
+    if plain_encoding(&file, encoding)?.is_none() {
+        return Ok(whole);
+    }
+    let (of, all) = match input {
+        InputFile::Part(part) => (part.of.clone(), part.bytes.clone()),
+        other => (Box::new(other.clone()), 0..size),
+    };
+    let [start, end] = [cuts.start, cuts.end].map(|cut| all.start + cut);
+    let (bytes, first_line) = match rows {
+        Some(framing) => {
+            let (start, first_line) = last_row_before(input, start, encoding, framing)?;
+            let is_last = end == all.end;
+            let end = if is_last { end } else { last_row_before(input, end, encoding, framing)?.0 };
+            (start..end, first_line)
+        }
+        None => {
+            let start = if start == all.start { start } else { next_unit(&file, start, all.end)? };
+            (start..next_unit(&file, end, all.end)?, lines_before(&file, start)? + 1)
+        }
+    };
+    Ok(Some(InputFile::Part(Part { of, size: bytes.end - bytes.start, bytes, first_line })))
 }
 
-fn next_unit(mut file: &File, cut: u64, len: u64) -> io::Result<u64> {
-    if cut == 0 {
-        return Ok(0);
+/// The offset and the line of the row that `cut` is in. A quoted field can hold anything, so only
+/// reading from the start tells.
+fn last_row_before(
+    input: &InputFile,
+    cut: u64,
+    encoding: &'static Encoding,
+    framing: &Arc<dyn Framing>,
+) -> io::Result<(u64, u64)> {
+    let bytes = Box::new(input.open()?.take(cut).chain(MoreToCome));
+    let window = Box::new(Buffered::new(Stream::growing(Text { bytes, encoding })));
+    let mut cutter =
+        Cutter::new(window, Arc::clone(framing), CHUNK_SIZE, 1).with_samples(Samples::default());
+    let (mut feed, mut start) = (Feed::default(), (0, 1));
+    loop {
+        feed = Feed { bytes: feed.bytes, ..Feed::default() };
+        cutter.fill(&mut feed, BatchWait::NONE)?;
+        if feed.is_empty() {
+            return Ok(start);
+        }
+        start = (cutter.samples().offset, cutter.next_line());
     }
+}
+
+/// Keeps the cutter from taking the cut for the end of a row.
+struct MoreToCome;
+
+impl Read for MoreToCome {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(io::ErrorKind::WouldBlock.into())
+    }
+}
+
+/// The first offset after `cut` at which a record surely starts, or else `len`.
+fn next_unit(mut file: &File, cut: u64, len: u64) -> io::Result<u64> {
     file.seek(SeekFrom::Start(cut))?;
     let mut result = Ok(());
     let bytes = BufReader::new(file.take(len - cut))

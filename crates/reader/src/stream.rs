@@ -1,21 +1,25 @@
-//! The text of one input.
-//!
-//! Files are read and not mapped: into a buffer that is still in the cache that is as fast, and a
-//! file that shrinks is then an error and not a signal.
+//! The text of one input, as it is read.
 
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::thread;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use encoding_rs::Encoding;
 
-use crate::decode::{Text, decode};
-use crate::{Input, Part, Progress};
+use crate::decode::{Text, decode, plain_encoding};
+use crate::unpack::MidMember;
+use crate::{InputFile, Progress};
 
 pub enum Stream {
     Finished(Text),
+    /// A file that may have more later. At its end, reading it would block.
+    Growing {
+        text: Text,
+        is_cut_off: bool,
+    },
     /// A pipe or a terminal. A thread of its own reads it, so that waiting can have a limit.
     Live {
         pieces: Receiver<io::Result<Piece>>,
@@ -29,16 +33,22 @@ pub struct Piece {
 }
 
 impl Stream {
+    pub fn growing(text: Text) -> Stream {
+        Stream::Growing { text, is_cut_off: false }
+    }
+
     pub fn open(
-        input: &Input,
+        input: &InputFile,
         encoding: &'static Encoding,
-        progress: Progress,
+        progress: &Progress,
     ) -> io::Result<Stream> {
-        if let Input::Part(Part { bytes, encoding, .. }) = input {
-            let (mut file, due) = (input.open()?, bytes.end - bytes.start);
-            file.seek(SeekFrom::Start(bytes.start))?;
-            let bytes = Box::new(Watched { file, due, progress }.take(due));
-            return Ok(Stream::Finished(Text { bytes, encoding }));
+        let progress = progress.clone();
+        if let InputFile::Memory { bytes, .. } = input {
+            progress.add(bytes.len());
+            return decode(Box::new(Cursor::new(bytes.clone())), encoding).map(Stream::Finished);
+        }
+        if let InputFile::Part(part) = input {
+            return open_part(input.open()?, &part.bytes, encoding, progress).map(Stream::Finished);
         }
         if let Some(size) = input.size() {
             let mut file = input.open()?;
@@ -58,7 +68,7 @@ impl Stream {
 
     pub fn encoding(&self) -> &'static Encoding {
         match self {
-            Stream::Finished(text) => text.encoding,
+            Stream::Finished(text) | Stream::Growing { text, .. } => text.encoding,
             Stream::Live { current, .. } => current.encoding,
         }
     }
@@ -67,6 +77,13 @@ impl Stream {
     pub fn read(&mut self, buffer: &mut [u8], wait: Duration) -> io::Result<Option<usize>> {
         match self {
             Stream::Finished(text) => text.bytes.read(buffer).map(Some),
+            Stream::Growing { text, is_cut_off } => match text.bytes.read(buffer) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    *is_cut_off = error.get_ref().is_some_and(|it| it.is::<MidMember>());
+                    Ok(None)
+                }
+                other => other.map(Some),
+            },
             Stream::Live { pieces, current } => loop {
                 if let len @ 1.. = current.bytes.read(buffer)? {
                     return Ok(Some(len));
@@ -81,8 +98,34 @@ impl Stream {
     }
 }
 
+/// The `range` is of the file's text.
+fn open_part(
+    mut file: File,
+    range: &Range<u64>,
+    declared: &'static Encoding,
+    progress: Progress,
+) -> io::Result<Text> {
+    let len = range.end - range.start;
+    if let Some(encoding) = plain_encoding(&file, declared)? {
+        file.seek(SeekFrom::Start(range.start))?;
+        return Ok(Text {
+            bytes: Box::new(Watched { file, due: len, progress }.take(len)),
+            encoding,
+        });
+    }
+    file.rewind()?;
+    let due = file.metadata()?.len();
+    let Text { mut bytes, encoding } = decode(Box::new(Watched { file, due, progress }), declared)?;
+    io::copy(&mut bytes.by_ref().take(range.start), &mut io::sink())?;
+    Ok(Text { bytes: Box::new(bytes.take(len)), encoding })
+}
+
+pub fn shrank() -> io::Error {
+    io::Error::other("it shrank while it was being read; run on a copy")
+}
+
 fn pump(
-    input: &Input,
+    input: &InputFile,
     encoding: &'static Encoding,
     progress: Progress,
     pieces: &Sender<io::Result<Piece>>,
@@ -110,7 +153,7 @@ impl Read for Watched {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let len = self.file.read(buffer)?;
         if len == 0 && self.due > 0 && !buffer.is_empty() {
-            return Err(io::Error::other("it shrank while it was being read; run on a copy"));
+            return Err(shrank());
         }
         self.due = self.due.saturating_sub(len as u64);
         self.progress.add(len);

@@ -46,6 +46,11 @@ impl Packing {
     }
 }
 
+/// A file that grows has nothing more for now, and its last member has not ended.
+#[derive(Debug, thiserror::Error)]
+#[error("its compressed data has not ended")]
+pub struct MidMember;
+
 type Packed = BufReader<Bytes>;
 
 /// Reads one member, and then nothing until it is told to go on.
@@ -125,9 +130,12 @@ impl<M: Member> Read for Members<M> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Members(format, member) = self;
         loop {
-            let len = member.read(buffer).map_err(|error| match error.raw_os_error() {
-                Some(_) => error,
-                None => {
+            let len = member.read(buffer).map_err(|error| {
+                if error.kind() == io::ErrorKind::WouldBlock {
+                    io::Error::new(io::ErrorKind::WouldBlock, MidMember)
+                } else if error.raw_os_error().is_some() {
+                    error
+                } else {
                     io::Error::other(format!("its {format} data is damaged or cut off: {error}"))
                 }
             })?;

@@ -31,7 +31,7 @@ impl fmt::Display for Place {
 }
 
 /// The three things of lowest rank among those offered, in whatever order they come.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Earliest<T> {
     ranks: [u64; 3],
     kept: Vec<(u64, T)>,
@@ -88,4 +88,22 @@ pub fn bounded(value: Value<'_>) -> Json {
 /// `json` for serde_json to write with the spelling that it has.
 pub fn raw_json(json: &Json) -> &RawValue {
     serde_json::from_str(json.value().json()).expect("a value is JSON")
+}
+
+/// For `#[serde(with)]`: stores the value of an example as its text, which keeps its spelling.
+pub mod as_text {
+    use sareplay_core::Json;
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    /// Writes it.
+    pub fn serialize<S: Serializer>(json: &Option<Json>, to: S) -> Result<S::Ok, S::Error> {
+        json.as_ref().map(|json| json.value().json()).serialize(to)
+    }
+
+    /// Reads it.
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Json>, D::Error> {
+        let text = Option::<String>::deserialize(from)?;
+        text.map(|text| Json::parse(&text).map_err(D::Error::custom)).transpose()
+    }
 }

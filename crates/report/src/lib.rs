@@ -4,4 +4,4 @@ mod examples;
 pub mod html;
 pub mod terminal;
 
-pub use examples::{Earliest, MAX_EXAMPLE_LEN, Place, bounded, raw_json};
+pub use examples::{Earliest, MAX_EXAMPLE_LEN, Place, as_text, bounded, raw_json};

@@ -71,21 +71,45 @@
 //! ```
 
 mod cli;
+mod installed;
 
 pub use sareplay_core::{
-    Batch, Clock, Error, Fatal, FromJson, Json, Kind, Origin, Path, Processor, Record, Request,
-    Result, ToJson, Value, ValueError,
+    Batch, Clock, Counts, Error, Fatal, FromJson, Json, Kind, Origin, Path, Processor, Record,
+    Request, Result, StageCounts, ToJson, Value, ValueError,
+};
+pub use sareplay_engine::{
+    Chain, CheckpointProblem, Conflict, Error as ErrorKind, OnError, Position, SettingsError, Stage,
+};
+pub use sareplay_plan::{
+    Baseline, Changes, Checkpoint, Delivered, Input, Job, Outcome, Output, Projects, Rejected,
+    RejectsTo, Replay, ReplayError, Sending, StageOutcome, Trial,
 };
 pub use sareplay_processors::{Registry, Settings};
+pub use sareplay_reader::{Mapping, Shard};
+pub use sareplay_sensors::Limits;
+
+/// What [`Outcome::changes`] holds.
+pub mod changes {
+    pub use sareplay_core::ChangeKind;
+    pub use sareplay_diff::{Example, Group, Records, Refusal, Report, Share};
+    pub use sareplay_report::Place;
+}
+
+/// What [`Outcome::findings`] holds.
+pub mod findings {
+    pub use sareplay_check::{Example, Finding, Records, Report};
+    pub use sareplay_sensors::{Effect, Rule};
+}
 
 /// What the `chain`, given as the text of its file, makes of the lines of `input`. A reject is an
 /// error. It is meant for tests and examples.
 pub fn replay_text(registry: &Registry, chain: &str, input: &str) -> Result<String> {
     let chain = registry.parse_chain(chain, "chain".as_ref())?;
-    let replayed = sareplay_golden::in_memory(&chain, input.as_bytes())?;
-    replayed
-        .first_reject
-        .map_or_else(|| Ok(String::from_utf8(replayed.output)?), |why| Err(why.into()))
+    let outcome = Replay::from(Input::text(input)).chain(chain).to(Output::memory()).run()?;
+    match outcome.rejects.first() {
+        Some(reject) => Err(reject.to_string().into()),
+        None => Ok(outcome.records.into_iter().map(|record| record + "\n").collect()),
+    }
 }
 
 /// Runs the golden cases under `folder`, as `sareplay test` does, from a `#[test]`.

@@ -9,9 +9,9 @@ use proptest::test_runner::RngSeed;
 use sareplay::{Batch, Processor, Record, Registry, Result};
 use sareplay_core::Counts;
 use sareplay_diff::{Ledger, Lens};
-use sareplay_engine::{Options, replay};
-use sareplay_reader::{Input, Reader};
-use sareplay_writer::{Records, Rejects, Target};
+use sareplay_engine::{Options, Sinks, replay};
+use sareplay_reader::{InputFile, Mapping, Reader};
+use sareplay_writer::{Records, Rejects, RejectsFile, Target};
 
 #[derive(Clone)]
 struct Each<F>(F);
@@ -87,28 +87,29 @@ struct Way {
     threads: usize,
     chunk_size: usize,
     limit: Option<u64>,
+    mapping: Mapping,
 }
 
-const USUAL: Way = Way { threads: 2, chunk_size: 1 << 16, limit: None };
+const USUAL: Way = Way { threads: 2, chunk_size: 1 << 16, limit: None, mapping: Mapping::Never };
 
 fn run_with(registry: &Registry, stages: &str, input: &[u8], way: Way) -> Result<Outcome, String> {
     let folder = tempfile::tempdir().unwrap();
     let [log, output, rejects] = ["log", "output", "rejects"].map(|name| folder.path().join(name));
     std::fs::write(&log, input).unwrap();
     let chain = registry.parse_chain(&format!("stage = [{stages}]"), Path::new("")).unwrap();
-    let mut reader = Reader::new(vec![Input::File(log)]).chunk_size(way.chunk_size);
-    let mut records = Records::open(Target::new(&output)).unwrap();
-    let mut refused = Rejects::new(Target::new(&rejects), &chain);
-    let mut ledger =
-        Ledger::new(Lens { stages: chain.names(), ..Lens::default() }, std::io::sink());
+    let mut reader =
+        Reader::new(vec![InputFile::File(log)]).chunk_size(way.chunk_size).mapping(way.mapping);
+    let mut records = Records::new(Target::new(&output), None).unwrap();
+    let mut refused = Rejects::new(RejectsFile::new(Target::new(&rejects)), &chain, None).unwrap();
+    let mut ledger = Ledger::new(Lens::of(&chain), std::io::sink());
     let threads = NonZero::new(way.threads).unwrap();
     let options = Options { threads, limit: way.limit, ..Options::default() };
     let local = |text: String| text.replace(&format!("{}/", folder.path().display()), "");
-    let summary =
-        replay(&mut reader, &chain, ((&mut records, &mut refused), &mut ledger), &options)
-            .map_err(|error| local(error.to_string()))?;
-    records.seal().unwrap().finish().unwrap();
-    refused.finish(false).unwrap();
+    let mut sinks =
+        Sinks::default().with("", &mut records).with("", &mut refused).with("", &mut ledger);
+    let summary = replay(&mut reader, &chain, &mut sinks, &options, None)
+        .map_err(|error| local(error.to_string()))?;
+    sinks.seal().and_then(|()| sinks.publish()).unwrap();
     let [output, rejects] =
         [output, rejects].map(|path| local(std::fs::read_to_string(path).unwrap_or_default()));
     let report = local(ledger.finish().to_json());
@@ -244,7 +245,7 @@ proptest! {
                 gzip
             }
         };
-        let actual = run_with(&registry(), &stages(batch_size), &stored, Way { threads, chunk_size, limit });
+        let actual = run_with(&registry(), &stages(batch_size), &stored, Way { threads, chunk_size, limit, mapping: if chunk_size % 2 == 0 { Mapping::Always } else { Mapping::Never } });
         prop_assert_eq!(actual.as_ref(), Ok(&expected));
         let Counts { read, added, written, dropped, rejected } = expected.counts;
         prop_assert_eq!(read + added, written + dropped + rejected);

@@ -60,10 +60,10 @@ pub fn translate(
         return Ok(());
     }
     let is_utf8 = feed.encoding == encoding_rs::UTF_8;
-    if is_utf8 && let Ok(text) = simdutf8::basic::from_utf8(&feed.bytes) {
+    if is_utf8 && let Ok(text) = simdutf8::basic::from_utf8(feed.text()) {
         return mapper.map(Batch { feed, text, transcoded: None, reading, out });
     }
-    let transcoded = Transcoded::new(&feed.bytes, feed.encoding);
+    let transcoded = Transcoded::new(feed.text(), feed.encoding);
     mapper.map(Batch {
         feed,
         text: &transcoded.text,
@@ -71,7 +71,7 @@ pub fn translate(
         reading,
         out,
     })?;
-    feed.bytes.splice(..0, transcoded.text.into_bytes());
+    feed.text_mut().splice(..0, transcoded.text.into_bytes());
     Ok(())
 }
 

@@ -4,10 +4,10 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
-use sareplay_core::reject::{self, Held};
+use sareplay_core::reject::{self, Held, Rejected};
 use sareplay_core::{Feed, Heading};
-use sareplay_engine::{Error, Patience, Source};
-use sareplay_reader::{Input, Progress, Reader};
+use sareplay_engine::{BatchWait, Error, Source};
+use sareplay_reader::{InputFile, Mapping, Progress, Reader, Shard};
 
 use super::{CHUNK_SIZE, Format};
 
@@ -15,7 +15,7 @@ use super::{CHUNK_SIZE, Format};
 #[derive(Clone)]
 pub struct Sheet {
     /// Where it is.
-    pub input: Input,
+    pub input: InputFile,
     /// Its encoding, unless it has a byte-order mark.
     pub encoding: &'static Encoding,
     /// What its rejects carry.
@@ -30,21 +30,41 @@ pub struct Files {
     progress: Progress,
     /// How many bytes are read at a time.
     pub chunk_size: usize,
+    /// Which files are mapped.
+    pub mapping: Mapping,
 }
 
 impl Files {
     /// Nothing is opened yet.
     pub fn new(sheets: Vec<Sheet>, format: Arc<dyn Format>, progress: &Progress) -> Files {
         let (sheets, progress) = (sheets.into_iter(), progress.clone());
-        Files { sheets, current: None, format, progress, chunk_size: CHUNK_SIZE }
+        Files {
+            sheets,
+            current: None,
+            format,
+            progress,
+            chunk_size: CHUNK_SIZE,
+            mapping: Mapping::default(),
+        }
+    }
+
+    /// Reads only the rows of this `shard`.
+    pub fn keep_to(&mut self, shard: Shard) -> Result<(), Error> {
+        let sheets = Vec::from_iter(&mut self.sheets);
+        let inputs = Vec::from_iter(sheets.iter().map(|sheet| (&sheet.input, sheet.encoding)));
+        let parts = shard.of(&inputs, Some(&(Arc::clone(&self.format) as _)))?;
+        let own = sheets.into_iter().zip(parts);
+        let own = own.filter_map(|(sheet, part)| Some(Sheet { input: part?, ..sheet }));
+        self.sheets = Vec::from_iter(own).into_iter();
+        Ok(())
     }
 }
 
 impl Source for Files {
-    fn fill(&mut self, feed: &mut Feed, patience: Patience) -> Result<bool, Error> {
+    fn fill(&mut self, feed: &mut Feed, wait: BatchWait) -> Result<bool, Error> {
         loop {
             if let Some((reader, heading)) = &mut self.current
-                && reader.fill(feed, patience)?
+                && reader.fill(feed, wait)?
             {
                 feed.heading.clone_from(heading);
                 return Ok(true);
@@ -56,7 +76,8 @@ impl Source for Files {
                 .encoding(encoding)
                 .framing(Arc::clone(&self.format) as _)
                 .chunk_size(self.chunk_size)
-                .with_progress(self.progress.clone());
+                .mapping(self.mapping)
+                .progress(&self.progress);
             self.current = Some((reader, heading));
         }
     }
@@ -65,7 +86,7 @@ impl Source for Files {
 /// If `input` is a rejects file, its rows: one sheet for each run of them with the same heading.
 /// Those that were kept as bytes are taken to be in `encoding`.
 pub fn unpack_rejects(
-    input: &Input,
+    input: &InputFile,
     encoding: &'static Encoding,
 ) -> Result<Option<Vec<Sheet>>, Error> {
     let failed = |cause| Error::read(input, cause);
@@ -87,12 +108,12 @@ pub fn unpack_rejects(
 
     let mut sheets = Vec::new();
     while let Some(next) = rejects.peek() {
-        let heading = next.as_ref().map(|(_, heading)| heading.clone()).unwrap_or_default();
+        let heading = next.as_ref().map(|it| it.heading.clone()).unwrap_or_default();
         let is_alike =
-            |next: &io::Result<(Held, Heading)>| !next.as_ref().is_ok_and(|it| it.1 != heading);
-        let input = Input::copy(input, |out| {
+            |next: &io::Result<Rejected>| !next.as_ref().is_ok_and(|it| it.heading != heading);
+        let input = InputFile::copy(input, |out| {
             while let Some(next) = rejects.next_if(is_alike) {
-                match next?.0 {
+                match next?.held {
                     Held::Text(text) => out.write_all(text.as_bytes())?,
                     Held::Bytes(bytes) => {
                         let text =

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use sareplay_core::Feed;
-use sareplay_engine::{Concurrency, Error, Patience, Source, Translator};
+use sareplay_engine::{BatchWait, Concurrency, Error, Source, Translator};
 use sareplay_reader::Framing;
 
 use crate::batch::{self, Batch, Skip};
@@ -92,8 +92,8 @@ pub struct Rows {
 }
 
 impl Source for Rows {
-    fn fill(&mut self, feed: &mut Feed, patience: Patience) -> Result<bool, Error> {
-        self.bytes.fill(feed, patience)
+    fn fill(&mut self, feed: &mut Feed, wait: BatchWait) -> Result<bool, Error> {
+        self.bytes.fill(feed, wait)
     }
 
     fn translator(&self) -> Option<Translator> {

@@ -1,4 +1,4 @@
-use std::fs::{self, File, OpenOptions};
+use std::fs::{File, OpenOptions};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use tempfile::TempPath;
 
 use crate::append_lock::AppendLock;
 use crate::bulk::Bulk;
-use crate::{Target, Unsynced, behind_links, partial, sync_name};
+use crate::{Target, Unsynced, behind_links, partial, private, sync_name};
 
 /// An open [`Target`]. A file is written under a hidden name beside it and appears at
 /// the end; if that is never reached, the old file stays as it was.
@@ -36,15 +36,11 @@ impl Destination {
     /// Opens `target`. A file that is replaced keeps its permissions, and is not lost until the
     /// new one is on the disk.
     pub fn open(target: Target) -> Result<Destination, Error> {
-        Destination::open_with(target, false)
+        Destination::open_as(target, false)
     }
 
-    /// Opens `target` for its owner's eyes only.
-    pub(crate) fn open_private(target: Target) -> Result<Destination, Error> {
-        Destination::open_with(target, true)
-    }
-
-    fn open_with(target: Target, is_private: bool) -> Result<Destination, Error> {
+    /// The same, for its owner's eyes only if it `is_private`.
+    pub fn open_as(target: Target, is_private: bool) -> Result<Destination, Error> {
         let opened = match &target {
             Target::Stdout => Handle::stdout()
                 .and_then(|stdout| stdout.as_file().try_clone())
@@ -53,7 +49,8 @@ impl Destination {
                 OpenOptions::new().append(true).open(path).map(|file| (file, None))
             }
             Target::Appended(path) => {
-                options(is_private).append(true).create(true).open(path).map(|file| (file, None))
+                let mut options = if is_private { private() } else { OpenOptions::new() };
+                options.append(true).create(true).open(path).map(|file| (file, None))
             }
             Target::File(path) => start_replacing(path, is_private),
         };
@@ -66,11 +63,6 @@ impl Destination {
         if let Some(pending) = &mut self.pending {
             pending.is_durable = true;
         }
-    }
-
-    /// Whether it will be on the disk before it appears.
-    pub fn is_durable(&self) -> bool {
-        self.pending.as_ref().is_some_and(|pending| pending.is_durable)
     }
 
     /// Notes in `unsynced` each time that a file is written.
@@ -98,7 +90,8 @@ impl Destination {
         Ok(self)
     }
 
-    pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+    /// Writes more `bytes`.
+    pub fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
         self.write_with(|out| out.write_all(bytes))
     }
 
@@ -107,15 +100,38 @@ impl Destination {
         &mut self,
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<(), Error> {
-        let is_appended = matches!(self.target, Target::Appended(_));
-        if is_appended && self.has_moved() {
-            self.reopen()?;
-        }
         let written = match &mut self.pending {
             Some(pending) => write(&mut pending.bulk.to(&self.file)),
-            None if is_appended => append(&self.file, write),
+            None if matches!(self.target, Target::Appended(_)) => {
+                return self.append_with(|mut file, _| write(&mut file));
+            }
             None => write(&mut &*self.file),
         };
+        self.note_write(written)
+    }
+
+    /// Adds all that `write` writes, or nothing. It is given the file and where that ends.
+    pub(crate) fn append_with(
+        &mut self,
+        write: impl FnOnce(&File, u64) -> io::Result<()>,
+    ) -> Result<(), Error> {
+        if self.has_moved() {
+            self.reopen()?;
+        }
+        // A file system without locks is written all the same.
+        let lock = AppendLock::take(&self.file);
+        let written = (&*self.file).seek(SeekFrom::End(0)).and_then(|end| {
+            write(&self.file, end).inspect_err(|_| {
+                if lock.is_ok() {
+                    // The write's own error is the one to report.
+                    let _ = self.file.set_len(end);
+                }
+            })
+        });
+        self.note_write(written)
+    }
+
+    fn note_write(&self, written: io::Result<()>) -> Result<(), Error> {
         if let Some(unsynced) = &self.unsynced {
             unsynced.add(&self.file);
         }
@@ -130,12 +146,8 @@ impl Destination {
 
     fn reopen(&mut self) -> Result<(), Error> {
         let unsynced = self.unsynced.take();
-        *self = Destination::open_with(self.target.clone(), self.is_private)?;
+        *self = Destination::open_as(self.target.clone(), self.is_private)?;
         unsynced.map_or(Ok(()), |unsynced| self.note_in(&unsynced))
-    }
-
-    pub(crate) fn target(&self) -> &Target {
-        &self.target
     }
 
     /// Does all that can fail before a file appears. Nothing more may be written until it has.
@@ -174,36 +186,10 @@ impl Destination {
     }
 }
 
-/// Adds all that `write` writes, or nothing.
-fn append(mut file: &File, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    // A file system without locks is written all the same.
-    let lock = AppendLock::take(file);
-    let start = file.seek(SeekFrom::End(0))?;
-    let written = write(&mut file);
-    if written.is_err() && lock.is_ok() {
-        // The write's own error is the one to report.
-        let _ = file.set_len(start);
-    }
-    written
-}
-
-fn options(is_private: bool) -> OpenOptions {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    if is_private {
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    }
-    options
-}
-
 fn start_replacing(path: &Path, is_private: bool) -> io::Result<(File, Option<Pending>)> {
     let path = behind_links(path)?;
-    let old = fs::metadata(&path).ok();
-    let (file, hidden) = partial::create(&path, &options(is_private || old.is_some()))?;
-    if let Some(old) = old.as_ref().filter(|_| !is_private) {
-        file.set_permissions(old.permissions())?;
-    }
-    let is_durable = old.is_some();
+    let (file, hidden) = partial::create_like(&path, is_private, |it| partial::create(&path, it))?;
+    let is_durable = path.exists();
     let bulk = Bulk::new(is_durable);
     Ok((file, Some(Pending { hidden, path, bulk, is_durable, is_sealed: false })))
 }

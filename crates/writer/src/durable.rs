@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// Renames a file that has been synced, and puts its new name on the disk.
-pub fn rename_durably(old: &Path, new: &Path) -> io::Result<()> {
+pub(crate) fn rename_durably(old: &Path, new: &Path) -> io::Result<()> {
     fs::rename(old, new)?;
     sync_name(new)
 }

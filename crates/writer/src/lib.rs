@@ -1,4 +1,4 @@
-//! The sinks of a run: its records, to a file or a server, and its rejects.
+//! The sinks that write: a run's records, to a file or a server, and its rejects.
 //! No result is left half-written.
 
 mod append_lock;
@@ -6,17 +6,24 @@ mod bulk;
 mod compression;
 mod destination;
 mod durable;
+mod file;
 mod http;
+mod journal;
 mod partial;
 mod records;
 mod rejects;
+mod taken;
 mod target;
 mod throttle;
 
 pub use destination::Destination;
-pub use durable::{Unsynced, rename_durably, sync_name};
-pub use http::{Address, Console, Delivery, Endpoint, Naming, Receipts, Transport};
+use durable::rename_durably;
+pub use durable::{Unsynced, sync_name};
+pub use file::{Extent, FileState, Keeping};
+pub use http::{Address, Console, Delivery, Endpoint, Naming, Transport};
+use partial::private;
 pub use records::Records;
-pub use rejects::Rejects;
+pub use rejects::{Rejects, RejectsFile};
+pub use taken::Taken;
 pub use target::{Target, behind_links};
 pub use throttle::{Rate, Throttle};

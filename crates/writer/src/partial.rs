@@ -25,6 +25,30 @@ pub fn create(path: &Path, options: &OpenOptions) -> io::Result<(File, TempPath)
     Ok(made.into_parts())
 }
 
+/// Options for a file that only its owner can read.
+pub(crate) fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+/// Has `create` make the file that will replace `path`. It gets the permissions of that one, unless
+/// it `is_private`, and is never open to more people on the way.
+pub(crate) fn create_like<T>(
+    path: &Path,
+    is_private: bool,
+    create: impl FnOnce(&OpenOptions) -> io::Result<(File, T)>,
+) -> io::Result<(File, T)> {
+    let old = fs::metadata(path).ok();
+    let (file, name) =
+        create(&if is_private || old.is_some() { private() } else { OpenOptions::new() })?;
+    if let Some(old) = old.filter(|_| !is_private) {
+        file.set_permissions(old.permissions())?;
+    }
+    Ok((file, name))
+}
+
 fn create_locked(path: &Path, options: &OpenOptions) -> io::Result<File> {
     let file = options.clone().write(true).create_new(true).open(path)?;
     // Where there are no locks, nobody removes it either.

@@ -3,18 +3,23 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use sareplay_core::{Chunk, Clock};
-use sareplay_engine::{Error, Preparer, Sink};
+use sareplay_engine::{Error, Preparer, Sink, State};
 
 use crate::compression::{Compression, Compressor};
-use crate::{Destination, Target, Unsynced};
+use crate::file::SinkFile;
+use crate::{Keeping, Taken, Target, Unsynced};
 
 /// Writes records one a line, compressed if the file's name ends in `.gz` or `.zst`.
 pub struct Records {
-    destination: Destination,
+    file: SinkFile,
     compression: Option<Compression>,
+    is_open: bool,
     is_empty: bool,
+    /// Whether the file ends in the middle of a line, which the first record must not join.
+    owes_newline: bool,
     /// The prefix of a file that is named for the day.
     daily: Option<(PathBuf, Clock)>,
+    taken: Taken,
 }
 
 /// The output of one chunk.
@@ -33,21 +38,26 @@ impl Spliced {
 }
 
 impl Records {
-    /// Opens `target`.
-    pub fn open(target: Target) -> Result<Records, Error> {
-        let compression = target.path().and_then(Compression::of);
-        let is_mid_line = matches!(&target, Target::Appended(path) if ends_mid_line(path));
-        let is_empty = !matches!(&target, Target::Appended(path) if path.metadata().is_ok_and(|it| it.len() > 0));
-        let mut destination = Destination::open(target)?;
-        if is_mid_line && compression.is_none() {
-            destination.write(b"\n")?;
-        }
-        Ok(Records { destination, compression, is_empty, daily: None })
+    /// Nothing is opened yet.
+    pub fn new(target: Target, keeping: Option<Keeping>) -> Result<Records, Error> {
+        Ok(Records {
+            compression: target.path().and_then(Compression::of),
+            file: SinkFile::new(target, false, keeping)?,
+            is_open: false,
+            is_empty: true,
+            owes_newline: false,
+            daily: None,
+            taken: Taken::default(),
+        })
     }
 
     /// Appends to `PREFIX.yyyy-MM-dd`, by the date at each write.
-    pub fn daily(prefix: PathBuf, clock: Clock) -> Result<Records, Error> {
-        let today = Records::open(Records::of_today(&prefix, &clock))?;
+    pub fn daily(
+        prefix: PathBuf,
+        clock: Clock,
+        keeping: Option<Keeping>,
+    ) -> Result<Records, Error> {
+        let today = Records::new(Records::of_today(&prefix, &clock), keeping)?;
         Ok(Records { daily: Some((prefix, clock)), ..today })
     }
 
@@ -59,25 +69,51 @@ impl Records {
     }
 
     /// Notes in `unsynced` each time that the file is written.
-    pub fn note_in(&mut self, unsynced: &Unsynced) -> Result<(), Error> {
-        self.destination.note_in(unsynced)
+    pub fn note_in(&mut self, unsynced: &Unsynced) {
+        self.file.note_in(unsynced);
     }
 
-    /// Ends the file, so that only [`Destination::finish`] is left.
-    pub fn seal(mut self) -> Result<Destination, Error> {
-        // A file of no bytes is not an archive of no bytes.
-        if let Some(how) = self.compression.filter(|_| self.is_empty) {
-            let mut nothing = Spliced::default();
-            nothing.compress(how)?;
-            self.destination.write(&nothing.compressed)?;
+    /// Where the records go now.
+    pub fn target(&self) -> &Target {
+        self.file.target()
+    }
+
+    /// What the file has gained, if it is appended to.
+    pub fn taken(&self) -> Option<&Taken> {
+        matches!(self.file.target(), Target::Appended(_)).then_some(&self.taken)
+    }
+
+    /// Opens the file now, so that a wrong name does not waste the run.
+    pub fn open(&mut self) -> Result<(), Error> {
+        if std::mem::replace(&mut self.is_open, true) {
+            return Ok(());
         }
-        self.destination.seal()?;
-        Ok(self.destination)
+        let target = self.file.target();
+        let is_mid_line = matches!(target, Target::Appended(path) if ends_mid_line(path));
+        self.is_empty = !self.file.has_content();
+        self.file.open()?;
+        self.owes_newline = is_mid_line && self.compression.is_none();
+        Ok(())
+    }
+
+    /// Says whether it has gone on to the file of a new day.
+    fn turn_day(&mut self) -> Result<bool, Error> {
+        let Some((prefix, clock)) = &self.daily else { return Ok(false) };
+        let today = Records::of_today(prefix, clock);
+        if today == *self.file.target() {
+            return Ok(false);
+        }
+        (self.file, self.is_open) = (self.file.moved_to(today)?, false);
+        self.open().map(|()| true)
     }
 }
 
 impl Sink for Records {
     type Part = Spliced;
+
+    fn restore(&mut self, state: &[u8]) -> Result<(), Error> {
+        self.file.restore(state)
+    }
 
     fn preparer(&self) -> Preparer<Spliced> {
         let compression = self.compression;
@@ -89,20 +125,51 @@ impl Sink for Records {
         })
     }
 
-    fn commit(&mut self, _: &Chunk, part: &mut Spliced) -> Result<(), Error> {
-        if let Some((prefix, clock)) = &self.daily
-            && Records::of_today(prefix, clock) != *self.destination.target()
-        {
-            *self = Records::daily(prefix.clone(), clock.clone())?;
+    fn commit(&mut self, chunk: &Chunk, part: &mut Spliced) -> Result<(), Error> {
+        self.open()?;
+        // A checkpoint knows one file, so with one the day turns only as that is stored.
+        if !self.file.has_checkpoint() {
+            self.turn_day()?;
         }
         if part.text.is_empty() {
-            return Ok(());
+            self.file.idle()?;
+        } else {
+            let bytes = if self.compression.is_some() { &part.compressed } else { &part.text };
+            let newline = if std::mem::take(&mut self.owes_newline) { "\n" } else { "" };
+            self.file.write_with(|out| {
+                out.write_all(newline.as_bytes())?;
+                out.write_all(bytes)
+            })?;
+            self.is_empty = false;
         }
-        self.is_empty = false;
-        self.destination.write(match self.compression {
-            Some(_) => &part.compressed,
-            None => &part.text,
-        })
+        if self.taken().is_some() {
+            self.taken.add(chunk);
+        }
+        Ok(())
+    }
+
+    fn save(&mut self) -> Result<State, Error> {
+        let state = self.file.save()?;
+        if self.turn_day()? { self.file.save() } else { Ok(state) }
+    }
+
+    fn stored(&mut self) -> Result<(), Error> {
+        self.file.stored()
+    }
+
+    fn seal(&mut self) -> Result<(), Error> {
+        self.open()?;
+        // A file of no bytes is not an archive of no bytes.
+        if let Some(how) = self.compression.filter(|_| self.is_empty) {
+            let mut nothing = Spliced::default();
+            nothing.compress(how)?;
+            self.file.write_with(|out| out.write_all(&nothing.compressed))?;
+        }
+        self.file.seal(false)
+    }
+
+    fn publish(&mut self) -> Result<(), Error> {
+        self.file.publish()
     }
 }
 

@@ -4,115 +4,90 @@ use std::path::{Path, PathBuf};
 
 use sareplay_core::Chunk;
 use sareplay_core::reject::{self, Reject};
-use sareplay_engine::{Chain, Error, Sink};
+use sareplay_engine::{Chain, Error, Sink, State};
 
-use crate::{Destination, Target, Unsynced};
+use crate::file::SinkFile;
+use crate::{Keeping, Target, Unsynced};
+
+/// Where and how rejects are written.
+#[derive(Clone)]
+pub struct RejectsFile {
+    /// The file.
+    pub target: Target,
+    /// Whether they appear as they happen. That is right when the records do too, since a run that
+    /// fails cannot take those back. Otherwise they appear when the run has finished.
+    pub is_immediate: bool,
+    /// Whether they must be on the disk before they appear.
+    pub is_durable: bool,
+    /// A folder to make for its owner alone, at the first reject.
+    pub private_folder: Option<PathBuf>,
+}
+
+impl RejectsFile {
+    /// A file that appears when the run has finished.
+    pub fn new(target: Target) -> RejectsFile {
+        RejectsFile { target, is_immediate: false, is_durable: false, private_folder: None }
+    }
+}
 
 /// Writes rejects to a file that is made at the first one, and that only its owner can read.
 pub struct Rejects {
-    target: Target,
+    file: SinkFile,
+    how: RejectsFile,
     stages: Vec<String>,
-    hides_data: bool,
-    is_immediate: bool,
-    /// A folder to make before the file.
-    folder: Option<PathBuf>,
-    unsynced: Option<Unsynced>,
-    destination: Option<Destination>,
-    first: Option<String>,
+    has_written: bool,
 }
 
 impl Rejects {
-    /// The rejects of `chain`. They appear, like an output file, when the run has finished.
-    pub fn new(target: Target, chain: &Chain) -> Rejects {
-        Rejects {
-            target,
-            stages: chain.names(),
-            hides_data: chain.has_mask(),
-            is_immediate: false,
-            folder: None,
-            unsynced: None,
-            destination: None,
-            first: None,
-        }
+    /// The rejects of `chain`.
+    pub fn new(
+        how: RejectsFile,
+        chain: &Chain,
+        keeping: Option<Keeping>,
+    ) -> Result<Rejects, Error> {
+        let is_appended = how.is_immediate && keeping.is_some();
+        let target = if is_appended { how.target.clone().appended() } else { how.target.clone() };
+        let file = SinkFile::new(target, true, keeping)?;
+        Ok(Rejects { file, how, stages: chain.names(), has_written: false })
     }
 
-    /// Makes rejects appear as they happen. That is right when the records do too, since a run
-    /// that fails cannot take those back.
-    pub fn immediate(self, is_immediate: bool) -> Rejects {
-        Rejects { is_immediate, ..self }
-    }
-
-    /// Makes `folder`, for its owner alone, at the first reject.
-    pub fn in_private(self, folder: Option<PathBuf>) -> Rejects {
-        Rejects { folder, ..self }
-    }
-
-    /// Writes to `target` and not where it was going to.
-    pub fn redirect(&mut self, target: Target) {
-        self.target = target;
+    /// Takes the rejects of another `chain` from here on.
+    pub fn set_chain(&mut self, chain: &Chain) {
+        self.stages = chain.names();
     }
 
     /// Notes in `unsynced` each time that the file is written.
     pub fn note_in(&mut self, unsynced: &Unsynced) {
-        self.unsynced = Some(unsynced.clone());
+        self.file.note_in(unsynced);
     }
 
     /// Writes `rejects`, if there are any.
     pub fn write(&mut self, rejects: &mut dyn Iterator<Item = Reject<'_>>) -> Result<(), Error> {
-        let Some(first) = rejects.next() else { return Ok(()) };
-        let destination = match self.destination.take() {
-            Some(destination) => destination,
-            None => {
-                self.first = Some(first.describe(self.hides_data));
-                self.open()?
-            }
-        };
-        let destination = self.destination.insert(destination);
-        destination.write_with(|file| {
+        let mut rejects = rejects.peekable();
+        if rejects.peek().is_none() {
+            return self.file.idle();
+        }
+        if let Some(folder) = self.how.private_folder.take() {
+            make_private(&folder).map_err(|cause| Error::write(folder.display(), cause))?;
+        }
+        self.has_written = true;
+        self.file.write_with(|file| {
             let mut out = BufWriter::with_capacity(64 << 10, file);
-            [first]
-                .into_iter()
-                .chain(rejects)
-                .try_for_each(|reject| reject.write(&self.stages, &mut out))?;
+            rejects.try_for_each(|reject| reject.write(&self.stages, &mut out))?;
             out.flush()
         })?;
-        if self.is_immediate { destination.finish() } else { Ok(()) }
-    }
-
-    fn open(&self) -> Result<Destination, Error> {
-        if let Some(folder) = &self.folder {
-            make_private(folder).map_err(|cause| Error::write(folder.display(), cause))?;
-        }
-        let mut destination = Destination::open_private(self.target.clone())?;
-        if let Some(unsynced) = &self.unsynced {
-            destination.note_in(unsynced)?;
-        }
-        Ok(destination)
+        if self.how.is_immediate { self.file.publish() } else { Ok(()) }
     }
 
     /// Where the rejects go.
     pub fn target(&self) -> &Target {
-        &self.target
-    }
-
-    /// The place and reason of the first reject, as they may be shown.
-    pub fn first(&self) -> Option<&str> {
-        self.first.as_deref()
-    }
-
-    /// Makes the file appear, if there is one. It is on the disk first if it `is_durable`.
-    pub fn finish(&mut self, is_durable: bool) -> Result<(), Error> {
-        let Some(destination) = &mut self.destination else { return Ok(()) };
-        if is_durable {
-            destination.make_durable();
-        }
-        destination.finish()
+        self.file.target()
     }
 
     /// If there was no reject, removes the file that an earlier run left.
     pub fn remove_stale(&self) -> Result<(), Error> {
-        match (&self.destination, &self.target) {
-            (None, Target::File(path)) => Rejects::remove(path),
+        match self.file.target() {
+            Target::File(path) if !self.has_written => Rejects::remove(path),
             _ => Ok(()),
         }
     }
@@ -131,8 +106,41 @@ impl Rejects {
 impl Sink for Rejects {
     type Part = ();
 
+    fn restore(&mut self, state: &[u8]) -> Result<(), Error> {
+        self.file.restore(state)?;
+        self.how.target = self.file.target().clone();
+        self.has_written = self.file.has_content();
+        match self.file.target() {
+            Target::Appended(path) if path.metadata().is_ok_and(|found| found.len() == 0) => {
+                fs::remove_file(path).map_err(|cause| Error::write(path.display(), cause))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn commit(&mut self, chunk: &Chunk, (): &mut ()) -> Result<(), Error> {
         self.write(&mut chunk.rejects())
+    }
+
+    fn save(&mut self) -> Result<State, Error> {
+        // This one was to be replaced, and is appended to only so that its lines appear at once.
+        if let (Target::File(path), Target::Appended(_)) = (&self.how.target, self.file.target()) {
+            Rejects::remove(path)?;
+            self.how.target = self.file.target().clone();
+        }
+        self.file.save()
+    }
+
+    fn stored(&mut self) -> Result<(), Error> {
+        self.file.stored()
+    }
+
+    fn seal(&mut self) -> Result<(), Error> {
+        self.file.seal(self.how.is_durable)
+    }
+
+    fn publish(&mut self) -> Result<(), Error> {
+        self.file.publish()
     }
 }
 

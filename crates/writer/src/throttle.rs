@@ -55,7 +55,7 @@ impl Sink for Throttle {
     fn commit(&mut self, chunk: &Chunk, (): &mut ()) -> Result<(), Error> {
         match chunk.counts().read {
             0 => Ok(()),
-            read => self.wait(read, chunk.feed().bytes.len() as u64),
+            read => self.wait(read, chunk.feed().text().len() as u64),
         }
     }
 }

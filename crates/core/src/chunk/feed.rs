@@ -1,9 +1,12 @@
 //! What a source hands over.
 
 use std::fs::File;
+use std::io;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
+use serde_json::value::RawValue;
 
 use crate::{Heading, Request};
 
@@ -11,6 +14,10 @@ use crate::{Heading, Request};
 pub struct Feed {
     /// Whole [units](crate::framing). Its old content is left for the source to overwrite.
     pub bytes: Vec<u8>,
+    /// In place of `bytes`, a part of a mapped file.
+    pub mapped: Option<Bytes>,
+    /// Set if the text comes from a mapped file, which someone may cut short while it is in use.
+    pub guard: Option<Guard>,
     /// The encoding of `bytes`, which must agree with ASCII.
     pub encoding: &'static Encoding,
     /// In place of `bytes`, one unit that is over [`MAX_RECORD_LEN`](crate::MAX_RECORD_LEN).
@@ -27,17 +34,55 @@ pub struct Feed {
     pub skipped_nuls: u64,
     /// The requests that brought the records, each with its first line, counted from the feed's.
     pub requests: Vec<(u32, Arc<Request>)>,
+    /// Whether the senders of its records wait to hear what became of them.
+    pub has_senders: bool,
     /// What the source could not read, each with a line of `bytes` that is left blank for it.
     pub unreadable: Vec<(u32, Unreadable)>,
     /// How to read the lines that hold records in another form.
     pub wrapper: Option<Wrapper>,
     /// What rows need beside them, if they are to be read again.
     pub heading: Option<Arc<Heading>>,
-    /// Set if a checkpoint follows the chunk: where the source then stands.
-    pub mark: Option<String>,
+    /// Where a source of growing files stands after this feed, as far as that has changed. `None`
+    /// takes a bookmark away.
+    pub bookmarks: Vec<(u64, Option<Bookmark>)>,
 }
 
+/// Fails if the text of a feed is no longer what its file had.
+pub type Guard = Arc<dyn Fn() -> io::Result<()> + Send + Sync>;
+
+/// How far one growing file has been read, in its source's own words.
+pub type Bookmark = Box<RawValue>;
+
 impl Feed {
+    /// The units, wherever they are held.
+    #[inline]
+    pub fn text(&self) -> &[u8] {
+        self.mapped.as_deref().unwrap_or(&self.bytes)
+    }
+
+    /// The same, to be changed.
+    pub fn text_mut(&mut self) -> &mut Vec<u8> {
+        if let Some(mapped) = self.mapped.take() {
+            mapped[..].clone_into(&mut self.bytes);
+        }
+        &mut self.bytes
+    }
+
+    /// Takes the units out.
+    pub fn take_text(&mut self) -> Bytes {
+        self.mapped.take().unwrap_or_else(|| std::mem::take(&mut self.bytes).into())
+    }
+
+    /// Fails if they are of a mapped file that has been cut short.
+    pub fn check_text(&self) -> io::Result<()> {
+        self.guard.as_ref().map_or(Ok(()), |guard| guard())
+    }
+
+    /// Whether it holds nothing at all.
+    pub fn is_empty(&self) -> bool {
+        self.text().is_empty() && self.oversized.is_none() && self.skipped_nuls == 0
+    }
+
     /// Whether its records are only being tried. Such a request has a chunk to itself.
     pub fn is_dry_run(&self) -> bool {
         self.requests.first().is_some_and(|(_, request)| request.is_dry_run)
@@ -48,6 +93,8 @@ impl Default for Feed {
     fn default() -> Feed {
         Feed {
             bytes: Vec::new(),
+            mapped: None,
+            guard: None,
             encoding: UTF_8,
             oversized: None,
             file: Arc::default(),
@@ -56,10 +103,11 @@ impl Default for Feed {
             lines: 0,
             skipped_nuls: 0,
             requests: Vec::new(),
+            has_senders: false,
             unreadable: Vec::new(),
             wrapper: None,
             heading: None,
-            mark: None,
+            bookmarks: Vec::new(),
         }
     }
 }
@@ -80,6 +128,8 @@ pub struct Wrapper {
     pub wraps: fn(&[u8]) -> bool,
     /// Reads one that is.
     pub unwrap: fn(&[u8]) -> Unwrapped,
+    /// Reads the JSON of a reject as if its request brought it again.
+    pub receive: fn(&[u8], Arc<Request>) -> Unwrapped,
 }
 
 /// What a wrapped line, or a request, holds.

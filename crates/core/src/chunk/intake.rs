@@ -17,12 +17,12 @@ struct Untidy;
 impl Chunk {
     /// Reads the records out of what the source put in. What cannot be read is rejected.
     pub fn parse(&mut self) {
-        let mut bytes = std::mem::take(&mut self.feed.bytes);
+        let mut bytes = self.feed.take_text();
         if let Some(spooled) = &self.feed.oversized {
             let Some(reject) = reject::read_long(spooled) else {
                 return self.refuse(0, Span::default(), OVERSIZED.to_owned(), None);
             };
-            (bytes, self.feed.oversized) = (reject, None);
+            (bytes, self.feed.oversized) = (reject.into(), None);
         } else if self.feed.encoding == UTF_8 {
             bytes = match self.document.load(bytes).map(|()| self.take_in(None)) {
                 Ok(Ok(())) => return,
@@ -35,7 +35,7 @@ impl Chunk {
         drop(bytes);
         self.feed.skipped_nuls += tidied.skipped_nuls;
         self.add_requests(std::mem::take(&mut tidied.requests));
-        let is_read = self.document.load(std::mem::take(&mut tidied.text)).is_ok()
+        let is_read = self.document.load(std::mem::take(&mut tidied.text).into()).is_ok()
             && self.take_in(Some(tidied)).is_ok();
         assert!(is_read, "tidied text is tidy");
     }
@@ -103,7 +103,7 @@ impl Chunk {
     }
 
     #[inline(always)]
-    fn admit(&mut self, line: u32, object: Container) {
+    pub(super) fn admit(&mut self, line: u32, object: Container) {
         let root = Node::indexed(&self.document, self.payload(object).unwrap_or(object));
         let input = self.inputs.len() as u32;
         self.rows.push(Row { version: Version::unedited(root), input, derived_by: None });

@@ -4,6 +4,7 @@ mod feed;
 mod fork;
 mod intake;
 mod limits;
+mod part;
 mod pass;
 mod tidy;
 mod trace;
@@ -17,8 +18,10 @@ use std::sync::LazyLock;
 
 use bumpalo::Bump;
 use sareplay_parser::{Document, Span};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
-pub use self::feed::{Feed, Unreadable, Unwrapped, Wrapper};
+pub use self::feed::{Bookmark, Feed, Guard, Unreadable, Unwrapped, Wrapper};
 use self::fork::Baseline;
 pub use self::fork::Pairing;
 pub(crate) use self::pass::Context;
@@ -32,7 +35,7 @@ use crate::reject::{Raw, Reject};
 use crate::{Request, Value};
 
 /// The position of a stage in its chain.
-#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd, Deserialize, Serialize)]
 pub struct StageId(pub u16);
 
 impl StageId {
@@ -74,7 +77,7 @@ pub enum Fate {
 }
 
 /// The balance of records: `read + added = written + dropped + rejected`.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, Deserialize, Serialize)]
 pub struct Counts {
     /// Records read, with the lines that could not be.
     pub read: u64,
@@ -144,18 +147,25 @@ pub struct Chunk {
     baseline: Baseline,
     /// Holds what a processor has read, where the input does not have it as it is.
     scratch: Bump,
-    states: RefCell<Vec<Vec<u8>>>,
+    /// One for each input, if they have been taken.
+    fingerprints: Vec<u64>,
+    /// The line of the first record that was cut off the end.
+    cut_at: Option<u32>,
 }
 
 impl Chunk {
     /// Empties the chunk for a source to fill.
     pub fn refill(&mut self) -> &mut Feed {
+        // The text of a map is no buffer of ours.
+        let mut unloaded = self.document.unload().try_into_mut().map(Vec::from).unwrap_or_default();
+        let mut bytes = std::mem::take(&mut self.feed.bytes);
         if !self.translation.sources.is_empty() {
-            self.translation.text = self.document.release();
+            unloaded.clear();
+            self.translation.text = String::from_utf8(unloaded).expect("it is empty");
             self.translation.sources.clear();
+        } else if unloaded.capacity() > bytes.capacity() {
+            bytes = unloaded;
         }
-        let buffers = [self.document.unload(), std::mem::take(&mut self.feed.bytes)];
-        let bytes = buffers.into_iter().max_by_key(Vec::capacity).unwrap_or_default();
         self.feed = Feed { bytes, ..Feed::default() };
         self.inputs.clear();
         self.rows.clear();
@@ -163,7 +173,8 @@ impl Chunk {
         self.baseline.rows.clear();
         self.log.get_mut().clear();
         self.scratch.reset();
-        self.states.get_mut().clear();
+        self.fingerprints.clear();
+        self.cut_at = None;
         &mut self.feed
     }
 
@@ -177,20 +188,31 @@ impl Chunk {
         &mut self.feed
     }
 
-    /// Adds what an ordered stage remembers after this chunk, which is marked.
-    pub fn add_state(&mut self, state: Vec<u8>) {
-        self.states.get_mut().push(state);
+    /// Takes the *fingerprint* of each record: a hash of its text as it was read.
+    pub fn take_fingerprints(&mut self) {
+        let mut fingerprints = std::mem::take(&mut self.fingerprints);
+        fingerprints.extend((0..self.inputs.len()).map(|place| xxh3_64(self.source(place))));
+        self.fingerprints = fingerprints;
     }
 
-    /// Those states, in the order of the stages.
-    pub fn take_states(&self) -> Vec<Vec<u8>> {
-        self.states.take()
+    /// Those fingerprints, by place. There are none unless they were taken.
+    pub fn fingerprints(&self) -> &[u64] {
+        &self.fingerprints
     }
 
-    /// Keeps only the first `len` records read. No checkpoint can follow what is left.
+    /// Keeps only the first `len` records read.
     pub fn truncate(&mut self, len: usize) {
-        self.feed.mark.take_if(|_| len < self.inputs.len());
+        if let Some(first_cut) = self.inputs.get(len) {
+            self.cut_at = Some(first_cut.line);
+        }
+        self.fingerprints.truncate(len);
         self.keep_first(len);
+    }
+
+    /// If the chunk has only the first records of its feed, the line at which it ends, counted from
+    /// the feed's first.
+    pub fn cut_at(&self) -> Option<u32> {
+        self.cut_at
     }
 
     fn keep_first(&mut self, len: usize) {
@@ -273,6 +295,7 @@ impl Chunk {
                 stage: *stage,
                 reason,
                 heading: self.feed.heading.as_deref(),
+                request: self.request(*input),
                 raw,
             }
         })
@@ -281,7 +304,7 @@ impl Chunk {
     /// The text of the record or row that was read at `place`, if it could be read as text.
     pub fn source(&self, place: usize) -> &[u8] {
         match self.translation.sources.get(place) {
-            Some(row) => &self.feed.bytes[row.range()],
+            Some(row) => &self.feed.text()[row.range()],
             None => self.document.text()[self.inputs[place].outer.range()].as_bytes(),
         }
     }

@@ -9,7 +9,7 @@ use crate::edits::{Editor, Version};
 use crate::{Batch, Clock, Origin, Record, redact};
 
 /// What a stage did to the records that it was given.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, serde::Deserialize, serde::Serialize)]
 pub struct StageCounts {
     /// Records given.
     pub given: u64,

@@ -8,7 +8,7 @@ use sareplay_parser::{explain, scan};
 
 use super::{Feed, Unreadable, Unwrapped, Wrapper};
 use crate::framing::{self, Block};
-use crate::reject::{self, Held};
+use crate::reject::{self, Held, Rejected};
 use crate::{MAX_RECORD_LEN, Request};
 
 pub const OVERSIZED: &str = "the record is over the limit of 16 MiB; \
@@ -23,6 +23,8 @@ pub struct Tidied {
     /// The requests that wrapped lines have named, by line.
     pub requests: Vec<(u32, Arc<Request>)>,
     wrapper: Option<Wrapper>,
+    /// The request of the other lines.
+    usual: Arc<Request>,
 }
 
 /// Why a line that was not blank has been left so.
@@ -35,7 +37,8 @@ pub enum Blank {
 impl Tidied {
     pub fn new(bytes: &[u8], feed: &Feed) -> Tidied {
         let text = Vec::with_capacity(bytes.len());
-        let mut tidied = Tidied { text, wrapper: feed.wrapper, ..Tidied::default() };
+        let usual = feed.requests.last().map(|(_, it)| Arc::clone(it)).unwrap_or_default();
+        let mut tidied = Tidied { text, usual, wrapper: feed.wrapper, ..Tidied::default() };
         let mut line = 0;
         for unit in framing::units(bytes) {
             tidied.add(line, unit, feed.encoding);
@@ -53,13 +56,27 @@ impl Tidied {
             return self.add_unwrapped(line, (wrapper.unwrap)(content));
         }
         let written = match reject::held_by(content) {
-            Some(Ok((Held::Text(text), _))) => return self.add(line, text.as_bytes(), UTF_8),
-            Some(Ok((Held::Bytes(bytes), _))) => return self.add(line, &bytes, encoding),
+            Some(Ok(rejected)) => return self.add_rejected(line, rejected, encoding),
             Some(Err(reason)) => Err(reason),
             None => self.write(content, encoding),
         };
         let unreadable = |reason| Blank::Unreadable(Unreadable { reason, raw: content.to_vec() });
         self.end_line(line, written.err().map(unreadable));
+    }
+
+    fn add_rejected(&mut self, line: u32, rejected: Rejected, encoding: &'static Encoding) {
+        let (bytes, encoding) = match rejected.held {
+            Held::Text(text) => (text.into_bytes(), UTF_8),
+            Held::Bytes(bytes) => (bytes, encoding),
+        };
+        match (rejected.request, self.wrapper) {
+            (Some(request), Some(wrapper)) if !(wrapper.wraps)(&bytes) => {
+                let (token, cookie) = (self.usual.token.clone(), self.usual.cookie.clone());
+                let request = Arc::new(Request { token, cookie, ..request });
+                self.add_unwrapped(line, (wrapper.receive)(&bytes, request));
+            }
+            _ => self.add(line, &bytes, encoding),
+        }
     }
 
     fn add_unwrapped(&mut self, line: u32, unwrapped: Unwrapped) {

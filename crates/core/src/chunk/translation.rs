@@ -81,18 +81,18 @@ impl Chunk {
     ) -> Result<(), E> {
         translate(&mut self.feed, &mut self.translation)?;
         match std::mem::take(&mut self.translation.text) {
-            text if is_indexed => assert!(self.document.load(text.into_bytes()).is_ok()),
+            text if is_indexed => assert!(self.document.load(text.into()).is_ok()),
             text => self.document.hold(text),
         }
         self.log.get_mut().fields.reset(&self.document);
         let mut rows = std::mem::take(&mut self.translation.rows);
         for (line, made) in rows.drain(..) {
             let (input, nothing) = (self.inputs.len() as u32, Span::default());
+            let root = self.document.lines().get(self.rows.len()).and_then(|it| it.root);
             match made {
+                Ok(_) if let Some(object) = root => self.admit(line, object),
                 Ok(span) => {
-                    let container =
-                        self.document.lines().get(self.rows.len()).and_then(|it| it.root);
-                    let root = Node { span, container };
+                    let root = Node { span, container: None };
                     self.rows.push(Row {
                         version: Version::unedited(root),
                         input,

@@ -46,8 +46,8 @@ impl Report {
 
 /// The two records side by side: for each field its path, its two values, and whether they differ.
 fn example(path: &str, example: &Example, ignored: &Patterns) -> Data {
-    let (root, sides) = match &example.records {
-        [Some(_), Some(_)] => ("", example.records.each_ref()),
+    let (root, sides) = match [&example.old_record, &example.new_record] {
+        records @ [Some(_), Some(_)] => ("", records),
         _ => (path, [&example.before, &example.after]),
     };
     let mut fields: BTreeMap<String, [Option<Value<'_>>; 2]> = BTreeMap::new();

@@ -3,11 +3,10 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
 
 use encoding_rs::UTF_8;
 use sareplay_core::{Chunk, Fate};
-use sareplay_engine::{Error, Options, Patience, Source};
+use sareplay_engine::{BatchWait, Error, Options, Source};
 
 use super::work::Provenance;
 
@@ -44,19 +43,17 @@ struct Line {
 
 impl<'a> Lines<'a> {
     pub fn new(source: Box<dyn Source + 'a>, options: &'a Options) -> Lines<'a> {
-        let (chunk, blocks, spare_buffers, lines) = Default::default();
-        let (blocks_gone, bytes_ahead, lines_gone, has_ended) = Default::default();
         Lines {
             source,
             options,
-            chunk,
-            blocks,
-            blocks_gone,
-            bytes_ahead,
-            spare_buffers,
-            lines,
-            lines_gone,
-            has_ended,
+            chunk: Chunk::default(),
+            blocks: VecDeque::new(),
+            blocks_gone: 0,
+            bytes_ahead: 0,
+            spare_buffers: Vec::new(),
+            lines: VecDeque::new(),
+            lines_gone: 0,
+            has_ended: false,
         }
     }
 
@@ -123,8 +120,7 @@ impl<'a> Lines<'a> {
 
         let feed = self.chunk.refill();
         feed.bytes = self.spare_buffers.pop().unwrap_or_default();
-        self.has_ended =
-            !self.source.fill(feed, Patience { records: 1, timeout: Duration::from_secs(1) })?;
+        self.has_ended = !self.source.fill(feed, BatchWait::NONE)?;
         if self.has_ended {
             return Ok(());
         }
@@ -132,6 +128,9 @@ impl<'a> Lines<'a> {
             let why = "the record is over the limit of 16 MiB; `sareplay run` can take it out";
             return Err(Error::input_at(&feed.file, feed.first_line, why));
         }
+        // The lines are held for a while, and are not to change meanwhile.
+        feed.text_mut();
+        feed.check_text().map_err(|cause| Error::read(&feed.file, cause))?;
         let (file, earlier) = (Arc::clone(&feed.file), self.lines.len());
         let bytes = self.split_plain().unwrap_or_else(|| {
             self.lines.truncate(earlier);
@@ -181,6 +180,9 @@ impl<'a> Lines<'a> {
         let (block, mut bytes, mut rejects) =
             (self.blocks_gone + self.blocks.len(), Vec::new(), self.chunk.rejects());
         self.chunk.trace(|trace| {
+            if trace.fate() == Fate::Filtered {
+                return;
+            }
             let (start, is_unreadable) = (bytes.len(), trace.fate() != Fate::Passed);
             if is_unreadable && let Some(reject) = rejects.next() {
                 reject.write(&[], &mut bytes).expect("a vector takes any bytes");

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, Command};
-use sareplay_reader::Input;
+use sareplay_reader::InputFile;
 
 use super::flags::SHORTS;
 
@@ -91,7 +91,7 @@ impl<'a> Flags<'a> {
 
 /// `name: value` is `--name=value`, and a line with no colon is a switch.
 fn read_conf(path: &Path) -> Result<Vec<String>, String> {
-    let text = Input::File(path.to_owned()).read_settings().map_err(|why| why.to_string())?;
+    let text = InputFile::File(path.to_owned()).read_settings().map_err(|why| why.to_string())?;
     let settings = text
         .split(['\n', '\r'])
         .map(str::trim)

@@ -1,17 +1,16 @@
 //! Opens a CSV file. The flags name columns, so the header is the first row that has them all.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use sareplay_core::Feed;
-use sareplay_engine::{Error, Patience, Source};
-use sareplay_reader::Reader;
+use sareplay_engine::{BatchWait, Error, Source};
+use sareplay_reader::{Mapping, Reader};
 use sareplay_tables::{Dialect, Escapes, Header, Kind, Known, Reading};
 
 use super::flags::{Csv, CsvAdditions, listed};
 use super::table::{Supply, Table, TableColumn, TextFile, Traits};
 use super::{DisplayNames, Records, pinyin};
-use crate::Surroundings;
+use crate::ReadContext;
 
 const ENCODING_CURE: &str = "name the encoding, as in --file_encoding gbk, or set such rows \
     aside with --file_encoding utf-8";
@@ -21,10 +20,10 @@ pub fn open(
     flags: &Csv,
     additions: &CsvAdditions,
     records: &Records,
-    around: Surroundings<'_>,
+    context: ReadContext<'_>,
 ) -> Result<Table, Error> {
     let encoding = flags.file_encoding.unwrap_or(encoding_rs::UTF_8);
-    let file = TextFile::open(&flags.text.filename, encoding, around)?;
+    let file = TextFile::open(&flags.text.filename, encoding, context)?;
     let (start, damage) = match &file.rejected {
         Some(heading) => (heading.header.clone(), None),
         None => start_of(&file)?,
@@ -120,9 +119,10 @@ fn start_of(file: &TextFile) -> Result<(String, Option<usize>), Error> {
     let (mut feed, sheet) = (Feed::default(), &file.sheet);
     let mut reader = Reader::new(vec![sheet.input.clone()])
         .encoding(sheet.encoding)
+        .mapping(Mapping::Never)
         .framing(Arc::new(Dialect::new(",", sheet.encoding)));
-    reader.fill(&mut feed, Patience { records: 1, timeout: Duration::ZERO })?;
-    let (text, is_damaged) = feed.encoding.decode_with_bom_removal(&feed.bytes);
+    reader.fill(&mut feed, BatchWait::NONE)?;
+    let (text, is_damaged) = feed.encoding.decode_with_bom_removal(feed.text());
     let damage =
         text.find('\u{FFFD}').filter(|_| is_damaged).map(|at| text[..at].split('\n').count());
     Ok((text.into_owned(), damage))

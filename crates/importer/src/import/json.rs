@@ -2,16 +2,15 @@
 
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
 
 use sareplay_core::{Batch, Json, Kind, Processor, Record, Result, Value};
-use sareplay_engine::{Concurrency, Error, Stage};
-use sareplay_reader::{DotFiles, Input, Reader};
+use sareplay_engine::{Error, Stage};
+use sareplay_reader::{DotFiles, InputFile, Reader};
 
 use super::mapper::{check_length, lib_block};
 use super::{Plan, flags, time};
 use crate::names::{check_id, check_name};
-use crate::{Opened, Surroundings};
+use crate::{Opened, ReadContext};
 
 const TYPES: [&str; 12] = [
     "track",
@@ -31,12 +30,12 @@ const TYPES: [&str; 12] = [
 pub fn plan(
     flags: &flags::Json,
     project: Option<&str>,
-    around: Surroundings<'_>,
+    context: ReadContext<'_>,
 ) -> Result<Plan, Error> {
     let path = if flags.path == Path::new("-") {
         flags.path.clone()
     } else {
-        around.folder.join(&flags.path)
+        context.folder.join(&flags.path)
     };
     let inputs = match path.is_dir() {
         true => files_in(&path)?,
@@ -45,9 +44,12 @@ pub fn plan(
     let lib =
         Json::parse(&lib_block(&format!("Json##{}", flags.path.display()))).expect("it is JSON");
     let stamp = Stamp { lib, project: project.map(String::from) };
-    let stage =
-        Stage::new("import", Concurrency::Parallel, Arc::new(move || Box::new(stamp.clone())));
-    let reader = Reader::new(inputs.clone()).with_progress(around.progress.clone());
+    let stage = Stage::parallel("import", stamp);
+    let own = match context.shard {
+        Some(shard) => shard.of_logs(&inputs, encoding_rs::UTF_8)?,
+        None => inputs.clone(),
+    };
+    let reader = Reader::new(own).mapping(context.mapping).progress(context.progress);
     let opened = Opened { stage: Some(stage), ..Opened::new(reader, inputs) };
     Ok(Plan {
         columns: Vec::new(),
@@ -59,14 +61,14 @@ pub fn plan(
 }
 
 /// Hidden ones too, and none further down: `--skip_cnt` must count as the original does.
-fn files_in(folder: &Path) -> Result<Vec<Input>, Error> {
+fn files_in(folder: &Path) -> Result<Vec<InputFile>, Error> {
     let paths = sareplay_reader::files_at(folder, DotFiles::Read)?;
     match paths.iter().filter_map(|path| path.parent()).find(|parent| *parent != folder) {
         Some(inner) => {
             let why = format!("it has the directory {}; import each by itself", inner.display());
             Err(Error::read(folder.display(), io::Error::other(why)))
         }
-        None => Ok(sareplay_reader::once_each(paths).into_iter().map(Input::File).collect()),
+        None => Ok(sareplay_reader::once_each(paths).into_iter().map(InputFile::File).collect()),
     }
 }
 

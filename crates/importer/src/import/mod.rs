@@ -14,9 +14,11 @@ mod survey;
 mod table;
 mod time;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
+use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use sareplay_engine::Error;
 
@@ -26,7 +28,7 @@ use self::flags::{
     SHORTS, Signup, User,
 };
 pub use self::plan::{Column, DisplayNames, Plan};
-use crate::Surroundings;
+use crate::ReadContext;
 use crate::names::check_name;
 
 /// One command line of FormatImporter.
@@ -35,6 +37,8 @@ pub struct Import {
     pub common: Common,
     /// The `@conf` files that it was read from.
     pub conf_files: Vec<PathBuf>,
+    /// The flags that decide what the records are, as text that differs when they do.
+    pub settings: String,
     what: What,
 }
 
@@ -84,6 +88,7 @@ impl Import {
         more: impl Fn(Command) -> Command,
     ) -> Result<(Import, ArgMatches), clap::Error> {
         let (mut words, mut conf_files) = (words.to_vec(), Vec::new());
+        let mut own_flags = Vec::new();
         command =
             command.no_binary_name(true).subcommand_required(true).arg_required_else_help(true);
         for mut subcommand in subcommands() {
@@ -98,6 +103,7 @@ impl Import {
                     };
                     subcommand = Refinements::augment_args(subcommand).about(about);
                 }
+                own_flags.extend(subcommand.get_arguments().map(|flag| flag.get_id().to_string()));
                 subcommand = more(subcommand).mut_args(show_short);
                 let respelt;
                 (respelt, conf_files) =
@@ -117,28 +123,65 @@ impl Import {
                 Refinements::from_arg_matches(&matches)?,
             ))),
         };
-        Ok((Import { common: Common::from_arg_matches(&matches)?, conf_files, what }, matches))
+        let settings = name + &describe(&own_flags, &matches);
+        Ok((
+            Import { common: Common::from_arg_matches(&matches)?, conf_files, settings, what },
+            matches,
+        ))
+    }
+
+    /// The same, for `words` that have only the import's own flags.
+    pub fn from_words(words: &[String], folder: &Path) -> Result<Import, Error> {
+        match Import::parse(words, folder, Command::new("import"), |command| command) {
+            Ok((import, _)) => Ok(import),
+            Err(error) => {
+                Err(Error::setting(error.to_string().trim_start_matches("error: ").trim_end()))
+            }
+        }
     }
 
     /// Looks at the input, and settles what becomes of each column. No record is made yet.
-    pub fn plan(&self, around: Surroundings<'_>) -> Result<Plan, Error> {
+    pub fn plan(&self, context: ReadContext<'_>) -> Result<Plan, Error> {
         let project = self.common.project.as_deref().filter(|name| !name.is_empty());
         project
             .map(check_name)
             .transpose()
             .map_err(|why| Error::setting(format!("--project: {why}")))?;
         let (origin, records, refinements) = match &self.what {
-            What::Json(flags) => return json::plan(flags, project, around),
+            What::Json(flags) => return json::plan(flags, project, context),
             What::Rows(all) => &**all,
         };
         let table = match origin {
-            Origin::Csv(flags, additions) => csv::open(flags, additions, records, around)?,
-            Origin::Nginx(flags) => nginx::open(flags, records, around)?,
-            Origin::MySql(flags, additions) => sql::open_mysql(flags, additions, around)?,
-            Origin::Oracle(flags) => sql::open_oracle(flags, around)?,
+            Origin::Csv(flags, additions) => csv::open(flags, additions, records, context)?,
+            Origin::Nginx(flags) => nginx::open(flags, records, context)?,
+            Origin::MySql(flags, additions) => sql::open_mysql(flags, additions, context)?,
+            Origin::Oracle(flags) => sql::open_oracle(flags, context)?,
         };
-        plan::make(table, records, refinements, project, around)
+        plan::make(table, records, refinements, project, context)
     }
+}
+
+/// The values of those `flags` that have a say in what the records are.
+fn describe(flags: &[String], matches: &ArgMatches) -> String {
+    const OF_THE_RUN: [&str; 12] = [
+        "url",
+        "output_file",
+        "skip_cnt",
+        "quit_on_error",
+        "debug",
+        "log_level",
+        "user",
+        "username",
+        "password",
+        "web_url",
+        "ssl_mode",
+        "ssl_ca",
+    ];
+    let is_given = |flag: &str| matches.value_source(flag) == Some(ValueSource::CommandLine);
+    let flags = flags.iter().filter(|flag| !OF_THE_RUN.contains(&flag.as_str()) && is_given(flag));
+    let values =
+        flags.map(|flag| (flag, Vec::from_iter(matches.get_raw(flag).into_iter().flatten())));
+    format!("{:?}", BTreeMap::from_iter(values))
 }
 
 fn subcommands() -> Vec<Command> {

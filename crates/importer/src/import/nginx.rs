@@ -8,9 +8,9 @@ use sareplay_tables::{Kind, LogFormat, Reading};
 use super::Records;
 use super::flags::{Nginx, listed};
 use super::table::{Supply, Table, TableColumn, TextFile, Traits};
-use crate::Surroundings;
+use crate::ReadContext;
 
-pub fn open(flags: &Nginx, records: &Records, around: Surroundings<'_>) -> Result<Table, Error> {
+pub fn open(flags: &Nginx, records: &Records, context: ReadContext<'_>) -> Result<Table, Error> {
     let mut format = LogFormat::new(&flags.log_format).map_err(Error::setting)?;
     format.ignored.clone_from(&flags.text.ignore_value);
     let usual_ip = Some("remote_addr").filter(|name| format.has_variable(name));
@@ -35,7 +35,7 @@ pub fn open(flags: &Nginx, records: &Records, around: Surroundings<'_>) -> Resul
         .try_for_each(|pattern| format.add_filter(pattern))
         .map_err(Error::setting)?;
 
-    let file = TextFile::open(&flags.text.filename, encoding_rs::UTF_8, around)?;
+    let file = TextFile::open(&flags.text.filename, encoding_rs::UTF_8, context)?;
     let earlier = file.rejected.iter().flat_map(|heading| heading.header.split(','));
     let earlier = Vec::from_iter(earlier.zip(file.kinds()?));
     let columns = Vec::from_iter(names.iter().map(|&name| TableColumn {

@@ -9,7 +9,7 @@ use sareplay_engine::{Error, Source};
 use sareplay_parser::string;
 use sareplay_tables::infer::{self, BOOL, DATE, Doubt, NUMBER, Spelling, TEXT};
 use sareplay_tables::sql::Results;
-use sareplay_tables::{CHUNK_SIZE, Files, Kind, Reading, Rows};
+use sareplay_tables::{CHUNK_SIZE, Kind, Reading, Rows};
 
 use super::Records;
 use super::cell::CellReader;
@@ -20,7 +20,7 @@ use super::survey::{Findings, Seen, Survey};
 use super::table::{Supply, Table, Traits};
 use super::time::TimeReader;
 use crate::names::check_name;
-use crate::{Opened, Surroundings};
+use crate::{Opened, ReadContext};
 
 /// What an import would do.
 pub struct Plan {
@@ -76,13 +76,13 @@ pub fn make(
     records: &Records,
     refinements: &Refinements,
     project: Option<&str>,
-    around: Surroundings<'_>,
+    context: ReadContext<'_>,
 ) -> Result<Plan, Error> {
     let roles =
         records.roles().into_iter().map(|(field, name)| Ok((field, table.find(field, name)?)));
     let roles: Vec<_> = roles.collect::<Result<_, Error>>()?;
     let time = match records {
-        Records::Event(event) => time(event, refinements, &table, around)?,
+        Records::Event(event) => time(event, refinements, &table, context)?,
         _ => Time::Now,
     };
     for (column, name) in &refinements.rename {
@@ -92,9 +92,9 @@ pub fn make(
     for (column, kind) in &refinements.column_type {
         table.force("--column_type", &[column], *kind)?;
     }
-    let mut draft = Draft::new(table, records, time, spelling(refinements, around)?, around)?;
+    let mut draft = Draft::new(table, records, time, spelling(refinements, context)?, context)?;
     let wanted = draft.wanted(records, &roles);
-    let findings = draft.survey(&wanted, around)?;
+    let findings = draft.survey(&wanted, context)?;
 
     roles.into_iter().for_each(|(field, column)| draft.add_role(field, column));
     let mut project = project.map(|name| format!(r#""project":"{name}","#));
@@ -106,14 +106,14 @@ pub fn make(
         draft.check_time(findings);
         draft.check_backslashes(findings);
     }
-    draft.finish(around)
+    draft.finish(context)
 }
 
 fn time(
     event: &Event,
     refinements: &Refinements,
     table: &Table,
-    around: Surroundings<'_>,
+    context: ReadContext<'_>,
 ) -> Result<Time, Error> {
     let reader = |kind| {
         TimeReader::new(event.timestamp_format.as_deref(), refinements.timestamp_unit, kind)
@@ -121,7 +121,7 @@ fn time(
     };
     if let Some(text) = &event.timestamp_default {
         let reader = reader(None)?;
-        let time = reader.read(text, around.options.clock.zone());
+        let time = reader.read(text, context.options.clock.zone());
         return time.map(Time::Fixed).ok_or_else(|| {
             Error::setting(format!("--timestamp_default: {}", reader.misfit(text)))
         });
@@ -132,12 +132,12 @@ fn time(
     Ok(Time::Column(column, reader(table.columns[column].kind.filter(|_| is_typed))?))
 }
 
-fn spelling(refinements: &Refinements, around: Surroundings<'_>) -> Result<Spelling, Error> {
+fn spelling(refinements: &Refinements, context: ReadContext<'_>) -> Result<Spelling, Error> {
     let date_format = refinements.date_format.as_deref().map(Pattern::python).transpose();
     Ok(Spelling {
         decimal_mark: refinements.decimal_mark,
         date_format: date_format.map_err(|why| Error::setting(format!("--date_format: {why}")))?,
-        zone: around.options.clock.zone().clone(),
+        zone: context.options.clock.zone().clone(),
     })
 }
 
@@ -147,7 +147,7 @@ impl Draft {
         records: &Records,
         time: Time,
         spelling: Spelling,
-        around: Surroundings<'_>,
+        context: ReadContext<'_>,
     ) -> Result<Draft, Error> {
         let (kind, event, is_login) = match records {
             Records::Event(event) => ("track", event.event_default.as_deref(), event.user.is_login),
@@ -180,7 +180,7 @@ impl Draft {
             tail: String::new(),
             cells: CellReader::of(&table),
             spelling: Arc::new(spelling),
-            clock: around.options.clock.clone(),
+            clock: context.options.clock.clone(),
         };
         let column = |name: &String| Column {
             name: name.clone(),
@@ -215,7 +215,7 @@ impl Draft {
     fn survey(
         &self,
         wanted: &[usize],
-        around: Surroundings<'_>,
+        context: ReadContext<'_>,
     ) -> Result<Option<Findings>, Error> {
         let (Some(Supply::Sheets(sheets, reading)), Traits::Csv | Traits::Log) =
             (&self.table.supply, self.table.traits)
@@ -235,7 +235,7 @@ impl Draft {
             sample: self.table.sample,
             spelling: Arc::clone(&self.mapper.spelling),
         };
-        survey.run(sheets, reading, around).map(Some)
+        survey.run(sheets, reading, context).map(Some)
     }
 
     fn add_role(&mut self, field: &str, column: usize) {
@@ -370,7 +370,7 @@ impl Draft {
         }
     }
 
-    fn finish(self, around: Surroundings<'_>) -> Result<Plan, Error> {
+    fn finish(self, context: ReadContext<'_>) -> Result<Plan, Error> {
         let Draft { table, mut mapper, mut columns, problems, presets } = self;
         let has_own_ip =
             columns.iter().flat_map(|column| &column.paths).any(|path| path == "properties.$ip");
@@ -386,12 +386,13 @@ impl Draft {
         mapper.tail =
             presets.iter().map(|(name, value)| format!("{}{value},", key(name))).collect();
 
+        let is_query = matches!(table.supply, Some(Supply::Query(_)));
         let (bytes, reading): (Box<dyn Source>, _) = match table
             .supply
             .expect("a table that is open has rows")
         {
             Supply::Query(prepared) => (
-                Box::new(Results::start(vec![prepared], CHUNK_SIZE, around.progress)?),
+                Box::new(Results::start(vec![prepared], CHUNK_SIZE, context.progress)?),
                 Reading::of_table(),
             ),
             Supply::Sheets(mut sheets, reading) => {
@@ -399,17 +400,14 @@ impl Draft {
                     table.columns.iter().map(|column| column.kind.unwrap_or(Kind::Text)),
                 );
                 sheets[0].heading.get_or_insert(Arc::new(Heading { header: table.header, types }));
-                (
-                    Box::new(Files::new(sheets, Arc::clone(&reading.format), around.progress)),
-                    reading,
-                )
+                (Box::new(context.files(sheets, &reading)?), reading)
             }
         };
 
         let notes =
             [table.notes, table.remarks.map(|remarks| remarks()).unwrap_or_default()].concat();
         let opened = Opened::new(Rows { bytes, reading, mapper: Arc::new(mapper) }, table.inputs);
-        let opened = Opened { settings: table.settings, ..opened };
+        let opened = Opened { is_query, settings: table.settings, ..opened };
         Ok(Plan { columns, problems, notes, display_names: table.display_names, opened })
     }
 }

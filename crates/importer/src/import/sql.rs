@@ -6,12 +6,12 @@ use sareplay_tables::{Kind, Reading};
 
 use super::flags::{MySql, MySqlAdditions, Oracle, Sql, listed};
 use super::table::{Supply, Table, TableColumn, TextFile, Traits};
-use crate::Surroundings;
+use crate::ReadContext;
 
 pub fn open_mysql(
     flags: &MySql,
     additions: &MySqlAdditions,
-    around: Surroundings<'_>,
+    context: ReadContext<'_>,
 ) -> Result<Table, Error> {
     let database = Database {
         port: Some(flags.port),
@@ -19,19 +19,19 @@ pub fn open_mysql(
         tls: Tls::new(additions.ssl_mode.unwrap_or_default(), additions.ssl_ca.clone()),
         ..Database::new(System::MySql, &flags.host)
     };
-    open(&flags.sql, database, around)
+    open(&flags.sql, database, context)
 }
 
-pub fn open_oracle(flags: &Oracle, around: Surroundings<'_>) -> Result<Table, Error> {
-    open(&flags.sql, Database::new(System::Oracle, &flags.dsn), around)
+pub fn open_oracle(flags: &Oracle, context: ReadContext<'_>) -> Result<Table, Error> {
+    open(&flags.sql, Database::new(System::Oracle, &flags.dsn), context)
 }
 
-fn open(flags: &Sql, database: Database, around: Surroundings<'_>) -> Result<Table, Error> {
+fn open(flags: &Sql, database: Database, context: ReadContext<'_>) -> Result<Table, Error> {
     let is_oracle = database.system == System::Oracle;
     let file = flags
         .filename
         .as_ref()
-        .map(|path| TextFile::open(path, encoding_rs::UTF_8, around))
+        .map(|path| TextFile::open(path, encoding_rs::UTF_8, context))
         .transpose()?;
     let (columns, supply, sql) = match &file {
         Some(TextFile { rejected: Some(heading), sheet, .. }) => {

@@ -2,14 +2,14 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use sareplay_engine::{Chain, Concurrency, Error, Options, replay};
+use sareplay_engine::{Chain, Concurrency, Error, Options, Sinks, replay};
 use sareplay_tables::decorations::NULL;
 use sareplay_tables::infer::{AMBIGUOUS, NUMBER, PLACEHOLDER, Spelling, TEXT, is_year_last};
-use sareplay_tables::{Batch, Cell, Files, Mapper, Reading, Rows, Sheet, Skip};
+use sareplay_tables::{Batch, Cell, Mapper, Reading, Rows, Sheet, Skip};
 
 use super::cell::CellReader;
 use super::time::TimeReader;
-use crate::Surroundings;
+use crate::ReadContext;
 
 /// How many rows of a chunk are still looked at in a column that is known to be text.
 const GLANCE: u64 = 8;
@@ -123,19 +123,21 @@ impl Survey {
         self,
         sheets: &[Sheet],
         reading: &Reading,
-        around: Surroundings<'_>,
+        context: ReadContext<'_>,
     ) -> Result<Findings, Error> {
         let findings =
             Findings { columns: vec![Seen::default(); self.width], ..Findings::default() };
         let surveyor = Arc::new(Surveyor(self, Mutex::new(findings)));
-        let files = Files::new(sheets.to_vec(), Arc::clone(&reading.format), &Default::default());
+        let whole = ReadContext { shard: None, progress: &Default::default(), ..context };
+        let files = whole.files(sheets.to_vec(), reading)?;
         let mut rows = Rows {
             bytes: Box::new(files),
             reading: reading.clone(),
             mapper: Arc::clone(&surveyor) as _,
         };
-        let Options { threads, stop, .. } = around.options.clone();
-        replay(&mut rows, &Chain::default(), (), &Options { threads, stop, ..Options::default() })?;
+        let Options { threads, stop, .. } = context.options.clone();
+        let options = Options { threads, stop, ..Options::default() };
+        replay(&mut rows, &Chain::new(), &mut Sinks::default(), &options, None)?;
         Ok(std::mem::take(&mut surveyor.1.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 }
@@ -147,7 +149,7 @@ impl Mapper for Surveyor {
             Findings { columns: vec![Seen::default(); survey.width], ..Findings::default() };
         let sample_left = survey.sample.map_or(0, |rows| rows.saturating_sub(total().rows));
         let has_backslashes =
-            survey.watches_backslashes && memchr::memchr(b'\\', &batch.feed.bytes).is_some();
+            survey.watches_backslashes && memchr::memchr(b'\\', batch.feed.text()).is_some();
         batch.for_each(|row, _| {
             found.rows += 1;
             if has_backslashes && row.text.contains('\\') {

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use encoding_rs::Encoding;
 use sareplay_core::Heading;
 use sareplay_engine::Error;
-use sareplay_reader::Input;
+use sareplay_reader::InputFile;
 use sareplay_tables::sql::Prepared;
 use sareplay_tables::{Kind, Reading, Sheet, unpack_rejects};
 
 use super::DisplayNames;
 use super::flags::{Text, listed};
-use crate::Surroundings;
+use crate::ReadContext;
 
 #[derive(Default)]
 pub struct Table {
@@ -34,7 +34,7 @@ pub struct Table {
     /// What `$lib_detail` says.
     pub detail: String,
     /// The files that are read.
-    pub inputs: Vec<Input>,
+    pub inputs: Vec<InputFile>,
     /// The other files that are read.
     pub settings: Vec<PathBuf>,
     pub notes: Vec<String>,
@@ -72,7 +72,7 @@ impl Table {
     /// What the flags of a text file say, whichever its format.
     pub fn of_text(
         flags: &Text,
-        input: Input,
+        input: InputFile,
         label: &str,
         columns: Vec<TableColumn>,
         traits: Traits,
@@ -127,7 +127,7 @@ impl Table {
 /// A file of rows, which can be read twice.
 pub struct TextFile {
     /// The file as it was named.
-    pub input: Input,
+    pub input: InputFile,
     pub sheet: Sheet,
     /// If it holds rejects, the heading of the rows that they came from.
     pub rejected: Option<Heading>,
@@ -137,12 +137,13 @@ impl TextFile {
     pub fn open(
         path: &Path,
         encoding: &'static Encoding,
-        around: Surroundings<'_>,
+        context: ReadContext<'_>,
     ) -> Result<TextFile, Error> {
-        let input = if path == "-" { Input::Stdin } else { Input::File(around.folder.join(path)) };
+        let input =
+            if path == "-" { InputFile::Stdin } else { InputFile::File(context.folder.join(path)) };
         let copy = match input.is_repeatable() {
             true => input.clone(),
-            false => Input::copy(&input, |out| io::copy(&mut input.open()?, out).map(drop))?,
+            false => InputFile::copy(&input, |out| io::copy(&mut input.open()?, out).map(drop))?,
         };
         let Some(sheets) = unpack_rejects(&copy, encoding)? else {
             return Ok(TextFile {

@@ -121,7 +121,7 @@ impl JobMapper {
 impl Mapper for JobMapper {
     fn map(&self, batch: Batch<'_>) -> Result<(), Error> {
         let feed = batch.feed;
-        if feed.first_line == 1 && !feed.bytes.is_empty() {
+        if feed.first_line == 1 && !feed.text().is_empty() {
             self.start_task().map_err(|why| Error::input(&feed.file, why))?;
         }
         let kinds = feed.heading.as_ref().map(|heading| Kind::split(&heading.types)).transpose();
@@ -133,7 +133,7 @@ impl Mapper for JobMapper {
         let file = xxh3_64(feed.file.rsplit(['/', '\\']).next().unwrap_or_default().as_bytes());
 
         let is_of_file = !matches!(self.fields, Fields::Headed);
-        let has_formulas = is_of_file && memchr::memmem::find(&feed.bytes, b"=\"").is_some();
+        let has_formulas = is_of_file && memchr::memmem::find(feed.text(), b"=\"").is_some();
         let (mut values, mut row) =
             (Vec::new(), Resolved::new(&self.writer, &self.clock, is_of_file));
         batch.for_each(|source, out| {

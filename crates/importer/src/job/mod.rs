@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use sareplay_core::Clock;
 use sareplay_engine::{Error, SettingsError};
-use sareplay_reader::Input;
+use sareplay_reader::InputFile;
 use sareplay_tables::{CHUNK_SIZE, Rows};
 
 use self::document::{Flaw, Node, Parsed};
@@ -26,10 +26,10 @@ use self::mapper::JobMapper;
 use self::reader::Reader;
 use self::variables::Filled;
 use self::writer::Writer;
-use crate::{Opened, Surroundings};
+use crate::{Opened, ReadContext};
 
 /// What a job needs from outside its file.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct JobSettings {
     /// The values of `${name}`.
     pub variables: BTreeMap<String, String>,
@@ -58,7 +58,7 @@ pub struct Job {
 impl Job {
     /// Reads the job at `path`.
     pub fn load(path: &Path, settings: &JobSettings, clock: &Clock) -> Result<Job, Error> {
-        let text = Input::File(path.to_owned()).read_settings()?;
+        let text = InputFile::File(path.to_owned()).read_settings()?;
         let name = path.display().to_string();
         let filled =
             Filled::new(&text, &settings.variables).map_err(|flaw| refusal(&name, &text, flaw))?;
@@ -89,8 +89,13 @@ impl Job {
         })
     }
 
+    /// Its text, with the values of its variables.
+    pub fn text(&self) -> &str {
+        &self.file.2.text
+    }
+
     /// Opens the job's reader or, in its place, the `rejects` of an earlier run.
-    pub fn open(self, rejects: Option<&Path>, around: Surroundings<'_>) -> Result<Opened, Error> {
+    pub fn open(self, rejects: Option<&Path>, context: ReadContext<'_>) -> Result<Opened, Error> {
         // A throttle pays for a chunk at a time, so that should be a small part of a second.
         let per_second = [
             self.speed.bytes.map(u64::from),
@@ -100,19 +105,20 @@ impl Job {
             .into_iter()
             .flatten()
             .fold(CHUNK_SIZE as u64, |size, rate| size.min(rate / 10));
-        let rows = self.reader.open(rejects, chunk_size as usize, around)?;
+        let is_query = matches!(self.reader, Reader::Database(_)) && rejects.is_none();
+        let rows = self.reader.open(rejects, chunk_size as usize, context)?;
         if let Some(width) = rows.width {
             let (name, text, filled) = &self.file;
             self.writer
                 .check_width(width)
                 .map_err(|flaw| refusal(name, text, filled.locate(flaw)))?;
         }
-        let mapper = Arc::new(JobMapper::new(rows.fields, self.writer, &around.options.clock));
+        let mapper = Arc::new(JobMapper::new(rows.fields, self.writer, &context.options.clock));
         let source =
             Rows { bytes: rows.bytes, reading: rows.reading, mapper: Arc::clone(&mapper) as _ };
         let remarks = Box::new(move || mapper.remarks());
         let (settings, notes) = (rows.settings, rows.notes);
-        Ok(Opened { remarks, settings, notes, ..Opened::new(source, rows.inputs) })
+        Ok(Opened { is_query, remarks, settings, notes, ..Opened::new(source, rows.inputs) })
     }
 }
 

@@ -2,24 +2,23 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use sareplay_converters::Value;
 use sareplay_converters::date::Pattern;
 use sareplay_core::Clock;
 use sareplay_engine::{Error, Source};
-use sareplay_reader::Input;
+use sareplay_reader::InputFile;
 use sareplay_tables::decorations::{bare, is_placeholder};
 use sareplay_tables::sql::{Results, System};
-use sareplay_tables::{Cell, Files, Kind, Reading, Sheet, cells, unpack_rejects};
+use sareplay_tables::{Cell, Kind, Reading, Sheet, cells, unpack_rejects};
 
 use super::database::Queries;
 use super::document::Parsed;
 use super::stream::Stream;
 use super::txtfile::TextFiles;
 use super::{JobSettings, Speed, Step};
-use crate::Surroundings;
+use crate::ReadContext;
 
 pub enum Reader {
     Text(TextFiles),
@@ -85,7 +84,7 @@ pub struct OpenReader {
     pub fields: Fields,
     /// How many columns every row has, if that is known.
     pub width: Option<usize>,
-    pub inputs: Vec<Input>,
+    pub inputs: Vec<InputFile>,
     /// The other files that it reads, such as the archives that the inputs came out of.
     pub settings: Vec<PathBuf>,
     pub notes: Vec<String>,
@@ -114,7 +113,7 @@ impl Reader {
         self,
         rejects: Option<&Path>,
         chunk_size: usize,
-        around: Surroundings<'_>,
+        context: ReadContext<'_>,
     ) -> Result<OpenReader, Error> {
         let of_table = |bytes, width| OpenReader {
             bytes,
@@ -129,7 +128,7 @@ impl Reader {
         let (sheets, reading, fields) = match (self, rejects) {
             (Reader::Stream(stream), None) => {
                 let width = stream.width();
-                return Ok(of_table(Box::new(stream.rows(chunk_size)), Some(width)));
+                return Ok(of_table(Box::new(stream.rows(chunk_size, context.shard)), Some(width)));
             }
             (Reader::Database(queries), None) => {
                 let all = queries.prepare()?;
@@ -137,7 +136,7 @@ impl Reader {
                     all.iter().flat_map(|it| &it.queries).map(|(_, columns)| columns.len()).min();
                 let settings = all.iter().filter_map(|it| it.ca_file.clone()).collect();
                 let notes = BTreeSet::from_iter(all.iter().filter_map(|it| it.note.clone()));
-                let results = Box::new(Results::start(all, chunk_size, around.progress)?);
+                let results = Box::new(Results::start(all, chunk_size, context.progress)?);
                 return Ok(OpenReader {
                     settings,
                     notes: Vec::from_iter(notes),
@@ -145,7 +144,7 @@ impl Reader {
                 });
             }
             (Reader::Text(files), None) => {
-                settings = files.files(around.folder)?;
+                settings = files.files(context.folder)?;
                 (files.sheets(&settings)?, files.reading, files.fields)
             }
             (Reader::Text(files), Some(path)) => (
@@ -158,8 +157,8 @@ impl Reader {
             }
         };
         let inputs = sheets.iter().map(|sheet| sheet.input.clone());
-        let inputs = inputs.chain(rejects.map(|path| Input::File(path.to_owned()))).collect();
-        let mut files = Files::new(sheets, Arc::clone(&reading.format), around.progress);
+        let inputs = inputs.chain(rejects.map(|path| InputFile::File(path.to_owned()))).collect();
+        let mut files = context.files(sheets, &reading)?;
         files.chunk_size = chunk_size;
         let width = if let Fields::Listed(fields) = &fields { Some(fields.len()) } else { None };
         Ok(OpenReader {
@@ -180,6 +179,6 @@ fn rejected(
     is_headed: bool,
 ) -> Result<Vec<Sheet>, Error> {
     let fit = |sheets: &Vec<Sheet>| sheets.iter().all(|sheet| sheet.heading.is_some() == is_headed);
-    (unpack_rejects(&Input::File(path.to_owned()), encoding)?.filter(fit))
+    (unpack_rejects(&InputFile::File(path.to_owned()), encoding)?.filter(fit))
         .ok_or_else(|| Error::input(path.display(), "it is not a rejects file of this job"))
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use sareplay_converters::Value;
 use sareplay_converters::date::Pattern;
 use sareplay_core::{Clock, Feed, Heading};
-use sareplay_engine::{Error, Patience, Source};
+use sareplay_engine::{BatchWait, Error, Source};
 use sareplay_tables::{Kind, Table, TableWriter, cells};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -58,8 +58,9 @@ impl Stream {
         self.columns.len()
     }
 
-    pub fn rows(self, chunk_size: usize) -> Stream {
-        Stream { chunk_size: chunk_size.max(1), ..self }
+    pub fn rows(self, chunk_size: usize, shard: Option<sareplay_reader::Shard>) -> Stream {
+        let own = shard.map_or(0..self.len, |shard| shard.share(self.len));
+        Stream { chunk_size: chunk_size.max(1), made: own.start, len: own.end, ..self }
     }
 
     fn write_row(&self, out: &mut TableWriter) {
@@ -141,7 +142,7 @@ fn column(column: Node<'_>, clock: &Clock) -> Parsed<(Kind, Content)> {
 }
 
 impl Source for Stream {
-    fn fill(&mut self, feed: &mut Feed, _: Patience) -> Result<bool, Error> {
+    fn fill(&mut self, feed: &mut Feed, _: BatchWait) -> Result<bool, Error> {
         let mut out = TableWriter { bytes: std::mem::take(&mut feed.bytes) };
         out.bytes.clear();
         feed.first_line = self.made + 1;

@@ -10,7 +10,7 @@ use regex::Regex;
 use sareplay_converters::date::Pattern;
 use sareplay_core::Clock;
 use sareplay_engine::Error;
-use sareplay_reader::{DotFiles, Input};
+use sareplay_reader::{DotFiles, InputFile};
 use sareplay_tables::decorations::NULL;
 use sareplay_tables::{Blank, Dialect, Escapes, Kind, Reading, Sheet, delimiter};
 
@@ -79,7 +79,7 @@ impl TextFiles {
     }
 
     pub fn sheets(&self, files: &[PathBuf]) -> Result<Vec<Sheet>, Error> {
-        let mut inputs = Vec::from_iter(files.iter().cloned().map(Input::File));
+        let mut inputs = Vec::from_iter(files.iter().cloned().map(InputFile::File));
         if self.is_zipped {
             inputs = inputs.iter().map(unzip).collect::<Result<Vec<_>, _>>()?.concat();
         }
@@ -167,7 +167,7 @@ fn matching(path: &Path) -> Result<Vec<PathBuf>, Error> {
     if files.is_empty() { Err(sareplay_reader::nothing_at(path)) } else { Ok(files) }
 }
 
-fn unzip(input: &Input) -> Result<Vec<Input>, Error> {
+fn unzip(input: &InputFile) -> Result<Vec<InputFile>, Error> {
     let failed = |cause: zip::result::ZipError| Error::read(input, cause.into());
     let file: File = input.open().map_err(|cause| failed(cause.into()))?;
     let (mut archive, mut entries) = (zip::ZipArchive::new(file).map_err(failed)?, Vec::new());
@@ -175,7 +175,7 @@ fn unzip(input: &Input) -> Result<Vec<Input>, Error> {
         let mut entry = archive.by_index(index).map_err(failed)?;
         let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
         if entry.is_file() && !name.starts_with("__MACOSX/") {
-            entries.push(Input::copy(format!("{input}/{name}"), |out| {
+            entries.push(InputFile::copy(format!("{input}/{name}"), |out| {
                 io::copy(&mut entry, out).map(drop)
             })?);
         }

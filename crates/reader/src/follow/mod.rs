@@ -1,240 +1,346 @@
 //! Reads files that are still being written.
 //!
 //! It polls, which works on any file system. The busiest files are looked at every few
-//! milliseconds, and all of them as often as takes under a percent of a core.
+//! milliseconds, and all of them as often as takes about a percent of a core.
+//!
+//! A *log* is one such file. It is known by its content and not by its name, so it is read once
+//! however it is renamed, copied or compressed.
 
-mod bound;
-mod files;
-mod tracked;
-mod trail;
+mod bookmark;
+mod copies;
+mod log;
+mod logs;
+mod rotation;
+#[cfg(test)]
+mod tests;
+mod watch;
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
-use std::{io, thread};
 
 use encoding_rs::Encoding;
-use sareplay_core::Feed;
-use sareplay_engine::{Error, Patience, Source};
+use sareplay_core::{Bookmark, Feed};
+use sareplay_engine::{BatchWait, Error, Notify, Source};
 
-pub use self::bound::Bound;
-use self::files::Files;
-pub(crate) use self::tracked::id_of;
-use self::tracked::{Found, Unfinished};
-use self::trail::Trail;
-use crate::Progress;
+use self::bookmark::Stored;
+pub use self::bookmark::bookmarks_of_version_1;
+use self::copies::Found;
+use self::log::{Content, Log, Place, Progress, Reading, Unfinished};
+use self::logs::{Key, Logs};
+use crate::Bounds;
+use crate::cutter::{CHUNK_SIZE, Cutter};
+use crate::decode::Text;
+use crate::framing::JsonLines;
+use crate::stream::Stream;
+use crate::tail::TextAt;
+use crate::timer::{SystemTimer, Timer};
+use crate::window::Buffered;
 
 const POLL: Duration = Duration::from_millis(20);
 /// How many polls there are before an idle source returns.
 const POLLS_IN_A_BEAT: usize = 10;
+/// A last line with no newline is taken once its file has been gone and still for this long.
+const LONG_GONE: Duration = Duration::from_secs(30);
 
-/// Lists files in the order in which they are read.
-pub type Listing = Box<dyn Fn() -> Result<Vec<PathBuf>, Error> + Send>;
+/// The files to follow.
+pub trait Listing: Send {
+    /// Those that there are now, in the order in which they are read.
+    fn files(&self) -> Result<Vec<PathBuf>, Error>;
+
+    /// Whether the run itself writes the file at `path`.
+    fn is_own(&self, path: &Path) -> bool;
+}
 
 /// How a [`Follower`] reads.
 pub struct Following {
     /// If set, it waits for more until this is. Otherwise it ends with what the files have.
     pub until: Option<Arc<AtomicBool>>,
-    /// Whether a later run will go on from here, so that a half-written line is left to that.
-    pub is_continued: bool,
-    /// Where to start, unless a checkpoint says.
-    pub start: Option<Bound>,
-    /// Where to stop.
-    pub stop: Option<Bound>,
+    /// Where to start, unless a checkpoint says, and where to stop.
+    pub bounds: Bounds,
+    /// Whether to go on from a checkpoint even if a log that may have grown is missing.
+    pub accepts_loss: bool,
     /// The encoding of the files.
     pub encoding: &'static Encoding,
     /// Counts the bytes that are read.
-    pub progress: Progress,
+    pub progress: crate::Progress,
     /// Is told of what happens to the files.
-    pub notify: fn(&str),
+    pub notify: Notify,
 }
 
 /// A source that keeps its place in each file by content.
 pub struct Follower {
-    list: Listing,
+    listing: Box<dyn Listing>,
     how: Following,
-    files: Files,
-    next_update: Option<Instant>,
-    /// Since when lines have been waiting for their batch to fill.
-    held_since: Option<Instant>,
-    window: Vec<u8>,
+    logs: Logs,
+    /// The last log in the order of reading.
+    last: Option<Key>,
+    /// The orphans that have not been looked for yet.
+    new_orphans: Vec<Key>,
+    keeps_bookmarks: bool,
+    /// When the files are listed again. `None` before the first listing.
+    next_listing: Option<Instant>,
+}
+
+/// What a turn at one log gave.
+enum Turn {
+    Fed,
+    /// It has lines that wait for their batch to fill.
+    Holding,
+    Nothing,
 }
 
 impl Follower {
     /// Nothing is read yet.
-    pub fn new(list: Listing, how: Following) -> Follower {
+    pub fn new(listing: Box<dyn Listing>, how: Following) -> Follower {
+        Follower::with_timer(listing, how, Arc::new(SystemTimer))
+    }
+
+    fn with_timer(listing: Box<dyn Listing>, how: Following, timer: Arc<dyn Timer>) -> Follower {
         Follower {
-            list,
+            listing,
+            logs: Logs::new(how.encoding, timer),
             how,
-            files: Files::default(),
-            next_update: None,
-            held_since: None,
-            window: Vec::new(),
+            last: None,
+            new_orphans: Vec::new(),
+            keeps_bookmarks: false,
+            next_listing: None,
         }
     }
 
-    fn update(&mut self) -> Result<(), Error> {
-        let started = Instant::now();
-        let is_first = self.next_update.is_none();
-        if self.next_update.is_some_and(|due| started < due || self.how.until.is_none()) {
-            self.glance();
-            return Ok(());
-        }
-        self.files.update((self.list)()?, self.how.notify)?;
-        self.next_update =
-            Some(Instant::now() + (started.elapsed() * 150).min(Duration::from_secs(2)));
-        if is_first { self.apply_bounds() } else { Ok(()) }
+    fn is_waiting(&self) -> bool {
+        self.how.until.as_ref().is_some_and(|until| !until.load(Ordering::Relaxed))
     }
 
-    /// Looks at the last few files that are open, which is much less work than listing them all.
-    fn glance(&mut self) {
-        let open = self.files.tracked.iter_mut().rev().filter(|file| file.handle.is_some());
-        for file in open
-            .take(if self.how.until.is_some() { 4 } else { 0 })
-            .filter(|file| file.trail.offset > 0)
-        {
-            let metadata = file.handle.iter().find_map(|handle| handle.metadata().ok());
-            metadata.map(|metadata| file.see(&metadata));
-        }
+    fn is_stopped(&self) -> bool {
+        self.how.until.is_some() && !self.is_waiting()
     }
 
-    fn apply_bounds(&mut self) -> Result<(), Error> {
-        if let Some((first, offset)) =
-            self.how.start.take().map(|it| it.find(&mut self.files)).transpose()?
-        {
-            for index in 0..=first {
-                let file = &mut self.files.tracked[index];
-                let offset = if index == first { offset } else { file.len() };
-                let trail = file
-                    .open()
-                    .and_then(|it| Trail::at(it.ok_or(io::ErrorKind::NotFound)?, offset));
-                self.files.tracked[index].trail =
-                    trail.map_err(|cause| self.files.failure(index, cause))?;
-                self.files.close_some(index);
+    /// Finds out which logs have more.
+    fn poll(&mut self) -> Result<(), Error> {
+        let started = self.logs.timer.now();
+        match self.next_listing {
+            None => self.begin(Vec::new())?,
+            Some(_) if !self.is_waiting() => return Ok(()),
+            Some(due) if started >= due => self.refresh()?,
+            Some(_) => {
+                self.glance();
+                return Ok(());
             }
         }
-        if let Some((last, offset)) =
-            self.how.stop.take().map(|it| it.find(&mut self.files)).transpose()?
-        {
-            for (index, file) in self.files.tracked.iter_mut().enumerate().skip(last) {
-                file.end = Some(if index == last { offset } else { 0 });
-            }
-        }
+        self.plan_listing(started);
         Ok(())
     }
 
-    /// Reads from the first file that has more, of those that have been begun and else of all.
-    fn read(&mut self, feed: &mut Feed, patience: Patience) -> Result<bool, Error> {
-        let count = self.files.tracked.len();
-        for (wants_begun, index) in
-            [true, false].into_iter().flat_map(|it| (0..count).map(move |index| (it, index)))
-        {
-            let (unfinished, file) = (self.unfinished(index), &mut self.files.tracked[index]);
-            let is_held = file.is_unreadable || (file.is_suspect && self.how.until.is_some());
-            let has_more = file.drained != Some(unfinished) && file.len() != file.trail.offset;
-            if (file.trail.offset > 0) != wants_begun || is_held || !has_more {
-                continue;
-            }
-            match file
-                .look(&mut self.window, unfinished, feed)
-                .map_err(|cause| Error::read(file.path.display(), cause))?
-            {
-                Found::Nothing => file.drained = Some(unfinished),
-                Found::Replaced => {
-                    // Its copy, if there is one, must be found before it is read again.
-                    file.seen = None;
-                    self.files
-                        .check(index, self.how.notify)
-                        .map_err(|cause| self.files.failure(index, cause))?;
-                    self.files.update((self.list)()?, self.how.notify)?;
-                    return Ok(true);
-                }
-                Found::Lines => {
-                    let is_short = feed.lines < patience.records as u64
-                        && self.window.len() < 64 << 10
-                        && feed.oversized.is_none();
-                    let has_waited = self.held_since.get_or_insert_with(Instant::now).elapsed()
-                        >= patience.timeout;
-                    if is_short
-                        && !has_waited
-                        && self.how.until.as_ref().is_some_and(|it| !it.load(Ordering::Relaxed))
-                    {
-                        return Ok(false);
-                    }
-                    file.accept(&self.window, feed);
-                    self.how.progress.add(feed.bytes.len());
-                    self.files.close_some(index);
-                    return Ok(true);
-                }
+    fn plan_listing(&mut self, started: Instant) {
+        let now = self.logs.timer.now();
+        let cost = now - started;
+        // New files are found within two seconds, unless there are so many that this would take
+        // over a tenth of the time.
+        self.next_listing = Some(now + (cost * 150).min(Duration::from_secs(2)).max(cost * 10));
+    }
+
+    /// Reads from the first log that has more, and says whether there was one.
+    fn read(&mut self, feed: &mut Feed, wait: BatchWait) -> Result<bool, Error> {
+        while let Some(key) = self.next_due() {
+            // Nothing waits while other work does.
+            let is_alone = self.logs.queue().nth(1).is_none();
+            let wait = if is_alone && self.is_waiting() { wait } else { BatchWait::NONE };
+            match self.take_turn(key, feed, wait)? {
+                Turn::Fed => return Ok(true),
+                Turn::Holding => break,
+                Turn::Nothing => {}
             }
         }
-        self.held_since = None;
+        Ok(false)
+    }
+
+    fn next_due(&self) -> Option<Key> {
+        let (now, is_stopped) = (self.logs.timer.now(), self.is_stopped());
+        let is_due = |log: &&Log| {
+            let reading = log.open.as_ref().and_then(|open| open.reading.as_ref());
+            match is_stopped {
+                // Only what has been read already is still taken.
+                true => reading.is_some_and(|reading| reading.cutter.is_holding()),
+                false => log.rests_until.is_none_or(|until| until <= now) || !self.is_waiting(),
+            }
+        };
+        self.logs.queue().find(is_due).map(|log| log.key)
+    }
+
+    fn take_turn(&mut self, key: Key, feed: &mut Feed, wait: BatchWait) -> Result<Turn, Error> {
+        let is_begun = self.logs[key].open.as_ref().is_some_and(|open| open.reading.is_some());
+        if !is_begun && !self.begin_reading(key)? {
+            return Ok(Turn::Nothing);
+        }
+        let rule = self.rule_for(key);
+        let turn = self
+            .logs
+            .keep_open(key)
+            .and_then(|_| self.logs.edit(key, |log| log.read(feed, wait, rule)));
+        match turn.map_err(|cause| self.logs.failure(key, cause))? {
+            Some(Turn::Fed) => {
+                feed.file = self.logs[key].path.display().to_string().into();
+                self.how.progress.add(feed.text().len());
+                Ok(Turn::Fed)
+            }
+            Some(other) => Ok(other),
+            None => self.replace(key).map(|()| Turn::Nothing),
+        }
+    }
+
+    /// Its copy, if there is one, must be found before it is read again.
+    fn replace(&mut self, key: Key) -> Result<(), Error> {
+        self.start_again(key);
+        self.refresh()
+    }
+
+    /// Opens a log where it is to go on. If it has nothing to read, it leaves the queue.
+    fn begin_reading(&mut self, key: Key) -> Result<bool, Error> {
+        if matches!(self.logs[key].content, Content::Unknown | Content::Copy(_))
+            && !self.is_new(key)?
+        {
+            return Ok(false);
+        }
+        let trail = self.logs[key].trail().cloned();
+        let opened = self.logs.keep_open(key).and_then(|_| {
+            let Some(open) = &self.logs[key].open else { return Ok(None) };
+            let text = TextAt::open(
+                &open.file,
+                trail.as_ref().map_or(0, |it| it.offset),
+                self.how.encoding,
+            )?;
+            let lines = trail.as_ref().and_then(|trail| trail.lines);
+            Ok(Some((lines.map_or_else(|| text.lines(&open.file), Ok)?, text)))
+        });
+        match opened {
+            Ok(Some((_, text))) if trail.is_some_and(|trail| !trail.is_of(&text.samples)) => {
+                return self.replace(key).map(|()| false);
+            }
+            Ok(Some((
+                lines,
+                TextAt { rest: Some(Text { bytes, encoding }), samples, is_replaced, .. },
+            ))) => {
+                let bytes = Box::new(bytes.take(self.logs[key].end.saturating_sub(samples.offset)));
+                let window = Box::new(Buffered::new(Stream::growing(Text { bytes, encoding })));
+                let cutter = Cutter::new(window, Arc::new(JsonLines), CHUNK_SIZE, lines + 1)
+                    .with_samples(samples)
+                    .with_timer(Arc::clone(&self.logs.timer));
+                self.logs.edit(key, |log| {
+                    log.open.as_mut().expect("it is open").reading =
+                        Some(Reading { cutter, is_replaced });
+                });
+                return Ok(true);
+            }
+            // It has too little to tell its kind by, or the next listing will say where it is.
+            Ok(_) => {
+                self.logs.edit(key, Log::leave_unopened);
+                return Ok(false);
+            }
+            // A service must outlive a stray archive among its logs.
+            Err(error) if error.kind() == io::ErrorKind::Unsupported => {
+                let name = self.logs[key].path.display();
+                (self.how.notify)(&format!("{name} is passed over: {error}"));
+            }
+            Err(cause) => return Err(self.logs.failure(key, cause)),
+        }
+        self.logs.edit(key, |log| log.progress = Progress::Drained);
+        Ok(false)
+    }
+
+    /// Says whether a log that may be a copy is to be read now.
+    fn is_new(&mut self, key: Key) -> Result<bool, Error> {
+        let (was_copy, started) =
+            (matches!(self.logs[key].content, Content::Copy(_)), self.logs.timer.now());
+        let original = match self.logs.examine(key)? {
+            Found::New | Found::Heir => return Ok(true),
+            Found::Empty => {
+                self.logs.edit(key, Log::leave_unopened);
+                return Ok(false);
+            }
+            Found::CopyOf(original) => original,
+        };
+        if !was_copy {
+            let original = match original {
+                Some(original) => self.logs[original].path.display().to_string(),
+                None => "a log that was read".to_owned(),
+            };
+            let name = self.logs[key].path.display();
+            (self.how.notify)(&format!("{name} is a copy of {original}, and is not read again"));
+        }
+        // A copy that is being compressed is unpacked from its start each time.
+        let now = self.logs.timer.now();
+        self.logs.edit(key, |log| log.rests_until = Some(now + (now - started) * 10));
         Ok(false)
     }
 
     /// LogAgent takes a line without its newline once there is a later file. We take it only if it
     /// is a whole record, since its writer may yet finish it.
-    fn unfinished(&self, index: usize) -> Unfinished {
-        let file = &self.files.tracked[index];
-        let is_long_gone =
-            file.has_gone && file.seen.is_some_and(|(.., since)| since.elapsed().as_secs() >= 30);
-        match (&self.how.until, self.how.is_continued) {
-            _ if is_long_gone => Unfinished::Take,
-            (None, false) => Unfinished::Take,
-            (Some(_), _) if index + 1 == self.files.tracked.len() => Unfinished::Hold,
-            _ => Unfinished::TakeIfWhole,
+    fn rule_for(&self, key: Key) -> Unfinished {
+        let log = &self.logs[key];
+        if log.place != Place::Listed && self.logs.timer.now() - log.changed_at >= LONG_GONE {
+            Unfinished::Take
+        } else if self.how.until.is_some() && self.last == Some(key) {
+            Unfinished::Hold
+        } else {
+            Unfinished::TakeIfWhole
         }
     }
 
     fn say_what_is_pending(&self) {
-        for file in self
-            .files
-            .tracked
-            .iter()
-            .filter(|file| !file.is_unreadable && file.len() > file.trail.offset)
-        {
-            let pending = file.len() - file.trail.offset;
-            (self.how.notify)(&format!(
-                "{}: the last {pending} bytes are pending",
-                file.path.display()
-            ));
-        }
+        let is_pending = |log: &&Log| log.progress != Progress::Drained && log.stamp.len > 0;
+        let mut pending = Vec::from_iter(self.logs.iter().filter(is_pending));
+        pending.sort_by_key(|log| log.order);
+        let Some(first) = pending.first() else { return };
+        let others = match pending.len() {
+            1 => String::new(),
+            count => format!(", and so are those of {} more files", count - 1),
+        };
+        (self.how.notify)(&format!("{}: the last bytes are pending{others}", first.path.display()));
     }
 }
 
 impl Source for Follower {
-    fn fill(&mut self, feed: &mut Feed, patience: Patience) -> Result<bool, Error> {
-        feed.bytes.clear();
-        feed.encoding = self.how.encoding;
+    fn fill(&mut self, feed: &mut Feed, wait: BatchWait) -> Result<bool, Error> {
+        let mut is_fed = false;
         for _ in 0..POLLS_IN_A_BEAT {
-            let is_stopped = self.how.until.as_ref().map(|until| until.load(Ordering::Relaxed));
-            // On a stop, only what has been waiting for its batch is still taken.
-            let is_due = is_stopped != Some(true) || self.held_since.is_some();
-            if is_due && self.update().and_then(|()| self.read(feed, patience))? {
-                self.held_since = self
-                    .held_since
-                    .filter(|_| is_stopped == Some(false) && feed.lines < patience.records as u64);
-                return Ok(true);
+            let is_waiting = self.is_waiting();
+            self.poll()?;
+            is_fed = self.read(feed, wait)?;
+            if is_fed || !is_waiting {
+                break;
             }
-            if is_stopped != Some(false) {
-                self.say_what_is_pending();
-                return Ok(false);
-            }
-            thread::sleep(POLL);
+            self.logs.timer.sleep(POLL);
         }
-        feed.lines = 0;
+        if !is_fed {
+            feed.bytes.clear();
+        }
+        let bookmarks = self.logs.take_bookmarks();
+        if self.keeps_bookmarks {
+            feed.bookmarks.extend(bookmarks);
+        } else {
+            drop(bookmarks);
+        }
+        let has_ended =
+            !is_fed && feed.bookmarks.is_empty() && !self.is_waiting() && self.next_due().is_none();
+        if has_ended {
+            self.say_what_is_pending();
+        }
+        Ok(!has_ended)
+    }
+
+    fn seek(&mut self, bookmarks: &BTreeMap<u64, Bookmark>) -> Result<bool, Error> {
+        let stored: Result<_, _> = bookmarks.values().map(Stored::from_bookmark).collect();
+        // Each log gets a new key, and so the old bookmarks go.
+        self.logs.next_key = bookmarks.last_key_value().map_or(0, |(last, _)| last + 1);
+        bookmarks.keys().for_each(|&old| self.logs.touch(old));
+        self.keeps_bookmarks = true;
+        let started = self.logs.timer.now();
+        self.begin(stored?)?;
+        self.plan_listing(started);
         Ok(true)
-    }
-
-    fn cursor(&self) -> Option<String> {
-        Some(serde_json::to_string(&self.files).expect("the files are JSON"))
-    }
-
-    fn seek(&mut self, cursor: &str) -> Result<(), Error> {
-        self.how.start = None;
-        serde_json::from_str(cursor)
-            .map(|files| self.files = files)
-            .map_err(|why| Error::read("the checkpoint", why.into()))
     }
 }

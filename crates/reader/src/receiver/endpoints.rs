@@ -163,7 +163,7 @@ impl Endpoints {
         // The JS SDK always sends the header, with the text of its setting.
         request.is_dry_run =
             is_debug && header("dry-run").is_some_and(|it| it.trim().eq_ignore_ascii_case("true"));
-        request.is_debug = is_debug;
+        (request.is_debug, request.is_received) = (is_debug, true);
         request
     }
 
@@ -235,7 +235,7 @@ impl Endpoints {
         let submission = Submission {
             unwrapped,
             is_claimed: Arc::clone(&is_claimed),
-            waiter: Waiter { reply, _permits },
+            waiter: Waiter { reply, end_line: 0, _permits },
         };
         self.inbox.try_send(submission).map_err(|_| Refusal::overloaded())?;
         let answer = match timeout(LONGEST_QUEUE, &mut answer).await {

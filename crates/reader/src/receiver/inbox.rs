@@ -1,12 +1,13 @@
 //! Where the requests of the server meet the chunks of the engine.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
-use sareplay_core::{Feed, Unwrapped};
-use sareplay_engine::{Error, Patience, Source};
+use sareplay_core::{Bookmark, Feed, Unwrapped};
+use sareplay_engine::{BatchWait, Error, Source};
 use sareplay_sensors::request::Refusal;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
@@ -22,6 +23,8 @@ pub(crate) struct Submission {
 
 pub(crate) struct Waiter {
     pub reply: oneshot::Sender<Result<(), Refusal>>,
+    /// The line of the chunk before which its records end.
+    pub end_line: u32,
     /// The memory that it is allowed, until it is through.
     pub _permits: Vec<OwnedSemaphorePermit>,
 }
@@ -43,7 +46,7 @@ pub(crate) fn open() -> (Sender<Submission>, Inbox, Receiver<Vec<Waiter>>) {
 }
 
 impl Source for Inbox {
-    fn fill(&mut self, feed: &mut Feed, _: Patience) -> Result<bool, Error> {
+    fn fill(&mut self, feed: &mut Feed, _: BatchWait) -> Result<bool, Error> {
         feed.bytes.clear();
         (feed.file, feed.first_line) = ("received".into(), self.records + 1);
         let (mut next, mut waiters) = (self.next.take(), Vec::new());
@@ -60,9 +63,10 @@ impl Source for Inbox {
                 self.next = Some(submission);
                 break;
             }
-            let Submission { unwrapped, is_claimed, waiter } = submission;
+            let Submission { unwrapped, is_claimed, mut waiter } = submission;
             if !is_claimed.swap(true, Ordering::Relaxed) {
                 add(unwrapped, feed);
+                waiter.end_line = feed.lines as u32;
                 waiters.push(waiter);
             }
             next = (!is_alone && feed.bytes.len() < CHUNK_SIZE)
@@ -70,8 +74,16 @@ impl Source for Inbox {
                 .flatten();
         }
         self.records += if feed.is_dry_run() { 0 } else { feed.lines };
-        // If nobody answers, the waiters are dropped, and that answers 503.
-        let _ = self.waiters.send(waiters);
+        if !waiters.is_empty() {
+            feed.has_senders = true;
+            // If nobody answers, the waiters are dropped, and that answers 503.
+            let _ = self.waiters.send(waiters);
+        }
+        Ok(true)
+    }
+
+    /// A request that was answered is never sent again, so there is nothing to pass over.
+    fn seek(&mut self, _: &BTreeMap<u64, Bookmark>) -> Result<bool, Error> {
         Ok(true)
     }
 }

@@ -23,6 +23,8 @@ pub struct Replies {
     /// Those of each chunk, in order.
     waiters: Receiver<Vec<Waiter>>,
     written: Sender<Answer>,
+    /// In a run with a checkpoint, the answers that wait for the next one.
+    held: Option<Vec<Answer>>,
     /// It ends before this sink does only if a sync has failed.
     syncer: Option<JoinHandle<io::Result<()>>>,
 }
@@ -33,7 +35,7 @@ impl Replies {
         let syncer = thread::Builder::new()
             .name("sync".to_owned())
             .spawn(move || answer_when_synced(&unanswered, &sync))?;
-        Ok(Replies { waiters, written, syncer: Some(syncer) })
+        Ok(Replies { waiters, written, held: None, syncer: Some(syncer) })
     }
 }
 
@@ -53,14 +55,32 @@ fn answer_when_synced(unanswered: &Receiver<Answer>, sync: &SyncFiles) -> io::Re
 impl Sink for Replies {
     type Part = ();
 
+    const TAKES_DRY_RUNS: bool = true;
+
     fn commit(&mut self, chunk: &Chunk, (): &mut ()) -> Result<(), Error> {
         if let Some(ended) = self.syncer.take_if(|syncer| syncer.is_finished()) {
             let result = ended.join().expect("syncing does not panic");
             result.map_err(|cause| Error::write("the output to its disk", cause))?;
         }
+        if !chunk.feed().has_senders {
+            return Ok(());
+        }
         let answer = objection(chunk).map_or(Ok(()), Err);
-        for waiter in self.waiters.try_recv().into_iter().flatten() {
-            let _ = self.written.send((waiter, answer.clone()));
+        let end_line = chunk.cut_at().unwrap_or(u32::MAX);
+        let waiters = self.waiters.try_recv().into_iter().flatten();
+        for waiter in waiters.filter(|waiter| waiter.end_line <= end_line) {
+            match &mut self.held {
+                Some(held) if !chunk.feed().is_dry_run() => held.push((waiter, answer.clone())),
+                _ => _ = self.written.send((waiter, answer.clone())),
+            }
+        }
+        Ok(())
+    }
+
+    /// After a crash the outputs go back to the checkpoint, so no request after it may have a 200.
+    fn stored(&mut self) -> Result<(), Error> {
+        for answer in self.held.get_or_insert_default().drain(..) {
+            let _ = self.written.send(answer);
         }
         Ok(())
     }

@@ -47,7 +47,7 @@ pub struct Listener(TcpListener);
 /// Dropping it stops the server, and waits for its last replies.
 pub struct Server {
     thread: Option<JoinHandle<()>>,
-    stop: Arc<AtomicBool>,
+    is_dropped: Arc<AtomicBool>,
 }
 
 impl Listener {
@@ -73,7 +73,8 @@ impl Listener {
         sync: SyncFiles,
         options: &Options,
     ) -> io::Result<(Server, Inbox, Replies)> {
-        let ((sender, inbox, waiters), stop) = (inbox::open(), Arc::clone(&options.stop));
+        let (sender, inbox, waiters) = inbox::open();
+        let is_dropped = Arc::<AtomicBool>::default();
         let replies = Replies::start(waiters, sync)?;
         let endpoints = Arc::new(Endpoints::new(sender, settings, options.clock.clone()));
         let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -82,17 +83,18 @@ impl Listener {
             .build()?;
         self.0.set_nonblocking(true)?;
         let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(self.0) })?;
-        let serving = serve(listener, endpoints, Arc::clone(&stop));
+        let serving =
+            serve(listener, endpoints, [Arc::clone(&options.stop), Arc::clone(&is_dropped)]);
         let thread = thread::Builder::new()
             .name("server".to_owned())
             .spawn(move || runtime.block_on(serving))?;
-        Ok((Server { thread: Some(thread), stop }, inbox, replies))
+        Ok((Server { thread: Some(thread), is_dropped }, inbox, replies))
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.stop.store(true, Ordering::Relaxed);
+        self.is_dropped.store(true, Ordering::Relaxed);
         self.thread.take().map(JoinHandle::join);
     }
 }
@@ -100,7 +102,7 @@ impl Drop for Server {
 async fn serve(
     listener: tokio::net::TcpListener,
     endpoints: Arc<Endpoints>,
-    stop: Arc<AtomicBool>,
+    stops: [Arc<AtomicBool>; 2],
 ) {
     let (graceful, seats, mut http) =
         (GracefulShutdown::new(), Arc::new(Semaphore::new(MAX_CONNECTIONS)), http1::Builder::new());
@@ -108,7 +110,7 @@ async fn serve(
         .header_read_timeout(HEAD_TIMEOUT)
         .max_buf_size(MAX_HEAD)
         .half_close(true);
-    while !stop.load(Ordering::Relaxed) {
+    while !stops.iter().any(|stop| stop.load(Ordering::Relaxed)) {
         let next = async { (Arc::clone(&seats).acquire_owned().await, listener.accept().await) };
         let (seat, (stream, peer)) = match timeout(BEAT, next).await {
             Ok((seat, Ok(accepted))) => (seat, accepted),

@@ -1,36 +1,28 @@
-//! The command line. It only wires the other crates together.
+//! The command line. A command turns its flags into a plan, and prints the outcome.
 
-mod checkpointing;
 mod commands;
 mod flags;
-mod flow;
-mod following;
-mod installed;
 mod interrupt;
-mod notices;
-mod outputs;
-mod overlap;
 mod progress;
-mod receiving;
-mod rejects_file;
 mod resuming;
+mod running;
 mod secrets;
-mod sending;
-mod summary;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use anyhow::Context as _;
 use clap::Parser;
 use sareplay_engine::Error;
+use sareplay_plan::{Input, Replay};
 use sareplay_processors::Registry;
 use sareplay_report::terminal::printable;
 use sareplay_writer::Target;
 
 use self::commands::Command;
 use self::interrupt::Interrupt;
+use crate::installed::Chains;
 
 /// Replays Sensors Data logs through a chain of processors, and shows what changed.
 #[derive(Parser)]
@@ -48,32 +40,50 @@ Example:
 
 /// How a command that did its job ended.
 #[derive(Clone, Copy)]
-enum Outcome {
+enum Exit {
     Clean,
     Findings,
 }
 
-impl Outcome {
-    fn findings_if(has_findings: bool) -> Outcome {
-        if has_findings { Outcome::Findings } else { Outcome::Clean }
+impl Exit {
+    fn findings_if(has_findings: bool) -> Exit {
+        if has_findings { Exit::Findings } else { Exit::Clean }
     }
 }
 
 /// What every command is given.
 struct Context<'a> {
-    registry: &'a Registry,
+    chains: Chains<'a>,
     interrupt: &'a Interrupt,
+}
+
+impl Context<'_> {
+    /// A plan for `input` that talks to the terminal, and stops on Ctrl-C.
+    fn plan(&self, input: Input) -> Replay {
+        let mut plan = Replay::from(input).on_notice(say);
+        (plan.stop, plan.on_progress) = (Arc::clone(&self.interrupt.stop), progress::bar());
+        plan
+    }
+
+    /// Gives `plan` the chain that `--chain` names.
+    fn set_chain(&self, plan: &mut Replay, file: Option<&Path>) -> anyhow::Result<()> {
+        plan.chain = self.chains.chain(file)?;
+        plan.chain_title =
+            Some(file.map_or("an empty chain".to_owned(), |it| it.display().to_string()));
+        plan.protected.extend(file.map(Path::to_owned));
+        Ok(())
+    }
 }
 
 pub fn main(registry: &Registry) -> ExitCode {
     let interrupt = Interrupt::default();
     let outcome = Cli::try_parse().map_err(Into::into).and_then(|Cli { command }| {
         interrupt.listen()?;
-        command.run(&Context { registry, interrupt: &interrupt })
+        command.run(&Context { chains: Chains { registry }, interrupt: &interrupt })
     });
     ExitCode::from(match outcome {
-        Ok(Outcome::Clean) => 0,
-        Ok(Outcome::Findings) => 1,
+        Ok(Exit::Clean) => 0,
+        Ok(Exit::Findings) => 1,
         Err(error) if error.downcast_ref().is_some_and(|it: &clap::Error| !it.use_stderr()) => {
             print(&error.to_string()).map_or(2, |()| 0)
         }
@@ -97,22 +107,15 @@ pub fn main(registry: &Registry) -> ExitCode {
 struct ReaderHasEnough;
 
 /// `error`, which ends the command quietly if it is that of a closed pipe at `only_result`.
-fn unless_closed(error: Error, only_result: Option<&Target>) -> anyhow::Error {
+fn unless_closed(error: Error, only_result: Option<&str>) -> anyhow::Error {
     match (&error, only_result) {
-        (Error::Write { name, cause }, Some(target))
-            if cause.kind() == io::ErrorKind::BrokenPipe && *name == target.to_string() =>
+        (Error::Write { name, cause }, Some(stream))
+            if cause.kind() == io::ErrorKind::BrokenPipe && name == stream =>
         {
             ReaderHasEnough.into()
         }
         _ => error.into(),
     }
-}
-
-/// The folder of the installed chain and of private rejects.
-fn home() -> anyhow::Result<PathBuf> {
-    let named = std::env::var_os("SAREPLAY_HOME").filter(|it| !it.is_empty()).map(PathBuf::from);
-    let home = named.or_else(|| Some(std::env::home_dir()?.join(".sareplay")));
-    Ok(std::path::absolute(home.context("there is no home directory; set SAREPLAY_HOME")?)?)
 }
 
 fn complain(error: &anyhow::Error) {
@@ -152,16 +155,6 @@ fn print(text: &str) -> Result<(), Error> {
 fn show(report: &str) -> Result<(), Error> {
     say("");
     print(report)
-}
-
-/// Names the inputs, for a title.
-fn name_all(inputs: &[PathBuf]) -> String {
-    match inputs {
-        [first, rest @ ..] if !rest.is_empty() => {
-            format!("{} and {} more", first.display(), rest.len())
-        }
-        _ => inputs.iter().map(|only| only.display().to_string()).collect(),
-    }
 }
 
 /// Prints one line on standard error. If that is closed, there is nobody left to tell.

@@ -1,59 +1,34 @@
+//! The progress bar, on standard error.
+
 use std::io::{self, IsTerminal};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use sareplay_core::Chunk;
-use sareplay_engine::{Error, Sink};
-use sareplay_reader::{Input, Progress};
+use sareplay_plan::OnProgress;
 
 /// A run that is over by then shows no bar.
 const DELAY: Duration = Duration::from_millis(100);
 
-/// A sink that draws a progress bar on standard error, and takes it away when dropped.
-pub struct Bar {
-    bar: ProgressBar,
-    progress: Progress,
-    started: Instant,
+/// Draws a bar if standard error is a terminal, and takes it away when it is dropped.
+pub fn bar() -> Option<OnProgress> {
+    let (started, bar) = (Instant::now(), OnceLock::new());
+    let draw = move |read, total| {
+        if started.elapsed() > DELAY {
+            bar.get_or_init(|| new_bar(total)).set_position(read);
+        }
+    };
+    io::stderr().is_terminal().then(|| Arc::new(draw) as _)
 }
 
-impl Bar {
-    /// Gives `None` unless standard error is a terminal that the inputs are not typed at.
-    pub fn new(inputs: &[Input], progress: Progress) -> Option<Bar> {
-        let is_typed = inputs.iter().any(Input::is_stdin) && io::stdin().is_terminal();
-        if is_typed || !io::stderr().is_terminal() {
-            return None;
-        }
-        let (bar, template) = match inputs
-            .iter()
-            .map(Input::size)
-            .sum::<Option<u64>>()
-            .filter(|&total| total > 0)
-        {
-            Some(total) => (
-                ProgressBar::new(total),
-                "{wide_bar} {decimal_bytes}/{decimal_total_bytes}  {decimal_bytes_per_sec}  {eta}",
-            ),
-            None => {
-                (ProgressBar::no_length(), "{spinner} {decimal_bytes}  {decimal_bytes_per_sec}")
-            }
-        };
-        let style = ProgressStyle::with_template(template).expect("the templates are valid");
-        let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
-        Some(Bar { bar, progress, started: Instant::now() })
-    }
-
-    pub fn tick(&self) {
-        if self.started.elapsed() > DELAY {
-            self.bar.set_position(self.progress.bytes());
-        }
-    }
-}
-
-impl Sink for Bar {
-    type Part = ();
-
-    fn commit(&mut self, _: &Chunk, (): &mut ()) -> Result<(), Error> {
-        self.tick();
-        Ok(())
-    }
+fn new_bar(total: Option<u64>) -> ProgressBar {
+    let (bar, template) = match total {
+        Some(total) => (
+            ProgressBar::new(total),
+            "{wide_bar} {decimal_bytes}/{decimal_total_bytes}  {decimal_bytes_per_sec}  {eta}",
+        ),
+        None => (ProgressBar::no_length(), "{spinner} {decimal_bytes}  {decimal_bytes_per_sec}"),
+    };
+    let style = ProgressStyle::with_template(template).expect("the templates are valid");
+    bar.with_style(style).with_finish(ProgressFinish::AndClear)
 }

@@ -1,40 +1,35 @@
 //! Says how to go on after a run that stopped with part of its output in place.
 
-use sareplay_core::{Chunk, Counts};
-use sareplay_engine::{Error, Position, Sink};
+use sareplay_engine::Position;
+use sareplay_plan::{Delivered, ReplayError};
+use sareplay_report::terminal::thousands;
 
 use super::{say, secrets};
 
-/// A sink that follows an output which takes each chunk whole or not at all.
-pub struct Appended {
-    pub position: Position,
-    pub counts: Counts,
-    next: u64,
-}
-
-impl Appended {
-    pub fn new(skipped: Position) -> Appended {
-        Appended { position: skipped, counts: Counts::default(), next: 0 }
+/// `outputs` is how many the command has, and `password` is kept out of what is printed.
+pub fn say_how(error: &ReplayError, outputs: usize, password: Option<&str>) {
+    if error.has_checkpoint() {
+        say("the same command goes on from the checkpoint");
+    }
+    for Delivered { output, is_server, records, position, .. } in error.delivered() {
+        let records = thousands(*records);
+        if outputs > 1 {
+            say(&format!(
+                "{output} has gained {records} records; for the rest, run again with that output \
+                 alone and --resume {position}"
+            ));
+            continue;
+        }
+        let taker = if *is_server { "the server acknowledged" } else { "the output has gained" };
+        say(&format!("{taker} {records} records"));
+        if !position.is_start() {
+            say_command(position, password);
+        }
     }
 }
 
-impl Sink for Appended {
-    type Part = ();
-
-    fn commit(&mut self, chunk: &Chunk, (): &mut ()) -> Result<(), Error> {
-        self.position.advance(self.next + chunk.places());
-        self.position.witness(chunk, self.next);
-        self.next += chunk.places();
-        self.counts += chunk.counts();
-        Ok(())
-    }
-}
-
-/// Prints this command, made to go on from `position`, with stars for its `password`.
-pub fn say_how(position: &Position, password: Option<&str>) {
-    if position.is_start() {
-        return;
-    }
+/// Prints this command, made to go on from `position`.
+fn say_command(position: &Position, password: Option<&str>) {
     let mut words =
         Vec::from_iter(std::env::args_os().map(|word| word.to_string_lossy().into_owned()));
     while let Some(at) =

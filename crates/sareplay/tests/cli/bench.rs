@@ -27,5 +27,5 @@ fn it_reports_saves_and_compares() {
     dir.run(&format!("{bench} --baseline b.json --limit 5"))
         .says("the baseline is for 371 records")
         .exits(2);
-    dir.run("bench -").says("can be read only once").exits(2);
+    dir.run("bench -").says("no record to time").exits(2);
 }

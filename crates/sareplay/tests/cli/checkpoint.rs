@@ -70,7 +70,7 @@ fn hundreds_of_kills_change_nothing() {
         assert!(dir.run(&command).status < 2);
         assert!(results() == unbroken, "{command}");
         std::fs::remove_file(dir.path("state")).unwrap();
-        assert!(dir.names().iter().filter(|name| *name != "state.cut").eq(["chain.toml", "logs"]));
+        assert!(dir.names().iter().eq(["chain.toml", "logs"]));
     }
 }
 
@@ -83,10 +83,9 @@ fn another_run_is_refused() {
     run("logs --chain chain.toml -o out --summary first").exits(1);
     run("logs --chain same.toml -o out").says("finished already").exits(1);
     run("logs --chain other.toml -o out").says("of another chain").exits(2);
-    run("logs/00 --chain chain.toml -o out").says("of another input").exits(2);
+    run("logs/00 --chain chain.toml -o out").says("the input is not what it was").exits(2);
     run("logs --chain chain.toml -o elsewhere").says("of another output").exits(2);
-    run("logs --chain chain.toml -o out --limit 5").says("--limit").exits(2);
-    run("logs -o state.new").says("are both").exits(2);
+    run("logs -o state.lock").says("are both").exits(2);
     dir.append("logs/39", "{}\n");
     run("logs --chain chain.toml -o out").says("the input is not what it was").exits(2);
     assert_eq!(dir.json("first")["written"], dir.read("out").lines().count());

@@ -66,6 +66,7 @@ fn what_happens_between_runs() {
     daemon.stop().exits(0);
 
     // The inode now holds something else, and longer.
+    dir.write("logs/a.log.1", lines([1]));
     dir.write("logs/a.log", lines([4, 5]));
     dir.rename("logs/b.log", "logs/c.log");
     dir.append("logs/c.log", lines([3]));
@@ -107,9 +108,12 @@ fn the_output_may_be_rotated_and_what_others_add_is_not_destroyed() {
     await_output(&dir, [2, 1, 2]);
     drop(daemon);
     dir.append("out", lines([99]));
-    dir.run("run logs --start a -o out --checkpoint state").says("state.cut").exits(0);
-    await_output(&dir, [2, 1, 2]);
-    assert!(dir.read("state.cut").ends_with(&lines([99])));
+    dir.run("run logs --start a -o out --checkpoint state").exits(0);
+    // What came after the checkpoint is written again, and so may now follow that line.
+    let mut found =
+        Vec::from_iter(dir.json_lines("out").iter().map(|it| it["n"].as_u64().unwrap()));
+    found.sort();
+    assert_eq!(found, [1, 2, 2, 99]);
 }
 
 #[test]

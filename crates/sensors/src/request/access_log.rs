@@ -6,6 +6,7 @@ use std::sync::Arc;
 use memchr::memmem;
 use sareplay_core::{Request, Unreadable, Unwrapped, Wrapper};
 
+use super::batch::add_records;
 use super::decode::{Form, MAX_INFLATED, NO_DATA, pairs};
 use super::forwarded::client_address;
 use crate::{Limits, log_escapes, percent};
@@ -16,7 +17,7 @@ const FIELDS: usize = 12;
 const SECRETS: [usize; 2] = [9, 10];
 
 /// Reads such a line, wherever in a log it stands, as the records of its request.
-pub const WRAPPER: Wrapper = Wrapper { wraps, unwrap };
+pub const WRAPPER: Wrapper = Wrapper { wraps, unwrap, receive };
 
 fn wraps(line: &[u8]) -> bool {
     !matches!(line.trim_ascii_start().first(), Some(b'{' | b'['))
@@ -29,6 +30,15 @@ fn unwrap(line: &[u8]) -> Unwrapped {
         unreadable: vec![Unreadable { reason, raw: without_secrets(line) }],
         ..Unwrapped::default()
     })
+}
+
+fn receive(json: &[u8], request: Arc<Request>) -> Unwrapped {
+    let mut unwrapped = Unwrapped { request: Some(request), ..Unwrapped::default() };
+    if let Err(refusal) = add_records(json, &Limits::default(), MAX_INFLATED, &mut unwrapped) {
+        unwrapped.records.clear();
+        unwrapped.unreadable = vec![Unreadable { reason: refusal.reason, raw: json.to_vec() }];
+    }
+    unwrapped
 }
 
 fn read(line: &[u8]) -> Result<Unwrapped, String> {
@@ -55,6 +65,7 @@ fn read(line: &[u8]) -> Result<Unwrapped, String> {
         text(field).map(|text| percent::decode(&text).unwrap_or_else(Into::into).into_owned())
     };
     let mut request = Request::default();
+    request.is_received = true;
     (request.project, request.token) = (decoded(project), decoded(token));
     (request.user_agent, request.cookie) = (text(agent), text(cookie));
     request.ip = text(addresses).and_then(|list| Some(client_address(&list)?.to_string()));

@@ -39,7 +39,7 @@ impl Effect {
 macro_rules! rules {
     ($($rule:ident, $effect:ident, $code:literal, $cure:literal;)+) => {
         /// One way in which a record falls short.
-        #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+        #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd, serde::Deserialize, Serialize)]
         #[non_exhaustive]
         pub enum Rule {
             $(#[doc = $cure] $rule,)+

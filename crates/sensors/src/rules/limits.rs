@@ -1,7 +1,7 @@
 use serde::Deserialize;
 
 /// The limits of one server. The defaults are the vendor's.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, serde::Serialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {

@@ -18,7 +18,7 @@ use std::{io, mem, thread};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use sareplay_core::{Feed, Heading};
-use sareplay_engine::{Error, Patience, Source};
+use sareplay_engine::{BatchWait, Error, Source};
 use sareplay_reader::Progress;
 
 pub use self::address::{Database, System};
@@ -219,7 +219,7 @@ fn dump_all(
 }
 
 impl Source for Results {
-    fn fill(&mut self, feed: &mut Feed, _: Patience) -> Result<bool, Error> {
+    fn fill(&mut self, feed: &mut Feed, _: BatchWait) -> Result<bool, Error> {
         match self.pieces.recv_timeout(Duration::from_millis(100)) {
             Ok(message) => {
                 let Some(Piece { bytes, name, heading, first_line, lines }) = message? else {

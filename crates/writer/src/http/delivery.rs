@@ -2,13 +2,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use sareplay_core::{Chunk, Counts, View};
-use sareplay_engine::{Error, Position, Preparer, Sink};
+use sareplay_core::{Chunk, Fate, View};
+use sareplay_engine::{Error, Preparer, Sink, State};
 use sareplay_sensors::People;
 
 use super::body::Encoder;
-use super::{Endpoint, Receipts, lanes};
-use crate::Throttle;
+use super::receipts::Receipts;
+use super::{Endpoint, lanes};
+use crate::{Keeping, Taken, Throttle};
 
 /// Servers take bodies of 8 MB. A batch ends early once its JSON is this long.
 const FULL_BATCH: usize = 1 << 20;
@@ -16,22 +17,27 @@ const FULL_BATCH: usize = 1 << 20;
 /// Posts records in batches. A chunk is committed only when the server has acknowledged all of it.
 pub struct Delivery {
     endpoint: Endpoint,
-    batch_size: usize,
+    packer: Packer,
     throttle: Throttle,
+    taken: Taken,
+    receipts: Option<Receipts>,
+    /// Set while records may have been acknowledged in an earlier run. Which ones is settled in
+    /// input order, so until then each chunk is packed as it is committed.
+    has_inherited: Arc<AtomicBool>,
+}
+
+/// Deals records out to connections, and makes requests of them.
+#[derive(Clone)]
+struct Packer {
+    batch_size: usize,
+    connections: usize,
     people: Arc<People>,
-    /// The number of the next chunk's first record.
-    next: u64,
-    position: Position,
-    counts: Counts,
-    receipts: Option<Arc<Receipts>>,
 }
 
 /// The requests for one chunk, by connection.
 #[derive(Default)]
 pub struct Requests {
-    lanes: Vec<Vec<Request>>,
-    /// For each place in the chunk, if receipts are kept.
-    receipts: Vec<u64>,
+    lanes: Option<Vec<Vec<Request>>>,
     encoder: Encoder,
 }
 
@@ -42,116 +48,128 @@ struct Request {
 }
 
 impl Delivery {
-    /// `people` must have met a chunk's records before it is prepared. `skipped` is what the run
-    /// leaves out.
+    /// `people` must have met a chunk's records before it is prepared.
     pub fn new(
         endpoint: Endpoint,
         batch_size: usize,
         throttle: Throttle,
         people: Arc<People>,
-        skipped: Position,
+        keeping: Option<Keeping>,
     ) -> Delivery {
+        let connections = endpoint.client.transport.connections;
         Delivery {
             endpoint,
-            batch_size,
+            packer: Packer { batch_size, connections, people },
             throttle,
-            people,
-            next: 0,
-            position: skipped,
-            counts: Counts::default(),
-            receipts: None,
+            taken: Taken::default(),
+            receipts: keeping.map(|keeping| Receipts::new(keeping.journal)),
+            has_inherited: Arc::default(),
         }
     }
 
-    /// Notes in `receipts` what is acknowledged, and does not send what they have already.
-    pub fn keep_receipts(&mut self, receipts: Arc<Receipts>) {
-        self.receipts = Some(receipts);
-    }
-
-    /// What a run must skip to send the rest and nothing twice.
-    pub fn position(&self) -> &Position {
-        &self.position
-    }
-
-    /// The balance of the records up to there, in which `written` is what was acknowledged.
-    pub fn counts(&self) -> Counts {
-        self.counts
+    /// What the server has acknowledged.
+    pub fn taken(&self) -> &Taken {
+        &self.taken
     }
 
     /// Returns the requests that were acknowledged, and why the next was not.
     fn send<'a>(
         &self,
         lane: &'a [Request],
-        receipts: &[u64],
+        fingerprints: &[u64],
         has_failed: &AtomicBool,
     ) -> (&'a [Request], Option<Error>) {
-        for (sent, Request { form, places }) in lane.iter().enumerate() {
+        for (sent, request) in lane.iter().enumerate() {
             if has_failed.load(Ordering::Relaxed) {
                 return (&lane[..sent], None);
             }
-            let turn = self.throttle.wait(places.len() as u64, form.len() as u64);
-            let note = |kept: &Arc<Receipts>| {
-                kept.add(places.iter().map(|&place| &receipts[place as usize]))
-            };
-            let posted = turn.and_then(|()| self.endpoint.post(form));
-            if let Err(error) = posted.and_then(|()| self.receipts.iter().try_for_each(note)) {
+            if let Err(error) = self.post(request, fingerprints) {
                 has_failed.store(true, Ordering::Relaxed);
                 return (&lane[..sent], Some(error));
             }
         }
         (lane, None)
     }
+
+    fn post(&self, Request { form, places }: &Request, fingerprints: &[u64]) -> Result<(), Error> {
+        self.throttle.wait(places.len() as u64, form.len() as u64)?;
+        self.endpoint.post(form)?;
+        self.receipts.iter().try_for_each(|receipts| receipts.add(places, fingerprints))
+    }
+
+    /// Notes what the server has of a `chunk` that it did not take whole.
+    fn take_partly<'a>(&mut self, chunk: &Chunk, acknowledged: impl Iterator<Item = &'a Request>) {
+        let mut is_done = Vec::new();
+        chunk.trace(|trace| is_done.push(trace.fate() == Fate::Skipped));
+        let counts = &mut self.taken.counts;
+        for &place in acknowledged.flat_map(|request| &request.places) {
+            let is_derived = std::mem::replace(&mut is_done[place as usize], true);
+            *if is_derived { &mut counts.added } else { &mut counts.read } += 1;
+            counts.written += 1;
+        }
+        self.taken.position.advance_partly(chunk, |place| is_done[place as usize]);
+    }
 }
 
 impl Sink for Delivery {
     type Part = Requests;
 
+    fn restore(&mut self, state: &[u8]) -> Result<(), Error> {
+        let Some(receipts) = &mut self.receipts else { return Ok(()) };
+        receipts.restore(state)?;
+        self.has_inherited.store(receipts.has_inherited(), Ordering::Relaxed);
+        Ok(())
+    }
+
     fn preparer(&self) -> Preparer<Requests> {
-        let (size, connections) = (self.batch_size, self.endpoint.client.transport.connections);
-        let (kept, people) = (self.receipts.clone(), Arc::clone(&self.people));
-        Box::new(move |chunk, Requests { lanes, receipts, encoder }| {
-            let mut records = Vec::from_iter(chunk.records());
-            if let Some(kept) = &kept {
-                *receipts = Receipts::of(chunk);
-                kept.leave_out_delivered(&mut records, receipts);
-            }
-            let wanted = connections.min(records.len().div_ceil(size));
-            let dealt = lanes::deal(records, wanted, &people);
-            *lanes = dealt.iter().map(|lane| requests(lane, size, encoder)).collect();
-            lanes.retain(|lane| !lane.is_empty());
+        let (packer, has_inherited) = (self.packer.clone(), Arc::clone(&self.has_inherited));
+        Box::new(move |chunk, Requests { lanes, encoder }| {
+            let is_early = !has_inherited.load(Ordering::Relaxed);
+            *lanes = is_early.then(|| packer.pack(chunk.records().collect(), encoder));
             Ok(())
         })
     }
 
     fn commit(&mut self, chunk: &Chunk, part: &mut Requests) -> Result<(), Error> {
-        let (has_failed, mut lanes) =
-            (AtomicBool::new(false), part.lanes.iter().map(Vec::as_slice));
-        let send = |lane| self.send(lane, &part.receipts, &has_failed);
+        let lanes = part.lanes.take().unwrap_or_else(|| {
+            let receipts = self.receipts.as_mut().expect("only they are inherited");
+            let undelivered = receipts.undelivered(chunk);
+            self.has_inherited.store(receipts.has_inherited(), Ordering::Relaxed);
+            self.packer.pack(undelivered, &mut part.encoder)
+        });
+        let (has_failed, fingerprints) = (AtomicBool::new(false), chunk.fingerprints());
+        let send = |lane| self.send(lane, fingerprints, &has_failed);
         let (acknowledged, errors): (Vec<_>, Vec<_>) = thread::scope(|scope| {
+            let mut lanes = lanes.iter().map(Vec::as_slice);
             let own = lanes.next();
             let others = Vec::from_iter(lanes.map(|lane| scope.spawn(move || send(lane))));
             let others =
                 others.into_iter().map(|other| other.join().expect("sending does not panic"));
             own.map(send).into_iter().chain(others).unzip()
         });
-        let Some(error) = errors.into_iter().flatten().next() else {
-            self.position.advance(self.next + chunk.places());
-            self.position.witness(chunk, self.next);
-            self.next += chunk.places();
-            self.counts += chunk.counts();
-            self.receipts.iter().for_each(|kept| kept.pass(&part.receipts));
-            return Ok(());
-        };
-        for place in acknowledged.into_iter().flatten().flat_map(|request| &request.places) {
-            let number = self.next + u64::from(*place);
-            let is_derived = self.position.contains(number);
-            *if is_derived { &mut self.counts.added } else { &mut self.counts.read } += 1;
-            self.counts.written += 1;
-            self.position.insert(number);
+        if let Some(error) = errors.into_iter().flatten().next() {
+            self.take_partly(chunk, acknowledged.into_iter().flatten());
+            return Err(error);
         }
-        self.position.advance(self.next);
-        self.position.witness(chunk, self.next);
-        Err(error)
+        self.taken.add(chunk);
+        Ok(())
+    }
+
+    fn save(&mut self) -> Result<State, Error> {
+        Ok(self.receipts.as_mut().map(Receipts::save).unwrap_or_default())
+    }
+
+    fn stored(&mut self) -> Result<(), Error> {
+        self.receipts.iter_mut().try_for_each(Receipts::stored)
+    }
+}
+
+impl Packer {
+    fn pack(&self, records: Vec<View<'_>>, encoder: &mut Encoder) -> Vec<Vec<Request>> {
+        let wanted = self.connections.min(records.len().div_ceil(self.batch_size));
+        let lanes = lanes::deal(records, wanted, &self.people);
+        let lanes = lanes.iter().filter(|lane| !lane.is_empty());
+        lanes.map(|lane| requests(lane, self.batch_size, encoder)).collect()
     }
 }
 

@@ -12,5 +12,4 @@ mod transport;
 pub use console::{Console, Naming};
 pub use delivery::Delivery;
 pub use endpoint::Endpoint;
-pub use receipts::Receipts;
 pub use transport::{Address, Transport};

@@ -1,88 +1,105 @@
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
-use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+//! The records that a server has acknowledged since the last checkpoint.
+//!
+//! A *receipt* is the fingerprint of a record as it was read. So it holds in whatever order, and in
+//! whichever file, a resumed run meets that record again.
 
-use foldhash::HashSet;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
 use sareplay_core::{Chunk, View};
-use sareplay_engine::Error;
+use sareplay_engine::{Error, Fingerprints, State, from_state, to_state};
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::rename_durably;
+use crate::journal::Journal;
 
-/// A file of eight bytes for each record that a server has acknowledged since the last checkpoint.
-///
-/// A receipt stands for the text and the origin of what was read, so it holds in whatever order a
-/// resumed run meets the records again.
 pub struct Receipts {
-    path: PathBuf,
-    file: Mutex<File>,
-    /// Those of an earlier run, until this one has come past their records.
-    inherited: Mutex<HashSet<u64>>,
+    journal: Mutex<Journal>,
+    stored: Stored,
+}
+
+/// What a checkpoint keeps.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+struct Stored {
+    /// That of the journal. The journal beside a checkpoint of version 1 has none.
+    generation: Option<u64>,
+    /// Those of earlier runs, until this one has come past their records.
+    inherited: Fingerprints,
+    /// The same from version 1, whose receipts have a record's file and line in them.
+    inherited_by_place: Fingerprints,
 }
 
 impl Receipts {
-    /// Opens the file at `path`, and empties it if the run `is_new`.
-    pub fn open(path: PathBuf, is_new: bool) -> Result<Receipts, Error> {
-        let opened = OpenOptions::new().append(true).create(true).open(&path).and_then(|file| {
-            let bytes = if is_new { Vec::new() } else { fs::read(&path)? };
-            let (receipts, _half_written) = bytes.as_chunks();
-            file.set_len(size_of_val(receipts) as u64)?;
-            Ok((file, receipts.iter().map(|&receipt| u64::from_le_bytes(receipt)).collect()))
-        });
-        let (file, inherited) = opened.map_err(|cause| Error::write(path.display(), cause))?;
-        Ok(Receipts { path, file: Mutex::new(file), inherited: Mutex::new(inherited) })
+    pub fn new(journal: PathBuf) -> Receipts {
+        Receipts { journal: Mutex::new(Journal::new(journal)), stored: Stored::default() }
     }
 
-    /// Forgets the records of the chunks that have been committed, which a checkpoint now covers.
-    pub fn forget_committed(&self) -> Result<(), Error> {
-        let (draft, mut file) = (self.path.with_added_extension("new"), lock(&self.file));
-        let replaced = File::create(&draft).and_then(|new| {
-            append(&new, lock(&self.inherited).iter())?;
-            new.sync_data()?;
-            rename_durably(&draft, &self.path).map(|()| *file = new)
-        });
-        replaced.map_err(|cause| Error::write(self.path.display(), cause))
+    pub fn restore(&mut self, state: &[u8]) -> Result<(), Error> {
+        let mut stored: Stored = from_state(state)?;
+        let inherited = match stored.generation {
+            Some(_) => &mut stored.inherited,
+            None => &mut stored.inherited_by_place,
+        };
+        self.journal().read(stored.generation)?.into_iter().for_each(|it| inherited.insert(it));
+        self.stored = stored;
+        Ok(())
     }
 
-    /// The receipt for each place in `chunk`.
-    pub(super) fn of(chunk: &Chunk) -> Vec<u64> {
-        let file = xxh3_64_with_seed(chunk.feed().file.as_bytes(), 0);
-        let (mut receipts, mut last) = (Vec::new(), (0, 0));
-        chunk.trace(|trace| {
-            let line = trace.origin().line;
-            last = (line, if last.0 == line { last.1 + 1 } else { 0_u64 });
-            receipts
-                .push(xxh3_64_with_seed(chunk.source(receipts.len()), file ^ line ^ last.1 << 40));
-        });
-        receipts
+    pub fn save(&mut self) -> State {
+        self.stored.generation = Some(self.journal().next_generation());
+        to_state(&self.stored)
     }
 
-    pub(super) fn leave_out_delivered(&self, records: &mut Vec<View<'_>>, receipts: &[u64]) {
-        let inherited = lock(&self.inherited);
-        records.retain(|record| {
-            inherited.is_empty() || !inherited.contains(&receipts[record.place() as usize])
-        });
+    pub fn stored(&mut self) -> Result<(), Error> {
+        self.journal().clear()
     }
 
-    pub(super) fn add<'a>(&self, receipts: impl Iterator<Item = &'a u64>) -> Result<(), Error> {
-        append(&lock(&self.file), receipts)
-            .map_err(|cause| Error::write(self.path.display(), cause))
+    /// Whether some records that are yet to come were acknowledged in an earlier run.
+    pub fn has_inherited(&self) -> bool {
+        !self.stored.inherited.is_empty() || !self.stored.inherited_by_place.is_empty()
     }
 
-    pub(super) fn pass(&self, receipts: &[u64]) {
-        let mut inherited = lock(&self.inherited);
-        receipts
-            .iter()
-            .take(if inherited.is_empty() { 0 } else { usize::MAX })
-            .for_each(|it| _ = inherited.remove(it));
+    /// The records of `chunk` that the server does not have yet.
+    pub fn undelivered<'a>(&mut self, chunk: &'a Chunk) -> Vec<View<'a>> {
+        let Stored { inherited, inherited_by_place, .. } = &mut self.stored;
+        let by_place = if inherited_by_place.is_empty() { Vec::new() } else { of_version_1(chunk) };
+        let (records, mut undelivered) = (Vec::from_iter(chunk.records()), Vec::new());
+        for of_one in records.chunk_by(|one, other| one.place() == other.place()) {
+            let place = of_one[0].place() as usize;
+            let mut is_delivered = inherited.take(chunk.fingerprints()[place]);
+            // Version 1 has a receipt for each record that was derived, too.
+            while by_place.get(place).is_some_and(|&receipt| inherited_by_place.take(receipt)) {
+                is_delivered = true;
+            }
+            if !is_delivered {
+                undelivered.extend(of_one);
+            }
+        }
+        undelivered
+    }
+
+    /// Notes that the server has what was made of the records at these `places`.
+    pub fn add(&self, places: &[u32], fingerprints: &[u64]) -> Result<(), Error> {
+        let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
+        let each_once = places.chunk_by(u32::eq).map(|same| fingerprints[same[0] as usize]);
+        journal.add(each_once).map_err(|cause| journal.failure(cause))
+    }
+
+    fn journal(&mut self) -> &mut Journal {
+        self.journal.get_mut().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-fn append<'a>(mut file: &File, receipts: impl Iterator<Item = &'a u64>) -> io::Result<()> {
-    file.write_all(Vec::from_iter(receipts.map(|receipt| receipt.to_le_bytes())).as_flattened())
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+fn of_version_1(chunk: &Chunk) -> Vec<u64> {
+    let file = xxh3_64_with_seed(chunk.feed().file.as_bytes(), 0);
+    let (mut receipts, mut last_line, mut place_in_line) = (Vec::new(), 0, 0_u64);
+    chunk.trace(|trace| {
+        let line = trace.origin().line;
+        place_in_line = if line == last_line { place_in_line + 1 } else { 0 };
+        last_line = line;
+        let seed = file ^ line ^ place_in_line << 40;
+        receipts.push(xxh3_64_with_seed(chunk.source(receipts.len()), seed));
+    });
+    receipts
 }

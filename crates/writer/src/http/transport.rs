@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
-use sareplay_engine::Error;
+use sareplay_engine::{Error, Notify};
 use ureq::http::{HeaderMap, Response};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::unversioned::transport::DefaultConnector;
@@ -19,8 +20,10 @@ use url::Url;
 use super::resolver::Remembering;
 use crate::throttle::sleep_until;
 
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// Each pause is up to twice this by chance, so that the senders which failed together do not come
+/// back together.
+const FIRST_PAUSE: Duration = Duration::from_millis(125);
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 /// A server that asks for more is down, and the run is better resumed later.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 
@@ -79,7 +82,7 @@ pub struct Transport {
     /// Ends a wait.
     pub stop: Arc<AtomicBool>,
     /// Is told of each retry.
-    pub notify: fn(&str),
+    pub notify: Notify,
 }
 
 pub(super) struct Client {
@@ -147,7 +150,13 @@ impl Client {
         to: &Address,
         request: impl Fn(&Agent) -> Result<Response<Body>, ureq::Error>,
     ) -> Result<Reply, Error> {
-        let (mut longest, mut tries) = (FIRST_PAUSE, 1);
+        let retries = self.transport.retries;
+        let mut pauses = ExponentialBuilder::new()
+            .with_min_delay(FIRST_PAUSE)
+            .with_max_delay(LONGEST_PAUSE)
+            .with_max_times(retries as usize)
+            .with_jitter()
+            .build();
         loop {
             let quiet_until = *self.quiet_until();
             sleep_until(quiet_until, &self.transport.stop)?;
@@ -161,15 +170,13 @@ impl Client {
             };
             if asked > LONGEST_RETRY_AFTER {
                 return Err(failure(to, format!("{why}, and asks for a wait of {asked:.0?}")));
-            } else if tries > self.transport.retries {
-                return Err(failure(to, format!("{why} (tries: {tries})")));
             }
+            let Some(pause) = pauses.next().map(|pause| asked + pause) else {
+                return Err(failure(to, format!("{why} (tries: {})", u64::from(retries) + 1)));
+            };
             self.keep_quiet_for(asked);
-            // By chance, so that the senders which failed together do not come back together.
-            let pause = asked + longest.mul_f64(0.5 + fastrand::f64() / 2.0);
             (self.transport.notify)(&format!("{to}: {why}; trying again in {pause:.2?}"));
             sleep_until(Instant::now() + pause, &self.transport.stop)?;
-            (longest, tries) = (LONGEST_PAUSE.min(longest * 2), tries + 1);
         }
     }
 

@@ -1,13 +1,13 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
-use sareplay_bench::{Baseline, Plan};
+use sareplay_bench::{Baseline, Benchmark};
 use sareplay_writer::{Destination, Target};
 
-use crate::cli::flags::{Reading, Running};
-use crate::cli::{Context, Outcome, overlap, print};
+use crate::cli::flags::{Replaying, Source};
+use crate::cli::{Context, Exit, print};
 
 /// Measure a chain on your own logs, and catch it getting slower
 #[derive(Args)]
@@ -16,8 +16,8 @@ use crate::cli::{Context, Outcome, overlap, print};
                         sareplay bench logs --chain chain.toml --baseline baseline.json"
 )]
 pub struct Bench {
-    /// Files, directories or globs; plain, gzip or zstd
-    #[arg(value_name = "INPUT", required = true)]
+    /// Files, directories, globs, or - for standard input; plain, gzip, zstd or bzip2
+    #[arg(value_name = "INPUT", required_unless_present = "other", conflicts_with = "other")]
     inputs: Vec<PathBuf>,
 
     /// The chain file [default: no stages]
@@ -45,36 +45,23 @@ pub struct Bench {
     threshold: f64,
 
     #[command(flatten)]
-    reading: Reading,
+    source: Source,
+
     #[command(flatten)]
-    running: Running,
+    replaying: Replaying,
 }
 
 impl Bench {
-    pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        let (chain, inputs) =
-            (context.chain(self.chain.as_deref())?, sareplay_reader::expand(&self.inputs)?);
-        for input in &inputs {
-            ensure!(input.is_repeatable(), "{input} can be read only once; save it to a file");
-        }
-        let (baseline, save) = (
-            self.baseline.as_deref().map(Baseline::load).transpose()?,
-            self.save.as_deref().map(Target::new),
-        );
-        let read = overlap::files_read(&inputs, &[self.chain.as_deref()], &chain);
-        overlap::refuse(&read, &[("baseline", save.as_ref())])?;
-        let save = save.map(Destination::open).transpose()?;
+    pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let mut plan = context.plan(self.source.input(&self.inputs)?);
+        context.set_chain(&mut plan, self.chain.as_deref())?;
+        self.replaying.apply(&mut plan)?;
+        plan.also_written.extend(self.save.clone().map(|file| ("baseline", file)));
+        let baseline = self.baseline.as_deref().map(Baseline::load).transpose()?;
+        let save =
+            self.save.as_deref().map(|file| Destination::open(Target::new(file))).transpose()?;
 
-        let options = self.running.options(self.reading.limit, context);
-        let plan = Plan {
-            inputs: &inputs,
-            encoding: self.reading.encoding,
-            chain: &chain,
-            options: &options,
-            warmup: self.warmup,
-            runs: self.runs,
-        };
-        let measurement = plan.measure()?;
+        let measurement = Benchmark { plan, warmup: self.warmup, runs: self.runs }.measure()?;
         print(&measurement.to_text())?;
         let comparison = baseline
             .map(|old| old.compare(&measurement.baseline, self.threshold / 100.0))
@@ -88,7 +75,7 @@ impl Bench {
         if let Some(file) = save.filter(|_| !(is_regression && self.save == self.baseline)) {
             file.write_whole(measurement.baseline.to_json().as_bytes())?;
         }
-        Ok(Outcome::findings_if(is_regression))
+        Ok(Exit::findings_if(is_regression))
     }
 }
 

@@ -1,20 +1,16 @@
-use std::io::{BufWriter, Write};
 use std::path::PathBuf;
-use std::time::Instant;
+use std::sync::{Arc, Mutex};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use clap::Args;
 use sareplay_core::Path as Field;
-use sareplay_core::reject::Reject;
-use sareplay_diff::{Ledger, Lens, Logs, Outlets, Patterns, Records, Report};
-use sareplay_engine::{Chain, Error, Options, Source, Summary, replay};
-use sareplay_reader::{Input, WithAccessLogs, expand};
-use sareplay_writer::Target;
+use sareplay_diff::Records;
+use sareplay_engine::Sinks;
+use sareplay_plan::{Baseline, Changes, Input, Outcome, Replay};
 
-use crate::cli::flags::{Accounting, Reading, Running};
-use crate::cli::outputs::{Job, Outputs};
-use crate::cli::progress::Bar;
-use crate::cli::{Context, Outcome, Stdout, name_all, say, show};
+use crate::cli::flags::{Accounting, Replaying, Source};
+use crate::cli::running::{Started, Tally};
+use crate::cli::{Context, Exit, Stdout, say, show};
 
 /// Compare two logs, or what two chains make of one
 #[derive(Args)]
@@ -24,8 +20,8 @@ use crate::cli::{Context, Outcome, Stdout, name_all, say, show};
                   sareplay diff logs --old main.toml --new branch.toml --report review.html"
 )]
 pub struct Diff {
-    /// The two logs or, with --old and --new, the input: files, directories, globs or -
-    #[arg(value_name = "INPUT", required = true)]
+    /// The two logs or, with --old and --new, the input: files, directories, globs or -. A source that a flag names, such as --job, is the left log or the input
+    #[arg(value_name = "INPUT", required_unless_present = "other")]
     inputs: Vec<PathBuf>,
 
     /// Pair records by this field, in any order; repeat it for several [default: by alignment]
@@ -55,87 +51,28 @@ pub struct Diff {
     #[command(flatten)]
     accounting: Accounting,
     #[command(flatten)]
-    reading: Reading,
+    source: Source,
+
     #[command(flatten)]
-    running: Running,
+    replaying: Replaying,
 }
 
 impl Diff {
-    pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        let (started, options) =
-            (Instant::now(), self.running.options(self.reading.limit, context));
-        let settings = [self.old.as_deref(), self.new.as_deref()];
-        let (chain, sides, title) = match (settings, &self.inputs[..]) {
-            ([old @ Some(from), new @ Some(to)], inputs) => {
-                let title =
-                    format!("{} → {} on {}", from.display(), to.display(), name_all(inputs));
-                (
-                    Chain::forked(context.chain(old)?, context.chain(new)?),
-                    [expand(inputs)?, Vec::new()],
-                    title,
-                )
-            }
-            (_, [left, right]) => {
-                let title = format!("{} → {}", left.display(), right.display());
-                (Chain::default(), [expand(&self.inputs[..1])?, expand(&self.inputs[1..])?], title)
-            }
-            (_, inputs) => {
-                bail!("give two logs and not {}, or the chains as --old and --new", inputs.len())
-            }
-        };
-        ensure!(
-            !sides.iter().all(|side| side.iter().any(Input::is_stdin)),
-            "only one log can be standard input"
-        );
-        let inputs = sides.concat();
-        let job = Job {
-            inputs: &inputs,
-            settings: &settings,
-            output: None,
-            chain: &chain,
-            options: &options,
-        };
-        let mut outputs = Outputs::open(&self.accounting, job)?;
+    pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (mut plan, baseline) = self.sides(context)?;
+        let mut changes = Changes::default();
+        changes.baseline = baseline;
+        changes.ignore.clone_from(&self.ignore);
         let is_listing = self.records || !self.fields.is_empty();
-        let lens = Lens {
-            ignored: Patterns::new(&self.ignore)?,
-            listed: is_listing.then_some(Patterns::new(&self.fields)?),
-            is_detailed: outputs.is_html,
-            ..Lens::of(&chain)
-        };
+        if is_listing {
+            changes.listing = Some((self.fields.clone(), Arc::new(Mutex::new(Stdout))));
+        }
+        plan.changes = Some(changes);
+        self.accounting.apply(&mut plan);
+        self.replaying.apply(&mut plan)?;
 
-        let mut listing = BufWriter::new(Stdout);
-        let (report, summary) = if chain.fork.is_some() {
-            let (reader, mut ledger) =
-                (self.reading.reader(&inputs), Ledger::new(lens, &mut listing));
-            let bar = Bar::new(&inputs, reader.progress()).filter(|_| !is_listing);
-            let summary = replay(
-                &mut WithAccessLogs(reader),
-                &chain,
-                ((&mut outputs.rejects, &mut ledger), bar),
-                &options,
-            )?;
-            (ledger.finish(), summary)
-        } else {
-            let mut rejects =
-                |rejects: &mut dyn Iterator<Item = Reject<'_>>| outputs.rejects.write(rejects);
-            self.compare_logs(
-                &sides,
-                (&lens, &options),
-                Outlets { rejects: &mut rejects, listing: &mut listing },
-            )?
-        };
-        listing.flush().map_err(|cause| Error::write(Target::Stdout, cause))?;
-
-        outputs.finish(None, &summary, |is_html| {
-            if is_html { report.to_html(&title) } else { report.to_json() }
-        })?;
-        let Records { same, changed, added, removed, rejected, .. } = report.records;
-        outputs.print(
-            &[(same, "same"), (changed, "changed"), (added, "added"), (removed, "removed")],
-            &summary,
-            started,
-        );
+        let outcome = Started::new(plan, context)?.finish(Sinks::default(), tally)?;
+        let report = outcome.changes.expect("they were asked for");
         if report.is_key_missing {
             say(
                 "no record that differs has the key, so those were paired in order; check its path",
@@ -144,34 +81,34 @@ impl Diff {
         if !is_listing {
             show(&report.to_text())?;
         }
-        Ok(Outcome::findings_if(report.records.differ() || rejected > 0))
+        Ok(Exit::findings_if(report.records.differ() || report.records.rejected > 0))
     }
 
-    fn compare_logs(
-        &self,
-        sides: &[Vec<Input>; 2],
-        (lens, options): (&Lens, &Options),
-        outlets: Outlets<'_>,
-    ) -> Result<(Report, Summary), Error> {
-        let inputs = sides.concat();
-        let progress = sareplay_reader::Progress::default();
-        let open = || {
-            progress.reset();
-            sides.each_ref().map(|side| {
-                Box::new(self.reading.reader(side).with_progress(progress.clone()))
-                    as Box<dyn Source>
-            })
+    /// The plan for the new side, and the old side.
+    fn sides(&self, context: &Context<'_>) -> Result<(Replay, Baseline)> {
+        let is_named = self.source.is_named();
+        if let (Some(old), Some(new)) = (&self.old, &self.new) {
+            if is_named && !self.inputs.is_empty() {
+                bail!("give the input as paths or by a flag, and not both");
+            }
+            let mut plan = context.plan(self.source.input(&self.inputs)?);
+            context.set_chain(&mut plan, Some(old))?;
+            let baseline = Baseline::Chain(std::mem::take(&mut plan.chain));
+            context.set_chain(&mut plan, Some(new))?;
+            plan.chain_title = Some(format!("{} → {}", old.display(), new.display()));
+            return Ok((plan, baseline));
+        }
+        let count = self.inputs.len() + usize::from(is_named);
+        let (2, Some((right, left))) = (count, self.inputs.split_last()) else {
+            bail!("give two logs and not {count}, or the chains as --old and --new");
         };
-        let can_reopen = inputs.iter().all(Input::is_repeatable);
-        let bar = Bar::new(&inputs, progress.clone()).filter(|_| lens.listed.is_none());
-        let tick = || bar.iter().for_each(Bar::tick);
-        let report = Logs { open: &open, can_reopen, keys: &self.keys, lens, options, tick: &tick }
-            .compare(outlets)?;
-        let Records { same, changed, added, removed, rejected, .. } = report.records;
-        let mut summary = Summary::default();
-        (summary.bytes, summary.counts.rejected) = (progress.bytes(), rejected);
-        summary.counts.written = 2 * (same + changed) + added + removed;
-        summary.counts.read = summary.counts.written + rejected;
-        Ok((report, summary))
+        let baseline = Baseline::Log(Box::new(self.source.input(left)?), self.keys.clone());
+        Ok((context.plan(self.source.read(Input::paths([right]))), baseline))
     }
+}
+
+fn tally(outcome: &Outcome) -> Tally {
+    let records = outcome.changes.as_ref().map(|changes| changes.records).unwrap_or_default();
+    let Records { same, changed, added, removed, .. } = records;
+    vec![(same, "same"), (changed, "changed"), (added, "added"), (removed, "removed")]
 }

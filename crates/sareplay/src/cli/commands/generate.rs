@@ -3,7 +3,7 @@ use clap::{Args, CommandFactory, ValueEnum};
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use crate::cli::{Cli, Outcome, Stdout};
+use crate::cli::{Cli, Exit, Stdout};
 
 /// Print the manual page, or completions for a shell
 #[derive(Args)]
@@ -22,16 +22,16 @@ enum Kind {
 }
 
 impl Generate {
-    pub(in crate::cli) fn run(self) -> Result<Outcome> {
+    pub(in crate::cli) fn run(self) -> Result<Exit> {
         let shell = match self.kind {
-            Kind::Man => return manual().map(|()| Outcome::Clean),
+            Kind::Man => return manual().map(|()| Exit::Clean),
             Kind::Bash => Shell::Bash,
             Kind::Zsh => Shell::Zsh,
             Kind::Fish => Shell::Fish,
             Kind::Powershell => Shell::PowerShell,
         };
         clap_complete::generate(shell, &mut Cli::command(), "sareplay", &mut Stdout);
-        Ok(Outcome::Clean)
+        Ok(Exit::Clean)
     }
 }
 

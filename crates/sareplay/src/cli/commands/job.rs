@@ -1,16 +1,13 @@
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Instant;
+use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use clap::Args;
-use sareplay_engine::Options;
-use sareplay_importer::{ErrorLimit, JobSettings, Surroundings};
-use sareplay_reader::Progress;
-use sareplay_writer::{Rate, Throttle};
+use sareplay_engine::Sinks;
+use sareplay_plan::{Input, Output};
 
-use crate::cli::flow::{Flow, Output, Replaying};
-use crate::cli::{Context, Outcome};
+use crate::cli::flags::{Mapping, Variables, Writing};
+use crate::cli::running::{Started, exit_of};
+use crate::cli::{Context, Exit};
 
 /// Run a job of the Sensors Data Writer, from DataWorks or DataX
 #[derive(Args)]
@@ -19,21 +16,12 @@ pub struct Job {
     /// The job file
     file: PathBuf,
 
-    /// Where the records go, in place of the job's sdkDataAddress
-    #[arg(short, long, value_name = "FILE|URL")]
-    output: Option<PathBuf>,
+    /// Where the records go, in place of the job's sdkDataAddress; may be repeated
+    #[arg(short, long = "output", value_name = "FILE|URL")]
+    outputs: Vec<PathBuf>,
 
-    /// The value of a variable; may be repeated
-    #[arg(short = 'D', value_name = "NAME=VALUE")]
-    define: Vec<String>,
-
-    /// Variables as DataX takes them: "-Dname=value -Dother=value"
-    #[arg(short, long, value_name = "DEFINITIONS", allow_hyphen_values = true)]
-    params: Vec<String>,
-
-    /// The database of a DataWorks datasource [default: $SAREPLAY_DATASOURCE_<NAME>]
-    #[arg(long, value_name = "NAME=URL")]
-    datasource: Vec<String>,
+    #[command(flatten)]
+    variables: Variables,
 
     /// Read the rows in this rejects file, in place of the job's reader
     #[arg(long, value_name = "FILE")]
@@ -47,72 +35,29 @@ pub struct Job {
     #[arg(long)]
     debug: bool,
 
-    /// Stop after this many rows
-    #[arg(long, value_name = "N")]
-    limit: Option<u64>,
+    #[command(flatten)]
+    mapping: Mapping,
 
     #[command(flatten)]
-    replaying: Replaying,
+    writing: Writing,
 }
 
 impl Job {
-    pub(in crate::cli) fn run(mut self, context: &Context<'_>) -> Result<Outcome> {
-        let (started, options) = (Instant::now(), self.replaying.options(self.limit, context));
-        let chain = context.chain(self.replaying.chain.as_deref())?;
-        let job = sareplay_importer::Job::load(&self.file, &self.settings()?, &options.clock)?;
-        let output = match &self.output {
-            Some(name) => Output::named(name)?,
-            None if job.writes_files => Output::Daily(job.address.clone().into()),
-            None => Output::named(Path::new(&job.address))?,
-        };
-        if let (Output::Server(_), Some(channels)) = (&output, job.speed.channels) {
-            self.replaying.sending.connections.get_or_insert(channels.get().min(256) as u16);
+    pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let mut job = self.variables.apply(sareplay_plan::Job::new(self.file))?;
+        if let Some(file) = self.from_rejects {
+            job = job.rejects(file);
         }
-        let rate = Rate { records: job.speed.records, bytes: job.speed.bytes };
-        let (throttle, error_limit) =
-            (Throttle::new(rate, Arc::clone(&options.stop)), job.error_limit);
-        let tolerance =
-            if let Some(ErrorLimit::Records(most)) = error_limit { Some(most) } else { None };
-
-        let progress = Progress::default();
-        let around = Surroundings { folder: Path::new(""), options: &options, progress: &progress };
-        let output = output.debugged(self.debug)?;
-        let opened = job.open(self.from_rejects.as_deref(), around)?;
-        let flow = Flow {
-            progress,
-            title: self.file.display().to_string(),
-            recipe: format!(
-                "{:?}",
-                (std::fs::read(&self.file)?, &self.define, &self.params, self.no_time_free)
-            ),
-            settings: vec![self.file.clone()],
-            error_limit,
-            started,
-            ..Flow::new(opened, chain, output, Options { tolerance, ..options })
-        };
-        let summary = self.replaying.run(flow, throttle)?;
-        Ok(Outcome::findings_if(summary.counts.rejected > 0 && error_limit.is_none()))
-    }
-
-    /// Errors do not quote a value, which may be a password.
-    fn settings(&self) -> Result<JobSettings> {
-        let pair = |text: &str| {
-            text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()))
-        };
-        let mut variables = Vec::new();
-        for params in &self.params {
-            let words = shlex::split(params).context("--params has a quote that is not closed")?;
-            variables.extend(words.iter().map(|word| word.strip_prefix("-D").and_then(pair)));
+        if self.no_time_free {
+            job = job.without_time_free();
         }
-        variables.extend(self.define.iter().map(|text| pair(text)));
-        let datasources = self.datasource.iter().map(|text| pair(text)).collect::<Option<_>>();
-        Ok(JobSettings {
-            variables: variables
-                .into_iter()
-                .collect::<Option<_>>()
-                .context("give each variable as -DNAME=VALUE")?,
-            datasources: datasources.context("give a datasource as --datasource NAME=URL")?,
-            keeps_time_window: self.no_time_free,
-        })
+        let mut plan = context.plan(self.mapping.apply(Input::job(job)));
+        self.writing.apply(&mut plan, context)?;
+        plan.outputs = self.outputs.iter().map(Output::named).collect::<Result<_, _>>()?;
+        if plan.outputs.is_empty() {
+            plan.outputs.push(Output::of_job());
+        }
+        plan.sending.dry_run = self.debug;
+        Ok(exit_of(&Started::new(plan, context)?.write(Sinks::default(), self.writing.diff)?))
     }
 }

@@ -16,7 +16,7 @@ mod test;
 
 use clap::Subcommand;
 
-use super::{Context, Outcome};
+use super::{Context, Exit};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -36,7 +36,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub(super) fn run(self, context: &Context<'_>) -> anyhow::Result<Outcome> {
+    pub(super) fn run(self, context: &Context<'_>) -> anyhow::Result<Exit> {
         match self {
             Command::Run(command) => command.run(context),
             Command::Diff(command) => command.run(context),

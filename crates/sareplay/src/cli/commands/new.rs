@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 
-use crate::cli::{Outcome, say};
+use crate::cli::{Exit, say};
 
 /// Cargo would leave a folder with a real manifest out of the package, hence that one's ending.
 const FILES: [(&str, &str); 7] = [
@@ -31,7 +31,7 @@ pub struct New {
 }
 
 impl New {
-    pub(in crate::cli) fn run(self) -> Result<Outcome> {
+    pub(in crate::cli) fn run(self) -> Result<Exit> {
         let folder = std::path::absolute(&self.folder)?;
         let is_free =
             fs::read_dir(&folder).map_or(!folder.exists(), |mut entries| entries.next().is_none());
@@ -60,7 +60,7 @@ impl New {
         say(&format!("made the crate `{name}`; in {}, try:", self.folder.display()));
         say("  cargo test");
         say("  cargo run --release -- run golden/fruit/input.jsonl --chain chain.toml --diff");
-        Ok(Outcome::Clean)
+        Ok(Exit::Clean)
     }
 
     /// The dependency as TOML and, from a checkout, the versions that it was tested with.

@@ -2,7 +2,7 @@ use anyhow::{Context as _, Result};
 use clap::Args;
 use sareplay_report::terminal::{clipped, table};
 
-use crate::cli::{Context, Outcome, print};
+use crate::cli::{Context, Exit, print};
 
 /// List the processors that a chain can use, or explain one
 #[derive(Args)]
@@ -14,8 +14,8 @@ pub struct Processors {
 }
 
 impl Processors {
-    pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        let manuals = context.registry.manuals();
+    pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let manuals = context.chains.registry.manuals();
         if self.names.is_empty() {
             let summary = |manual: &str| clipped(manual.lines().next().unwrap_or_default(), 100);
             print(&table(
@@ -34,6 +34,6 @@ impl Processors {
                 manual.replace("```toml\n", &format!("```toml\n[[stage]]\nuse = \"{name}\"\n"));
             print(&format!("## {name}\n\n{manual}\n\n"))?;
         }
-        Ok(Outcome::Clean)
+        Ok(Exit::Clean)
     }
 }

@@ -1,44 +1,45 @@
+use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::Args;
-use sareplay_writer::Target;
+use sareplay_core::Feed;
+use sareplay_diff::{Lens, Narrator};
+use sareplay_engine::Sinks;
+use sareplay_plan::Output;
 
-use crate::cli::flags::{Accounting, Running};
-use crate::cli::flow::{Output, Replaying};
-use crate::cli::receiving::Receiving;
-use crate::cli::{Context, Outcome};
+use crate::cli::flags::{Listening, Writing};
+use crate::cli::running::{Started, exit_of};
+use crate::cli::{Context, Exit, Stdout};
 
-/// Receive records from SDKs, and pass them through a chain to a file
+/// Receive records from SDKs, and pass them through a chain to a file or a server
 #[derive(Args)]
 #[command(after_help = "Example:\n  sareplay serve --chain chain.toml -o received.jsonl")]
 pub struct Serve {
-    /// The file that records are appended to
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
-
-    /// The chain file, or `installed` [default: no stages]
-    #[arg(long, value_name = "FILE")]
-    chain: Option<PathBuf>,
+    /// Where the records go; may be repeated; a file is appended to
+    #[arg(short, long = "output", value_name = "FILE|URL", required = true)]
+    outputs: Vec<PathBuf>,
 
     #[command(flatten)]
-    receiving: Receiving,
+    writing: Writing,
+
     #[command(flatten)]
-    accounting: Accounting,
-    #[command(flatten)]
-    running: Running,
+    listening: Listening,
 }
 
 impl Serve {
-    pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        let chain = context.chain(self.chain.as_deref())?;
-        let Output::To(target @ (Target::File(_) | Target::Device(_))) =
-            Output::named(&self.output)?
-        else {
-            bail!("the output must be a file, which `sareplay run --follow` can pass on");
-        };
-        let mut replaying = Replaying::plain(self.accounting, self.running);
-        replaying.chain = self.chain;
-        self.receiving.serve(&replaying, chain, Output::To(target.appended()), context)
+    pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let mut plan = context.plan(self.listening.input());
+        self.writing.apply(&mut plan, context)?;
+        plan.outputs = self.outputs.iter().map(Output::named).collect::<Result<_, _>>()?;
+        let started = Started::new(plan, context)?;
+
+        let is_debug = |feed: &Feed| feed.requests.iter().any(|(_, request)| request.is_debug);
+        let out: Box<dyn Write + Send> =
+            if started.is_to_stdout() { Box::new(io::stderr()) } else { Box::new(Stdout) };
+        let mut narrator = Narrator::new(Lens::of(started.run.chain()), is_debug, out);
+        Ok(exit_of(
+            &started.write(Sinks::default().with("narrator", &mut narrator), self.writing.diff)?,
+        ))
     }
 }

@@ -1,21 +1,16 @@
-mod display_names;
 mod preview;
 
-use std::path::Path;
-use std::time::Instant;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use anyhow::{Result, bail};
 use clap::{Args, Command, FromArgMatches};
-use jiff::tz::TimeZone;
-use sareplay_engine::Options;
-use sareplay_importer::{Common, Surroundings};
-use sareplay_reader::Progress;
-use sareplay_writer::{Endpoint, Target};
+use sareplay_engine::Sinks;
+use sareplay_importer::Common;
+use sareplay_plan::{Input, Output};
 
-use self::display_names::Namer;
-use crate::cli::flow::{Flow, Output, Replaying};
-use crate::cli::sending::Projects;
-use crate::cli::{Context, Outcome, say};
+use crate::cli::flags::{Mapping, Writing};
+use crate::cli::running::{Started, exit_of};
+use crate::cli::{Context, Exit, say};
 
 const ABOUT: &str =
     "Import CSV files, nginx logs, queries or JSON, with FormatImporter's arguments";
@@ -44,120 +39,80 @@ struct Extras {
     #[arg(long, requires = "output_file")]
     overwrite: bool,
 
-    /// Stop after this many records
-    #[arg(long, value_name = "N")]
-    limit: Option<u64>,
+    /// One more place for the records, as -o names it in other commands; may be repeated
+    #[arg(long = "also", value_name = "FILE|URL")]
+    outputs: Vec<PathBuf>,
 
     #[command(flatten)]
-    replaying: Replaying,
+    mapping: Mapping,
+
+    #[command(flatten)]
+    writing: Writing,
 }
 
 impl Import {
-    pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        let (started, folder) = (Instant::now(), Path::new(""));
+    pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let command =
             Command::new("sareplay import").about(ABOUT).after_help(AFTER_HELP).max_term_width(100);
         let with_extras = |subcommand: Command| {
             let about = subcommand.get_about().cloned().unwrap_or_default();
-            let zone = |flag: clap::Arg| {
-                flag.help("The zone of times that name none [default: that of the process]")
-            };
-            Extras::augment_args(subcommand)
-                .mut_arg("timezone", zone)
-                .about(about)
-                .after_help(AFTER_HELP)
-                .bin_name(format!("sareplay import {}", self.words[0]))
+            let name = format!("sareplay import {}", self.words[0]);
+            Extras::augment_args(subcommand).about(about).after_help(AFTER_HELP).bin_name(name)
         };
         let (import, matches) =
-            sareplay_importer::Import::parse(&self.words, folder, command, with_extras)?;
-        let (mut extras, common) = (Extras::from_arg_matches(&matches)?, &import.common);
-        let chain = context.chain(extras.replaying.chain.as_deref())?;
-        let options = extras.options(common, context)?;
-        let output = if extras.preview { Output::Nowhere } else { extras.output(common)? };
+            sareplay_importer::Import::parse(&self.words, Path::new(""), command, with_extras)?;
+        let extras = Extras::from_arg_matches(&matches)?;
+        let outputs = if extras.preview { Vec::new() } else { extras.outputs(&import.common)? };
+        let Common { skip_cnt, quit_on_error, .. } = import.common;
+        // FormatImporter ignores --debug for a file.
+        let is_dry_run = import.common.debug && import.common.output_file.is_none();
 
-        let progress = Progress::default();
-        let plan = import.plan(Surroundings { folder, options: &options, progress: &progress })?;
-        let zone = options.clock.zone().iana_name().map(String::from);
-        say(&format!(
-            "times are in {}",
-            zone.unwrap_or_else(|| format!("UTC{}", options.clock.now().offset()))
-        ));
-        plan.notes.iter().for_each(|note| say(note));
+        let mut plan = context.plan(extras.mapping.apply(Input::parsed_import(import)));
+        extras.writing.apply(&mut plan, context)?;
         if extras.preview {
-            return preview::show(plan, chain, &options);
+            return preview::show(plan);
         }
-        plan.problems.iter().for_each(|problem| say(problem));
-        ensure!(
-            plan.problems.is_empty(),
-            "nothing was imported; --preview shows what each column becomes"
-        );
-
-        let transport = extras.replaying.sending.transport(&options);
-        if let Output::Server(address) | Output::DryRun(address) = &output {
-            Endpoint::new(address.clone(), transport.clone())?.check_ready()?;
-        }
-        let namer = plan.display_names.map(|names| Namer::new(names, &output, common, transport));
-        let mut namer = namer.transpose()?.flatten();
-        // So that a run whose records were rejected for their project can go on with the flag.
-        let words = Vec::from_iter(self.words.iter().filter(|word| *word != "--keep-project"));
-        let flow = Flow {
-            progress,
-            title: "the import".to_owned(),
-            recipe: format!("{words:?}"),
-            settings: import.conf_files.clone(),
-            projects: Projects { named: common.project.clone(), of_source: None },
-            password: matches.try_get_one::<String>("password").ok().flatten().map(String::as_str),
-            started,
-            ..Flow::new(plan.opened, chain, output, options)
-        };
-        let counts = extras.replaying.run(flow, &mut namer)?.counts;
-        if common.quit_on_error && counts.rejected > 0 {
-            let done = u64::from(common.skip_cnt) + counts.read - 1;
-            say(&match matches.contains_id("resume") {
+        (plan.outputs, plan.sending.dry_run) = (outputs, is_dry_run);
+        let counts_by_itself =
+            plan.checkpoint.is_some() || !plan.resume.is_start() || plan.shard.is_some();
+        let mut started = Started::new(plan, context)?;
+        started.password = matches.try_get_one::<String>("password").ok().flatten().cloned();
+        let outcome = started.write(Sinks::default(), extras.writing.diff)?;
+        if quit_on_error && outcome.counts.rejected > 0 {
+            let done = u64::from(skip_cnt) + outcome.counts.read - 1;
+            say(&match counts_by_itself {
                 true => "stopped at that row".to_owned(),
                 false => {
                     format!("stopped at that row; once it is mended, go on with --skip_cnt {done}")
                 }
             });
         }
-        namer
-            .map(Namer::finish)
-            .transpose()
-            .context("the records are imported, but --add_cname failed")?;
-        Ok(Outcome::findings_if(counts.rejected > 0))
+        Ok(exit_of(&outcome))
     }
 }
 
 impl Extras {
-    fn options(&mut self, common: &Common, context: &Context<'_>) -> Result<Options> {
-        if self.replaying.running.timezone.is_none() {
-            let unknown = |error| {
-                anyhow!("the zone of the process is not known ({error}); name it with --timezone")
-            };
-            self.replaying.running.timezone = Some(TimeZone::try_system().map_err(unknown)?);
-        }
-        let skipped = u64::from(common.skip_cnt);
-        let mut options =
-            self.replaying.options(self.limit.map(|it| it.saturating_add(skipped)), context);
-        options.skip.advance(skipped);
-        Ok(Options { tolerance: common.quit_on_error.then_some(0), ..options })
-    }
-
-    fn output(&self, common: &Common) -> Result<Output> {
-        match (&common.url, &common.output_file) {
-            (Some(url), _) => Output::Server(url.parse().map_err(|why| anyhow!("--url: {why}"))?)
-                .debugged(common.debug),
-            (_, Some(path)) if self.overwrite => Ok(Output::To(Target::new(path))),
-            (_, Some(path)) => {
+    fn outputs(&self, common: &Common) -> Result<Vec<Output>> {
+        let mut outputs = Vec::from_iter(common.url.iter().map(Output::server));
+        match &common.output_file {
+            Some(path) if self.overwrite => outputs.push(Output::file(path)),
+            Some(path) => {
                 if path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) {
+                    let name = path.display();
                     say(&format!(
-                        "appending to {}, which has records already (see --overwrite)",
-                        path.display()
+                        "appending to {name}, which has records already (see --overwrite)"
                     ));
                 }
-                Ok(Output::To(Target::new(path).appended()))
+                outputs.push(Output::append(path));
             }
-            (None, None) => bail!("give --url or --output_file, or look first with --preview"),
+            None => {}
         }
+        for name in &self.outputs {
+            outputs.push(Output::named(name)?);
+        }
+        if outputs.is_empty() {
+            bail!("give --url or --output_file, or look first with --preview");
+        }
+        Ok(outputs)
     }
 }

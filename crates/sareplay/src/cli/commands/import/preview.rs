@@ -1,22 +1,26 @@
 use anyhow::Result;
 use sareplay_core::Chunk;
-use sareplay_engine::{Chain, Error, Options, Sink, replay};
-use sareplay_importer::{Column, Opened, Plan};
+use sareplay_engine::{Error, Sink, Sinks};
+use sareplay_importer::Column;
+use sareplay_plan::{RejectsTo, Replay};
 use sareplay_report::terminal::{clipped, printable, table, thousands};
 
-use crate::cli::{Outcome, print, say};
+use crate::cli::{Exit, print, say};
 
 /// Prints the columns of `plan`, its problems, and each row that would be rejected.
-pub fn show(plan: Plan, mut chain: Chain, options: &Options) -> Result<Outcome> {
+pub fn show(mut plan: Replay) -> Result<Exit> {
+    (plan.rejects, plan.sending, plan.on_progress) = (RejectsTo::Nowhere, Default::default(), None);
+    (plan.checkpoint, plan.summary, plan.report) = (None, None, None);
+    let mut run = plan.open()?;
+    let (problems, hides_data) = (run.take_problems(), run.chain().has_mask());
     let heading = ["#", "column", "becomes", "type", "example"].map(String::from);
-    let rows = (1..).zip(plan.columns).map(|(place, Column { name, paths, kind, example })| {
-        let paths = if paths.is_empty() { "(left out)".to_owned() } else { paths.join(", ") };
+    let rows = (1..).zip(run.columns()).map(|(place, Column { name, paths, kind, example })| {
         let cells = [
             format!("{place}"),
-            name,
-            paths,
-            kind.unwrap_or_default(),
-            example.filter(|_| !chain.has_mask()).unwrap_or_default(),
+            name.clone(),
+            if paths.is_empty() { "(left out)".to_owned() } else { paths.join(", ") },
+            kind.clone().unwrap_or_default(),
+            example.clone().filter(|_| !hides_data).unwrap_or_default(),
         ];
         cells.map(|cell| clipped(&printable(&cell), 60))
     });
@@ -24,23 +28,15 @@ pub fn show(plan: Plan, mut chain: Chain, options: &Options) -> Result<Outcome> 
     if rows.len() > 1 {
         print(&(table(&rows, &[0]) + "\n"))?;
     }
-    plan.problems.iter().try_for_each(|problem| print(&(printable(problem) + "\n")))?;
+    problems.iter().try_for_each(|problem| print(&(printable(problem) + "\n")))?;
 
-    let Opened { mut source, stage, .. } = plan.opened;
-    chain.stages.splice(..0, stage);
-    let counts = replay(
-        &mut *source,
-        &chain,
-        Listing { hides_data: chain.has_mask() },
-        &Options { tolerance: None, ..options.clone() },
-    )?
-    .counts;
+    let counts = run.run(Sinks::default().with("listing", &mut Listing { hides_data }))?.counts;
     let [read, rejected] = [counts.read, counts.rejected].map(thousands);
-    let problems = plan.problems.len();
+    let problems = problems.len();
     say(&format!(
         "{read} read   {rejected} would be rejected   {problems} problems that stop the import"
     ));
-    Ok(Outcome::findings_if(problems > 0 || counts.rejected > 0))
+    Ok(Exit::findings_if(problems > 0 || counts.rejected > 0))
 }
 
 struct Listing {

@@ -6,8 +6,8 @@ use anyhow::{Context as _, Result, ensure};
 use clap::{ArgAction, ArgGroup, Args, value_parser};
 
 use super::{class_name, id, yes_or_no};
-use crate::cli::installed::{Entry, Installed, Package, Packaging, Store};
 use crate::cli::{Context, print, say};
+use crate::installed::{Entry, Installed, Package, Packaging, Store};
 
 /// Upload a package, and add its classes to the end of the chain
 #[derive(Args)]
@@ -174,7 +174,7 @@ fn change_and_load(
     show(&store.change(|installed| {
         let package = package(installed)?;
         change(installed)?;
-        context.load(&context.chain_text(&installed.stages, package.as_ref())?)?;
+        context.chains.load(&context.chains.chain_text(&installed.stages, package.as_ref())?)?;
         Ok(package.filter(|_| path.is_some()).map_or(Packaging::Keep, Packaging::Replace))
     })?)
 }

@@ -4,7 +4,7 @@ mod trial;
 use anyhow::Result;
 use clap::{Args, Subcommand};
 
-use crate::cli::{Context, Outcome};
+use crate::cli::{Context, Exit};
 
 /// Install, list and try preprocessors, with the flags of the vendor's tool
 #[derive(Args)]
@@ -31,7 +31,7 @@ enum Action {
 }
 
 impl Preprocessor {
-    pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Outcome> {
+    pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Exit> {
         match self.action {
             Action::Install(action) => action.run(context),
             Action::Info => manage::info(),
@@ -40,7 +40,7 @@ impl Preprocessor {
             Action::Run(action) => return action.run(context),
             Action::RunWithRealTimeData(action) => return action.run(context),
         }
-        .map(|()| Outcome::Clean)
+        .map(|()| Exit::Clean)
     }
 }
 

@@ -1,23 +1,18 @@
 //! The subcommands that run preprocessors.
 
 use std::path::PathBuf;
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::Args;
 use sareplay_diff::{Lens, Narrator};
-use sareplay_engine::Chain;
-use sareplay_importer::Opened;
-use sareplay_reader::{Input, Reader};
-use sareplay_writer::Target;
+use sareplay_engine::{Chain, Sinks};
+use sareplay_plan::{Input, Output};
 
 use super::{class_name, yes_or_no};
-use crate::cli::flags::{Accounting, Running};
-use crate::cli::flow::{Flow, Output, Replaying};
-use crate::cli::following::Live;
-use crate::cli::installed::{Entry, Package, Store};
-use crate::cli::receiving::Receiving;
-use crate::cli::{Context, Outcome, Stdout};
+use crate::cli::flags::{Accounting, Listening, Running, ServerLimits};
+use crate::cli::running::{Started, exit_of};
+use crate::cli::{Context, Exit, Stdout};
+use crate::installed::{Entry, Package, Store};
 
 #[derive(Args)]
 pub struct Choice {
@@ -46,7 +41,7 @@ impl Choice {
             stage.when_exception_use_original =
                 uses_original.unwrap_or(stage.when_exception_use_original);
         }
-        context.load(&context.chain_text(&stages, package.as_ref())?)
+        context.chains.load(&context.chains.chain_text(&stages, package.as_ref())?)
     }
 }
 
@@ -63,18 +58,13 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        let (started, chain) = (Instant::now(), self.choice.chain(None, context)?);
-        let (replaying, reader) =
-            (Replaying::plain(self.accounting, self.running), Reader::new(vec![Input::Stdin]));
-        let (progress, options) = (reader.progress(), replaying.options(None, context));
-        let opened = Opened::new(reader, vec![Input::Stdin]);
-        let flow = Flow {
-            progress,
-            started,
-            ..Flow::new(opened, chain, Output::To(Target::Stdout), options)
-        };
-        Ok(Outcome::findings_if(replaying.run(flow, ())?.counts.rejected > 0))
+    pub fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let mut plan = context.plan(Input::stdin()).chain(self.choice.chain(None, context)?);
+        self.accounting.apply(&mut plan);
+        self.running.apply(&mut plan)?;
+        Ok(exit_of(
+            &Started::new(plan.to(Output::stdout()), context)?.write(Sinks::default(), false)?,
+        ))
     }
 }
 
@@ -96,7 +86,10 @@ pub struct RunWithRealTimeData {
     follow: Option<PathBuf>,
 
     #[command(flatten)]
-    receiving: Receiving,
+    limits: ServerLimits,
+
+    #[command(flatten)]
+    listening: Listening,
     #[command(flatten)]
     accounting: Accounting,
     #[command(flatten)]
@@ -104,17 +97,18 @@ pub struct RunWithRealTimeData {
 }
 
 impl RunWithRealTimeData {
-    pub fn run(self, context: &Context<'_>) -> Result<Outcome> {
+    pub fn run(self, context: &Context<'_>) -> Result<Exit> {
         let chain = self.choice.chain(Some(self.uses_original), context)?;
-        let replaying = Replaying::plain(self.accounting, self.running);
-        let Some(folder) = self.follow else {
-            return self.receiving.serve(&replaying, chain, Output::Nowhere, context);
+        let input = match self.follow {
+            Some(folder) => Input::paths([folder]).follow(),
+            None => self.listening.input(),
         };
-        let options = replaying.options(None, context);
-        context.interrupt.ignore_hangup()?;
-        let opened = Live::folder(folder, &options, replaying.files())?;
-        let narrator = Narrator::new(Lens::of(&chain), |_| true, Stdout);
-        let flow = Flow { is_live: true, ..Flow::new(opened, chain, Output::Nowhere, options) };
-        Ok(Outcome::findings_if(replaying.run(flow, narrator)?.counts.rejected > 0))
+        let mut plan = context.plan(input).chain(chain);
+        self.limits.apply(&mut plan)?;
+        self.accounting.apply(&mut plan);
+        self.running.apply(&mut plan)?;
+        let started = Started::new(plan, context)?;
+        let mut narrator = Narrator::new(Lens::of(started.run.chain()), |_| true, Stdout);
+        Ok(exit_of(&started.write(Sinks::default().with("narrator", &mut narrator), false)?))
     }
 }

@@ -1,0 +1,152 @@
+//! What makes a run the same run. Only hashes are stored, so the settings may hold secrets.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use sareplay_engine::{Error, Stage};
+use sareplay_writer::Target;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+
+use crate::output::Kind;
+use crate::{RejectsTo, Run, accounts};
+
+/// The name of the setting that says which reports are kept.
+pub const REPORT: &str = "report";
+
+/// The input itself is not here: the position knows its records by their content.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Identity {
+    pub outputs: u64,
+    pub is_growing: bool,
+    /// By what a message calls them.
+    pub settings: BTreeMap<String, u64>,
+    /// The name and the hash of each stage.
+    pub stages: Vec<(String, u64)>,
+}
+
+impl Identity {
+    pub fn of(run: &Run) -> Result<Identity, Error> {
+        let Run { plan, opened, chain, .. } = run;
+        let rejects =
+            if let RejectsTo::File(path) = &plan.rejects { absolute(path) } else { String::new() };
+        let request = &plan.request;
+        let request = (
+            &request.project,
+            &request.token,
+            &request.user_agent,
+            &request.cookie,
+            &request.ip,
+            request.time,
+        );
+        let zone = plan.clock.zone().iana_name().map(String::from);
+        let settings = [
+            ("way of reading the input", opened.facts.settings.clone()),
+            ("--now", format!("{:?}", plan.clock.fixed().map(|it| it.as_millisecond()))),
+            ("--timezone", zone.unwrap_or_else(|| plan.clock.now().offset().to_string())),
+            ("--request", serde_json::to_string(&request).expect("it is JSON")),
+            ("--resume", run.options.skip.to_string()),
+            ("--shard", plan.shard.map(|shard| shard.to_string()).unwrap_or_default()),
+        ];
+        let mut settings =
+            BTreeMap::from_iter(settings.map(|(name, text)| (name.to_owned(), hash(&text))));
+        if plan.changes.is_some() || plan.check {
+            let changes = plan.changes.as_ref().map(|changes| &changes.ignore);
+            let report = (
+                changes,
+                accounts::is_html(plan)? && !plan.check,
+                plan.check.then_some(&plan.limits),
+            );
+            settings.insert(
+                REPORT.to_owned(),
+                hash(&serde_json::to_string(&report).expect("it is JSON")),
+            );
+        }
+        let stages =
+            chain.stages.iter().map(|stage| Ok((stage.name.clone(), hash_of_stage(stage)?)));
+        Ok(Identity {
+            outputs: hash(&format!("{}\n{rejects}", describe_outputs(run).join("\n"))),
+            is_growing: opened.facts.nature.is_growing(),
+            settings,
+            stages: stages.collect::<Result<_, Error>>()?,
+        })
+    }
+
+    /// For each stage, its index in the `earlier` chain if it has not changed since.
+    pub fn unchanged_stages(&self, earlier: &Identity) -> Vec<Option<usize>> {
+        let mut by_hash = BTreeMap::<u64, Vec<usize>>::new();
+        for (index, (_, hash)) in earlier.stages.iter().enumerate().rev() {
+            by_hash.entry(*hash).or_default().push(index);
+        }
+        self.stages.iter().map(|(_, hash)| by_hash.get_mut(hash)?.pop()).collect()
+    }
+
+    /// What has changed since the `earlier` run. A report that is no longer wanted is no change.
+    pub fn changes_since(&self, earlier: &Identity) -> Vec<String> {
+        let mut changes = Vec::new();
+        if self.stages != earlier.stages {
+            let stages = self.stages.iter().zip(self.unchanged_stages(earlier));
+            let new = stages
+                .filter(|(_, index)| index.is_none())
+                .map(|((name, _), _)| format!("`{name}`"));
+            changes.push(match &Vec::from_iter(new)[..] {
+                [] => "chain".to_owned(),
+                names => format!("chain (in {}, or a file that is read there)", names.join(", ")),
+            });
+        }
+        let settings =
+            self.settings.iter().filter(|(name, hash)| earlier.settings.get(*name) != Some(hash));
+        changes.extend(settings.map(|(name, _)| name.clone()));
+        changes
+    }
+}
+
+/// A text for each output: the servers first, and then the others.
+pub fn describe_outputs(run: &Run) -> Vec<String> {
+    let suffix = if run.plan.sending.dry_run { " debug" } else { "" };
+    let servers = run.servers.names().into_iter().map(|name| name + suffix);
+    let others = run.plan.outputs.iter().filter_map(|output| match &output.0 {
+        Kind::To(target) => {
+            let is_appended = matches!(target, Target::Appended(_));
+            Some(format!("{} {is_appended}", absolute(Path::new(&target.to_string()))))
+        }
+        Kind::Daily(prefix) => Some(format!("{} daily", absolute(prefix))),
+        Kind::Server(_) | Kind::Memory | Kind::Writer(_) | Kind::OfJob => None,
+    });
+    servers.chain(others).collect()
+}
+
+fn absolute(path: &Path) -> String {
+    std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).display().to_string()
+}
+
+pub fn hash(text: &str) -> u64 {
+    xxh3_64(text.as_bytes())
+}
+
+/// Something that differs with the key of a stage that masks, and does not give it away.
+pub fn key_of(stage: &Stage) -> String {
+    stage.mask.as_ref().map(|mask| mask.hash("key")).unwrap_or_default()
+}
+
+/// A stage from a chain file is known by its settings, so that it keeps its state if its number
+/// among the stages of one name changes.
+fn hash_of_stage(stage: &Stage) -> Result<u64, Error> {
+    let name = if stage.settings.is_empty() { &*stage.name } else { "" };
+    let mut hasher = Xxh3Default::new();
+    hasher.update(format!("{name} {} {}", stage.settings, key_of(stage)).as_bytes());
+    for path in stage.files.iter().filter(|path| path.is_file()) {
+        add_content(path, &mut hasher).map_err(|cause| Error::read(path.display(), cause))?;
+    }
+    Ok(hasher.digest())
+}
+
+fn add_content(path: &Path, hasher: &mut Xxh3Default) -> io::Result<()> {
+    let (mut file, mut buffer) = (File::open(path)?, vec![0; 64 << 10]);
+    while let len @ 1.. = file.read(&mut buffer)? {
+        hasher.update(&buffer[..len]);
+    }
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! Stands for this module in a build without the feature `deliver`.
+
+use sareplay_engine::{Chain, Error, Sinks};
+use sareplay_writer::{Keeping, Taken};
+
+use crate::Replay;
+use crate::source::Facts;
+
+/// No servers.
+#[derive(Default)]
+pub struct Servers(());
+
+impl Servers {
+    pub fn new(plan: &Replay, _: &Facts, _: &mut Chain) -> Result<Servers, Error> {
+        if plan.outputs.iter().any(|output| output.url().is_some()) {
+            return Err(Error::NotBuilt { what: "delivery to servers", feature: "deliver" });
+        }
+        Ok(Servers(()))
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    pub fn connect(
+        &mut self,
+        _: &Replay,
+        _: &Facts,
+        _: impl Fn(usize) -> Option<Keeping>,
+    ) -> Result<(), Error> {
+        Ok(())
+    }
+
+    pub fn add_sinks<'a>(&'a mut self, _: &mut Sinks<'a>) {}
+
+    pub fn taken(&self) -> Vec<(String, &Taken)> {
+        Vec::new()
+    }
+
+    pub fn finish(self) -> Result<(), Error> {
+        Ok(())
+    }
+}

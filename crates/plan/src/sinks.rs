@@ -1,0 +1,206 @@
+//! The sinks of a run, and their order.
+
+use std::io::{self, Write};
+use std::sync::{Arc, PoisonError};
+
+use sareplay_check::Checker;
+use sareplay_core::Chunk;
+use sareplay_diff::Ledger;
+use sareplay_engine::{Error, Preparer, Sink, Sinks};
+use sareplay_writer::{Keeping, Rate, Records, Rejects, Taken, Throttle};
+
+use crate::checkpoint::Kept;
+use crate::delivery::Servers;
+use crate::notices::Meter;
+use crate::output::{Kind, SharedWriter};
+use crate::rejects::Collector;
+use crate::source::Receiver;
+use crate::{Run, accounts};
+
+/// The names under which a checkpoint keeps the states of sinks.
+pub const REJECTS: &str = "rejects";
+pub const FIRST_FILE: &str = "file 1";
+pub const FIRST_SERVER: &str = "server 1";
+pub const CHANGES: &str = "changes";
+pub const FINDINGS: &str = "findings";
+
+/// Whether the sink with this `name` writes, and does not only count.
+pub fn is_output(name: &str) -> bool {
+    name == REJECTS || name.starts_with("file ") || name.starts_with("server ")
+}
+
+pub struct RunSinks {
+    pub servers: Servers,
+    pub rejects: Option<Rejects>,
+    pub files: Vec<Records>,
+    pub lines: Vec<Lines>,
+    pub collector: Collector,
+    pub ledger: Option<Ledger<'static>>,
+    pub checker: Option<Checker>,
+    throttle: Option<Throttle>,
+    meter: Option<Meter>,
+}
+
+impl RunSinks {
+    /// Takes the servers out of `run`. No file is opened yet.
+    pub fn new(run: &mut Run, kept: Option<&Kept>) -> Result<RunSinks, Error> {
+        let Run { plan, opened, chain, rejects: choice, servers, .. } = run;
+        let keeping =
+            |journal: &str| -> Option<Keeping> { kept.map(|kept| kept.keeping(journal, plan)) };
+        let mut servers = std::mem::take(servers);
+        servers.connect(plan, &opened.facts, |index| keeping(&Kept::receipts(index)))?;
+
+        let (mut files, mut lines) = (Vec::new(), Vec::new());
+        for output in &plan.outputs {
+            let keeping = keeping(&Kept::undo(files.len() + 1));
+            match &output.0 {
+                Kind::To(target) => files.push(Records::new(target.clone(), keeping)?),
+                Kind::Daily(prefix) => {
+                    files.push(Records::daily(prefix.clone(), plan.clock.clone(), keeping)?)
+                }
+                Kind::Memory => lines.push(Lines::Memory(Vec::new())),
+                Kind::Writer(writer) => lines.push(Lines::Writer(Shared(Arc::clone(writer)))),
+                Kind::Server(_) | Kind::OfJob => {}
+            }
+        }
+        let mut rejects = match choice.file.clone() {
+            Some(file) => Some(Rejects::new(file, chain, keeping(&Kept::undo(0)))?),
+            None => None,
+        };
+        if let Some(unsynced) = opened.receiver.as_ref().map(Receiver::unsynced) {
+            files.iter_mut().for_each(|file| file.note_in(unsynced));
+            rejects.iter_mut().for_each(|rejects| rejects.note_in(unsynced));
+        }
+
+        let ledger = match &plan.changes {
+            Some(changes) => {
+                Some(Ledger::new(accounts::lens(changes, plan, chain)?, listing(changes)))
+            }
+            None => None,
+        };
+        let (limits, clock) = (plan.limits.clone(), plan.clock.clone());
+        let checker = plan.check.then(|| Checker::new(chain, limits, clock, plan.shard.is_some()));
+        let throttle = opened.facts.rows.as_ref().map(|rows| {
+            Throttle::new(
+                Rate { records: rows.speed.records, bytes: rows.speed.bytes },
+                Arc::clone(&plan.stop),
+            )
+        });
+        let meter = plan.on_progress.clone().filter(|_| !plan.input.is_live()).map(|on_progress| {
+            let meter = Meter::new(
+                on_progress,
+                vec![opened.facts.progress.clone()],
+                opened.facts.files.iter(),
+            );
+            meter.of_part(|total| {
+                plan.shard.map_or(total, |it| it.share(total).end - it.share(total).start)
+            })
+        });
+        let collector = Collector::new(choice.is_in_memory, chain);
+        Ok(RunSinks { servers, rejects, files, lines, collector, ledger, checker, throttle, meter })
+    }
+
+    /// The sinks in the order in which each chunk reaches them, and in which their results appear.
+    pub fn in_order<'a>(
+        &'a mut self,
+        others: Sinks<'a>,
+        receiver: Option<&'a mut Receiver>,
+    ) -> Sinks<'a> {
+        let mut sinks = Sinks::default();
+        // A server is the likeliest to fail. A chunk that it does not take must leave no other
+        // trace, since a resumed run will read that chunk again.
+        self.servers.add_sinks(&mut sinks);
+        // An output that appeared before its rejects would look whole.
+        if let Some(rejects) = &mut self.rejects {
+            sinks.push(REJECTS, rejects);
+        }
+        for (number, file) in (1..).zip(&mut self.files) {
+            sinks.push(format!("file {number}"), file);
+        }
+        for lines in &mut self.lines {
+            sinks.push("lines", lines);
+        }
+        sinks.push("first rejects", &mut self.collector);
+        if let Some(ledger) = &mut self.ledger {
+            sinks.push(CHANGES, ledger);
+        }
+        if let Some(checker) = &mut self.checker {
+            sinks.push(FINDINGS, checker);
+        }
+        sinks.append(others);
+        // A sender that has its answer deletes its records.
+        if let Some(receiver) = receiver {
+            receiver.add_sinks(&mut sinks);
+        }
+        if let Some(throttle) = &mut self.throttle {
+            sinks.push("throttle", throttle);
+        }
+        if let Some(meter) = &mut self.meter {
+            sinks.push("progress", meter);
+        }
+        sinks
+    }
+
+    /// For each output that keeps what it is given: its name, whether it is a server, and what it has.
+    pub fn taken(&self) -> Vec<(String, bool, &Taken)> {
+        let servers = self.servers.taken().into_iter().map(|(name, taken)| (name, true, taken));
+        let files = self
+            .files
+            .iter()
+            .filter_map(|file| Some((file.target().to_string(), false, file.taken()?)));
+        servers.chain(files).collect()
+    }
+}
+
+/// Where the record-by-record view of `changes` goes.
+pub fn listing(changes: &crate::Changes) -> Box<dyn Write + Send> {
+    match &changes.listing {
+        Some((_, writer)) => Box::new(Shared(Arc::clone(writer))),
+        None => Box::new(io::sink()),
+    }
+}
+
+/// A writer that the plan has too.
+pub struct Shared(SharedWriter);
+
+impl Write for Shared {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).write_all(bytes).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).flush()
+    }
+}
+
+/// An output within the program.
+pub enum Lines {
+    Memory(Vec<String>),
+    Writer(Shared),
+}
+
+impl Sink for Lines {
+    type Part = Vec<u8>;
+
+    fn preparer(&self) -> Preparer<Vec<u8>> {
+        Box::new(|chunk, text| {
+            text.clear();
+            chunk.write(text);
+            Ok(())
+        })
+    }
+
+    fn commit(&mut self, _: &Chunk, text: &mut Vec<u8>) -> Result<(), Error> {
+        match self {
+            Lines::Memory(records) => {
+                records.extend(String::from_utf8_lossy(text).lines().map(String::from));
+                Ok(())
+            }
+            Lines::Writer(_) if text.is_empty() => Ok(()),
+            Lines::Writer(writer) => {
+                let written = writer.write_all(text).and_then(|()| writer.flush());
+                written.map_err(|cause| Error::write("to the writer", cause))
+            }
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Opens the input of a plan. Each kind declares the same facts, and the rest of the plan goes by
+//! those alone.
+
+mod logs;
+#[cfg_attr(not(feature = "serve"), path = "requests_absent.rs")]
+mod requests;
+mod rows;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use jiff::{Timestamp, civil};
+use sareplay_core::{Bookmark, Clock, Feed};
+use sareplay_engine::{BatchWait, Error, Options, Source, Stage, Translator};
+use sareplay_importer::{Column, DisplayNames, ErrorLimit, Speed};
+use sareplay_reader::{InputFile, Progress};
+
+pub use self::requests::Receiver;
+use crate::input::Kind;
+use crate::{Input, Output, Replay};
+
+/// An input that is ready to be read.
+pub struct Opened {
+    pub source: Box<dyn Source>,
+    /// The server that feeds it. It must be dropped after the source, which its requests wait for.
+    pub receiver: Option<Receiver>,
+    pub facts: Facts,
+    /// Opens the source again from its start, if it is a log that can be.
+    pub reopen: Option<Box<dyn Fn() -> Box<dyn Source>>>,
+    /// Says, after the run, what else a person should know.
+    pub remarks: Box<dyn FnOnce() -> Vec<String>>,
+}
+
+/// What an input declares.
+#[derive(Default)]
+pub struct Facts {
+    /// What a report calls it.
+    pub title: String,
+    pub nature: Nature,
+    /// The files that hold its records, if they are known at the start.
+    pub files: Vec<InputFile>,
+    /// The other files that it reads.
+    pub settings_files: Vec<PathBuf>,
+    /// What else than its bytes decides the records, as text that differs when that does.
+    pub settings: String,
+    /// The stages that must come before any other.
+    pub stages: Vec<Stage>,
+    /// Counts the bytes that are read.
+    pub progress: Progress,
+    /// A project that the user has named for its records.
+    pub named_project: Option<String>,
+    /// A project that its own settings give them.
+    pub own_project: Option<String>,
+    pub rows: Option<RowFacts>,
+}
+
+/// How an input comes to have its records.
+#[derive(Clone, Copy, Default, Eq, PartialEq)]
+pub enum Nature {
+    /// It has them all already, and gives the same ones each time.
+    #[default]
+    Finished,
+    /// A database gives them.
+    Query,
+    /// Files gain them as time passes.
+    Growing,
+    /// SDKs send them.
+    Requests,
+}
+
+/// What only a job or an import declares.
+#[derive(Default)]
+pub struct RowFacts {
+    /// Where a job says that its records go.
+    pub output: Option<Output>,
+    /// How many records to leave out.
+    pub skip: u64,
+    /// How many rejects there may be before the run stops.
+    pub tolerance: Option<u64>,
+    pub error_limit: Option<ErrorLimit>,
+    pub speed: Speed,
+    /// What becomes of each column of an import.
+    pub columns: Vec<Column>,
+    /// Why an import must not be run.
+    pub problems: Vec<String>,
+    pub display_names: Option<DisplayNames>,
+    /// Whether to ask a server first if it is one of Sensors Data, as FormatImporter does.
+    pub greets_server: bool,
+}
+
+impl Nature {
+    /// Whether a later run gets the records that come after this one's, and not these again.
+    pub fn is_growing(self) -> bool {
+        matches!(self, Nature::Growing | Nature::Requests)
+    }
+}
+
+impl Opened {
+    /// `written` are the files that the run writes.
+    pub fn new(
+        input: &Input,
+        plan: &Replay,
+        options: &Options,
+        written: Vec<PathBuf>,
+    ) -> Result<Opened, Error> {
+        let time_stage = time_stage(input, &options.clock)?;
+        let mut opened = match &input.kind {
+            Kind::Paths(_) | Kind::Files(_) | Kind::LogAgent(_) => {
+                logs::open(input, plan, written)?
+            }
+            Kind::Job(job) => rows::open_job(job, input, plan, options)?,
+            Kind::Import(import) => rows::open_import(import, input, plan, options)?,
+            Kind::Listen { address, token } => {
+                requests::open(address, token.clone(), plan, options)?
+            }
+        };
+        opened.facts.stages.splice(..0, time_stage);
+        if input.folder != Path::new("") {
+            opened.source = Box::new(Relative(opened.source, input.folder.clone()));
+        }
+        Ok(opened)
+    }
+
+    fn of(source: Box<dyn Source>, facts: Facts) -> Opened {
+        Opened { source, receiver: None, facts, reopen: None, remarks: Box::new(Vec::new) }
+    }
+}
+
+/// The stage for `--since` and `--until`.
+fn time_stage(input: &Input, clock: &Clock) -> Result<Option<Stage>, Error> {
+    let read = |text: &Option<String>, otherwise: f64| {
+        let Some(text) = text else { return Ok(otherwise) };
+        let local = || text.parse::<civil::DateTime>().and_then(|it| clock.zone().to_timestamp(it));
+        match text.parse::<Timestamp>().or_else(|_| local()) {
+            Ok(time) => Ok(time.as_millisecond() as f64),
+            Err(_) => Err(Error::setting(format!(
+                "`{text}` is no time; give one as in 2025-01-01 or 2025-01-01T08:00:00Z"
+            ))),
+        }
+    };
+    let range = read(&input.since, f64::MIN)?..read(&input.until, f64::MAX)?;
+    if range.is_empty() {
+        return Err(Error::setting("--since must be before --until"));
+    }
+    let is_wanted = input.since.is_some() || input.until.is_some();
+    Ok(is_wanted.then(|| sareplay_processors::time_range(range)))
+}
+
+/// Names files from a folder, so that the places of records are the same wherever the run is.
+struct Relative(Box<dyn Source>, PathBuf);
+
+impl Source for Relative {
+    fn fill(&mut self, feed: &mut Feed, wait: BatchWait) -> Result<bool, Error> {
+        let is_filled = self.0.fill(feed, wait)?;
+        if let Ok(name) = Path::new(&*feed.file).strip_prefix(&self.1) {
+            feed.file = name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/").into();
+        }
+        Ok(is_filled)
+    }
+
+    fn translator(&self) -> Option<Translator> {
+        self.0.translator()
+    }
+
+    fn seek(&mut self, bookmarks: &BTreeMap<u64, Bookmark>) -> Result<bool, Error> {
+        self.0.seek(bookmarks)
+    }
+}

@@ -1,0 +1,153 @@
+//! Maps a region of a file, and survives if the file is cut short meanwhile.
+//!
+//! Reading a mapped page that the file no longer has raises SIGBUS, which would end the process. So
+//! each region is listed in a table, and a handler puts zeros in the place of one that faults. The
+//! reader goes on over the zeros, and what it makes of them is thrown away: the region's owner is
+//! told, and turns that into an error before any result is kept.
+//!
+//! All the `unsafe` that mapping needs is in this module.
+
+#![expect(unsafe_code, reason = "a map and a signal handler have no safe interface")]
+
+use std::fs::File;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
+
+use bytes::Bytes;
+use memmap2::{Mmap, MmapOptions};
+
+use crate::stream::shrank;
+use crate::tail::read_at;
+
+/// Several runs in one process share these. A region that finds none free is read.
+static SLOTS: [Slot; 256] = [const { Slot::new() }; 256];
+
+/// What the handler knows of one region. It may neither lock nor allocate, hence the atomics.
+struct Slot {
+    is_taken: AtomicBool,
+    /// Its address, or 0 while the other fields are not to be trusted.
+    start: AtomicUsize,
+    len: AtomicUsize,
+    has_lost_pages: AtomicPtr<AtomicBool>,
+}
+
+impl Slot {
+    const fn new() -> Slot {
+        Slot {
+            is_taken: AtomicBool::new(false),
+            start: AtomicUsize::new(0),
+            len: AtomicUsize::new(0),
+            has_lost_pages: AtomicPtr::new(std::ptr::null_mut()),
+        }
+    }
+}
+
+struct Region {
+    map: Mmap,
+    slot: &'static Slot,
+    /// Keeps alive the flag that the slot points to.
+    _has_lost_pages: Arc<AtomicBool>,
+}
+
+impl AsRef<[u8]> for Region {
+    fn as_ref(&self) -> &[u8] {
+        &self.map
+    }
+}
+
+/// The slot is emptied before the map goes, so it never names an address that another may get.
+impl Drop for Region {
+    fn drop(&mut self) {
+        self.slot.start.store(0, Ordering::SeqCst);
+        self.slot.is_taken.store(false, Ordering::SeqCst);
+    }
+}
+
+/// The `len` bytes of `file` from `offset` on. `has_lost_pages` is set if any turn to zeros.
+pub fn map(
+    file: &File,
+    offset: u64,
+    len: usize,
+    has_lost_pages: &Arc<AtomicBool>,
+) -> io::Result<Bytes> {
+    #[cfg(unix)]
+    handler::install()?;
+    // SAFETY: Rust takes these bytes for unchanging, which no program can promise of a file. Logs
+    // are appended to, which changes nothing here, or cut short, which the handler deals with. A
+    // file that is overwritten in place during a run gives a wrong result however it is read.
+    let mapped = unsafe { MmapOptions::new().offset(offset).len(len).populate().map(file) };
+    let free_slot = || SLOTS.iter().find(|slot| !slot.is_taken.swap(true, Ordering::SeqCst));
+    // Not every file system can map.
+    let Some((map, slot)) = mapped.ok().and_then(|map| Some((map, free_slot()?))) else {
+        let bytes = read_at(file, offset, len as u64)?;
+        return if bytes.len() == len { Ok(bytes.into()) } else { Err(shrank()) };
+    };
+    slot.len.store(len, Ordering::SeqCst);
+    slot.has_lost_pages.store(Arc::as_ptr(has_lost_pages).cast_mut(), Ordering::SeqCst);
+    slot.start.store(map.as_ptr() as usize, Ordering::SeqCst);
+    Ok(Bytes::from_owner(Region { map, slot, _has_lost_pages: Arc::clone(has_lost_pages) }))
+}
+
+/// Windows needs none, since it lets nobody cut a mapped file short.
+#[cfg(unix)]
+mod handler {
+    use std::ffi::{c_int, c_void};
+    use std::sync::OnceLock;
+    use std::sync::atomic::Ordering;
+    use std::{io, mem, ptr};
+
+    use super::SLOTS;
+
+    /// The action that ours has replaced, and the size of a page.
+    static PREVIOUS: OnceLock<(libc::sigaction, usize)> = OnceLock::new();
+
+    pub fn install() -> io::Result<()> {
+        static ERROR_CODE: OnceLock<Option<i32>> = OnceLock::new();
+        let code = ERROR_CODE.get_or_init(|| {
+            // SAFETY: Zeros are a valid `sigaction`, the pointers are to live values, and
+            // `on_bus_error` has the signature that SA_SIGINFO asks for.
+            let status = unsafe {
+                let (mut previous, mut ours): (_, libc::sigaction) = (mem::zeroed(), mem::zeroed());
+                libc::sigaction(libc::SIGBUS, ptr::null(), &mut previous);
+                PREVIOUS.get_or_init(|| (previous, libc::sysconf(libc::_SC_PAGESIZE) as usize));
+                ours.sa_sigaction = on_bus_error as *const () as usize;
+                ours.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
+                libc::sigaction(libc::SIGBUS, &ours, ptr::null_mut())
+            };
+            io::Error::last_os_error().raw_os_error().filter(|_| status != 0)
+        });
+        code.map_or(Ok(()), |code| Err(io::Error::from_raw_os_error(code)))
+    }
+
+    extern "C" fn on_bus_error(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+        let Some((previous, page)) = PREVIOUS.get() else { return };
+        // SAFETY: The kernel passes a valid `info`, which for SIGBUS has an address.
+        let address = unsafe { (*info).si_addr() } as usize;
+        if !put_zeros_around(address, *page) {
+            // It is not ours. The fault comes again on return, and meets the earlier action.
+            // SAFETY: `previous` is what the kernel gave us.
+            unsafe { libc::sigaction(signal, previous, ptr::null_mut()) };
+        }
+    }
+
+    /// Says whether `address` is in a region, whose pages from there on are now zeros.
+    fn put_zeros_around(address: usize, page: usize) -> bool {
+        for slot in &SLOTS {
+            let (start, len) = (slot.start.load(Ordering::SeqCst), slot.len.load(Ordering::SeqCst));
+            let is_settled = start != 0 && slot.start.load(Ordering::SeqCst) == start;
+            if !is_settled || !(start..start + len).contains(&address) {
+                continue;
+            }
+            let (first, flags) = (address / page * page, libc::MAP_PRIVATE | libc::MAP_ANON);
+            // SAFETY: The thread that faulted is reading this region, so the region and its flag
+            // are alive. The new pages replace only its own, and are unmapped with it.
+            return unsafe {
+                (*slot.has_lost_pages.load(Ordering::SeqCst)).store(true, Ordering::SeqCst);
+                let (at, len) = (first as *mut c_void, start + len - first);
+                libc::mmap(at, len, libc::PROT_READ, flags | libc::MAP_FIXED, -1, 0) == at
+            };
+        }
+        false
+    }
+}

@@ -1,0 +1,90 @@
+//! The source of finished input.
+
+use std::io;
+use std::sync::Arc;
+
+use encoding_rs::{Encoding, UTF_8};
+use sareplay_core::Feed;
+use sareplay_engine::{BatchWait, Error, Source};
+
+use crate::cutter::{CHUNK_SIZE, Cutter};
+use crate::framing::JsonLines;
+use crate::mapped::Mapped;
+use crate::stream::Stream;
+use crate::window::{Buffered, Window};
+use crate::{Framing, InputFile, Mapping, Progress};
+
+/// Reads inputs one after another. A chunk never spans two of them.
+pub struct Reader {
+    inputs: std::vec::IntoIter<InputFile>,
+    current: Option<(Arc<str>, Cutter)>,
+    encoding: &'static Encoding,
+    framing: Arc<dyn Framing>,
+    chunk_size: usize,
+    mapping: Mapping,
+    progress: Progress,
+}
+
+impl Reader {
+    /// A reader of logs in UTF-8. Each is opened when its turn comes.
+    pub fn new(inputs: Vec<InputFile>) -> Reader {
+        Reader {
+            inputs: inputs.into_iter(),
+            current: None,
+            encoding: UTF_8,
+            framing: Arc::new(JsonLines),
+            chunk_size: CHUNK_SIZE,
+            mapping: Mapping::default(),
+            progress: Progress::default(),
+        }
+    }
+
+    /// Sets the encoding of the inputs that have no byte-order mark.
+    pub fn encoding(self, encoding: &'static Encoding) -> Reader {
+        Reader { encoding, ..self }
+    }
+
+    /// Reads rows, which end where `framing` says, in place of JSON.
+    pub fn framing(self, framing: Arc<dyn Framing>) -> Reader {
+        Reader { framing, ..self }
+    }
+
+    /// Sets how many bytes are read at a time.
+    pub fn chunk_size(self, bytes: usize) -> Reader {
+        Reader { chunk_size: bytes.max(1), ..self }
+    }
+
+    /// Sets which files are mapped.
+    pub fn mapping(self, mapping: Mapping) -> Reader {
+        Reader { mapping, ..self }
+    }
+
+    /// Counts in `progress`, which other readers may count in too.
+    pub fn progress(self, progress: &Progress) -> Reader {
+        Reader { progress: progress.clone(), ..self }
+    }
+
+    fn open(&self, input: &InputFile) -> io::Result<Cutter> {
+        let mapped = Mapped::open(input, self.mapping, self.encoding, &self.progress)?;
+        let window: Box<dyn Window> = match mapped {
+            Some(mapped) => Box::new(mapped),
+            None => Box::new(Buffered::new(Stream::open(input, self.encoding, &self.progress)?)),
+        };
+        let first_line = if let InputFile::Part(part) = input { part.first_line } else { 1 };
+        Ok(Cutter::new(window, Arc::clone(&self.framing), self.chunk_size, first_line))
+    }
+}
+
+impl Source for Reader {
+    fn fill(&mut self, feed: &mut Feed, wait: BatchWait) -> Result<bool, Error> {
+        if self.current.as_ref().is_none_or(|(_, cutter)| cutter.is_finished()) {
+            let Some(input) = self.inputs.next() else { return Ok(false) };
+            let cutter = self.open(&input).map_err(|cause| Error::read(&input, cause))?;
+            self.current = Some((input.to_string().into(), cutter));
+        }
+        let (name, cutter) = self.current.as_mut().expect("one is open");
+        feed.file = Arc::clone(name);
+        cutter.fill(feed, wait).map_err(|cause| Error::read(name, cause))?;
+        Ok(true)
+    }
+}
