@@ -23,8 +23,7 @@ pub fn whole_units(text: &[u8]) -> usize {
 pub fn first_sure_start(bytes: impl Iterator<Item = u8>) -> Option<u64> {
     let (mut is_line_start, mut last_content) = (false, None);
     let mut is_start = |byte| {
-        let is_sure = is_line_start
-            && last_content.is_some_and(|last| starts_unit(byte, || ends_awaiting_item(&[last])));
+        let is_sure = is_line_start && last_content.is_some_and(|last| starts_unit(byte, last));
         is_line_start = byte == b'\n';
         last_content = Some(byte).filter(|it| !it.is_ascii_whitespace()).or(last_content);
         is_sure
@@ -75,32 +74,33 @@ fn measure(text: &[u8]) -> Result<usize, usize> {
 fn last_sure_start(text: &[u8]) -> usize {
     let mut end = memrchr(b'\n', text).unwrap_or(0);
     while let Some(newline) = memrchr(b'\n', &text[..end]) {
-        let awaits_item = || ends_awaiting_item(text[..newline].trim_ascii_end());
-        if starts_unit(text[newline + 1], awaits_item) {
+        let before = text[..newline].trim_ascii_end();
+        if starts_unit(text[newline + 1], before.last().copied().unwrap_or(b' ')) {
             return newline + 1;
         }
-        end = newline;
+        // Each blank line would have the ones before it looked at again.
+        end = before.len();
     }
     0
 }
 
-/// Whether no block could hold a line with this `first` byte.
-fn starts_unit(first: u8, awaits_item: impl FnOnce() -> bool) -> bool {
-    !(is_inside_any_block(first) || first == b'{' && awaits_item())
-}
-
-fn is_inside_any_block(first: u8) -> bool {
-    matches!(first, b'"' | b',' | b'}' | b']') || sareplay_parser::is_space(first)
-}
-
-fn ends_awaiting_item(text: &[u8]) -> bool {
-    matches!(text.last(), Some(b'[' | b','))
+/// Whether no block could hold a line with this `first` byte, after text whose last byte that is no
+/// space is `last`.
+fn starts_unit(first: u8, last: u8) -> bool {
+    match first {
+        b'{' => !matches!(last, b'[' | b','),
+        // JSON never has two strings in a row, and the lines of an access log do.
+        b'"' => last == b'"',
+        b',' | b'}' | b']' => false,
+        other => !sareplay_parser::is_space(other),
+    }
 }
 
 /// A unit of several lines, while it is being read.
 pub struct Block {
     closer: u8,
-    awaits_item: bool,
+    /// Its last byte so far that is no space.
+    last: u8,
 }
 
 /// What a line is to a [`Block`].
@@ -117,8 +117,8 @@ impl Block {
     /// The block that `line` opens, if it opens one.
     pub fn opened_by(line: &[u8]) -> Option<Block> {
         match without_debris(line).trim_ascii_end() {
-            b"{" => Some(Block { closer: b'}', awaits_item: false }),
-            b"[" => Some(Block { closer: b']', awaits_item: true }),
+            b"{" => Some(Block { closer: b'}', last: b'{' }),
+            b"[" => Some(Block { closer: b']', last: b'[' }),
             _ => None,
         }
     }
@@ -127,9 +127,9 @@ impl Block {
     pub fn read(&mut self, line: &[u8]) -> Line {
         let verdict = match line[0] {
             first if first == self.closer => Line::Closes,
-            first if is_inside_any_block(first) => Line::Continues,
-            b'{' if self.closer == b']' && self.awaits_item => Line::Continues,
-            _ => Line::IsOutside,
+            b'{' if self.closer != b']' => Line::IsOutside,
+            first if starts_unit(first, self.last) => Line::IsOutside,
+            _ => Line::Continues,
         };
         self.read_on(line);
         verdict
@@ -137,9 +137,8 @@ impl Block {
 
     /// Takes more of a line that comes in pieces.
     pub fn read_on(&mut self, piece: &[u8]) {
-        let content = piece.trim_ascii_end();
-        if !content.is_empty() {
-            self.awaits_item = ends_awaiting_item(content);
+        if let Some(&last) = piece.trim_ascii_end().last() {
+            self.last = last;
         }
     }
 }

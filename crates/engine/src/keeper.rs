@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::work::Work;
-use crate::{Error, Position, Sinks, Snapshot, Summary};
+use crate::{Ending, Error, Position, Sinks, Snapshot, Summary};
 
 /// Storing this many bytes earns a second of not storing, which keeps the cost near 5%.
 const BYTES_A_SECOND: f64 = 20e6;
@@ -74,7 +74,10 @@ impl<'a> Keeper<'a> {
         summary: &Summary,
         sinks: &mut Sinks<'_>,
     ) -> Result<(), Error> {
-        self.advance(work);
+        // The empty chunk at the end does not complete a feed whose parts a stop has cut short.
+        if work.ending != Some(Ending::EndOfInput) {
+            self.advance(work);
+        }
         let Some(stages) = work.mark.take() else { return Ok(()) };
         let snapshot = &mut self.snapshot;
         (snapshot.stages, snapshot.sinks) = (stages, sinks.save()?);

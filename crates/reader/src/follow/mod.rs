@@ -140,7 +140,8 @@ impl Follower {
         let cost = now - started;
         // New files are found within two seconds, unless there are so many that this would take
         // over a tenth of the time.
-        self.next_listing = Some(now + (cost * 150).min(Duration::from_secs(2)).max(cost * 10));
+        self.next_listing =
+            Some(now + (cost * 150).clamp(POLL, Duration::from_secs(2)).max(cost * 10));
     }
 
     /// Reads from the first log that has more, and says whether there was one.

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::workdir::{Workdir, gzip};
+use crate::workdir::gzip;
 
 pub fn line(method: &str, data: &str, body: &str) -> String {
     let fields = [
@@ -32,7 +32,7 @@ fn records_come_with_their_requests() {
         line("POST", "-", &format!("gzip=1&data_list={two}")),
         line("GET", "!", "-"),
     ];
-    let dir = Workdir::new().with("log.gz", gzip(log.concat()));
+    let dir = super::workdir().with("log.gz", gzip(log.concat()));
     dir.run("run log.gz -o out").says("log.gz:4: the data is not base64").exits(1);
     assert_eq!(dir.column("out", "/project"), r#"["shop","shop","own"]"#);
     assert_eq!(
@@ -50,7 +50,7 @@ fn a_damaged_line_gives_away_no_token_and_no_cookie() {
     let whole = line("GET", "!", "-");
     let cut = |end: &str| &whole[..whole.rfind(end).unwrap() + end.len()];
     let log = [&whole, cut("hus"), "\n", &whole[30..], cut("id=hush"), &whole].concat();
-    let dir = Workdir::new().with("log", log);
+    let dir = super::workdir().with("log", log);
     dir.run("run log -o out --report r.html").says("4 rejected").exits(1);
     assert!(!(dir.read("out.rejects.jsonl") + &dir.read("r.html")).contains("hus"));
 }

@@ -129,10 +129,28 @@ fn an_import_goes_on_too() {
     let command = |output| {
         format!("import csv_profile -f rows.csv -df id -O {output} --now 2025-01-01T00:00:00Z")
     };
-    let started = Instant::now();
     dir.run(&command("unbroken")).exits(1);
-    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[8; 32]);
-    kill_until_done(&dir, &format!("{} {OFTEN}", command("out")), started.elapsed(), &mut random);
-    assert!(dir.read("out") == dir.read("unbroken"));
+    let command = format!("{} --checkpoint state --checkpoint-every 1e-9", command("out"));
+    // This holds the run for a kill, once it is past its first chunk.
+    let slow = Server::new(|request| match request.number {
+        _ if request.line.starts_with("GET") => {
+            Reply::Status(200, "Sensors Analytics is ready to receive your data!".into())
+        }
+        5 => Reply::Stall,
+        _ => status(200),
+    });
+    let command =
+        format!("{command} --also {}/sa --no-check --connections 1 --batch-size 5000", slow.origin);
+    let daemon = Daemon::start(&dir, &command);
+    assert!(eventually(|| slow.requests().len() == 6));
+    drop(daemon);
+
+    // A run that started again would not keep this mark.
+    let mark = |text: String| text.replacen(r#""u0""#, r#""U0""#, 1);
+    let begun = dir.read("out");
+    assert!((1..19_000).contains(&begun.lines().count()));
+    dir.write("out", mark(begun));
+    dir.run(&command).says("20,000 read").exits(1);
+    assert!(dir.read("out") == mark(dir.read("unbroken")));
     assert_eq!(dir.read("out.rejects.jsonl"), dir.read("unbroken.rejects.jsonl"));
 }

@@ -40,8 +40,13 @@ impl Daemon {
         kill_process(Pid::from_child(self.0.as_ref().unwrap()), Signal::HUP).unwrap();
     }
 
-    pub fn stop(mut self) -> Ran {
+    pub fn stop(self) -> Ran {
         self.terminate();
+        self.wait()
+    }
+
+    /// For a command that ends by itself.
+    pub fn wait(mut self) -> Ran {
         self.0.take().unwrap().into()
     }
 }

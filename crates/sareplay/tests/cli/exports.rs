@@ -8,7 +8,7 @@ use crate::workdir::Workdir;
 const IMPORT: &str = "import csv_profile -df uid -f in -O out --overwrite";
 
 fn file(content: impl AsRef<[u8]>) -> Workdir {
-    Workdir::new().with("in", content)
+    super::workdir().with("in", content)
 }
 
 /// A job that reads `uid` and a `v` of this type.

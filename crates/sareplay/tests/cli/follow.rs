@@ -5,12 +5,12 @@ use crate::workdir::{Workdir, gzip};
 
 const FOLLOW: &str = "run logs --follow -o out --checkpoint state";
 
-fn lines(numbers: impl IntoIterator<Item = u32>) -> String {
+pub fn lines(numbers: impl IntoIterator<Item = u32>) -> String {
     String::from_iter(numbers.into_iter().map(|n| format!("{{\"n\":{n}}}\n")))
 }
 
 #[track_caller]
-fn await_output(dir: &Workdir, numbers: impl IntoIterator<Item = u32>) {
+pub fn await_output(dir: &Workdir, numbers: impl IntoIterator<Item = u32>) {
     let (wanted, read) =
         (lines(numbers), || std::fs::read_to_string(dir.path("out")).unwrap_or_default());
     eventually(|| read().len() >= wanted.len());

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::workdir::{Ran, Workdir, repository};
+use crate::workdir::{Ran, repository};
 
 /// Numbers compare by value.
 fn comparable(value: &Value) -> Value {
@@ -20,7 +20,7 @@ fn comparable(value: &Value) -> Value {
 
 /// Runs the case in `folder`. Each pair of `blanks` is a text in its arguments and what replaces it.
 pub fn check_case(folder: &Path, blanks: &[(&str, &str)]) {
-    let (dir, read) = (Workdir::new(), |name: &str| fs::read_to_string(folder.join(name)).ok());
+    let (dir, read) = (super::workdir(), |name: &str| fs::read_to_string(folder.join(name)).ok());
     let arguments = blanks
         .iter()
         .fold(read("args").unwrap(), |text, (blank, value)| text.replace(blank, value));

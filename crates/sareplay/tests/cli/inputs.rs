@@ -1,12 +1,12 @@
 //! Input as users have it.
 
-use crate::workdir::{Workdir, gzip, numbered};
+use crate::workdir::{gzip, numbered};
 
 const CLEAN: &str = "{\"n\":1,\"city\":\"北京 市\"}\n{\"n\":2,\"p\":{\"l\":[{},1]}}\n";
 
 #[test]
 fn the_logs_of_every_sdk_pass_an_empty_chain_byte_for_byte() {
-    let dir = Workdir::new().with_fixture("sdk");
+    let dir = super::workdir().with_fixture("sdk");
     let logs = Vec::from_iter(std::fs::read_dir(dir.path("fixtures/sdk")).unwrap());
     assert_eq!(logs.len(), 5);
     for log in logs {
@@ -45,7 +45,7 @@ fn every_way_of_saving_a_file_reads_as_the_clean_one() {
         ),
     ];
     for (name, bytes) in variants {
-        let dir = Workdir::new().with("log", &bytes);
+        let dir = super::workdir().with("log", &bytes);
         assert_eq!(dir.run("run log").exits(0), CLEAN, "{name}");
         assert_eq!(dir.feed("run -", &bytes).exits(0), CLEAN, "{name} in a pipe");
     }
@@ -54,7 +54,7 @@ fn every_way_of_saving_a_file_reads_as_the_clean_one() {
 #[test]
 fn values_keep_their_spelling_beside_an_edit() {
     let members = r#""distinct_id":9007199254740993,"a":18446744073709551615,"b":123456789012345678901234567890,"lat":39.904200000000003, "price" : 19.90,"n":1e3,"s":"\ud83c\/","d":2.5,"d":"2.5""#;
-    let dir = Workdir::new()
+    let dir = super::workdir()
         .with("log", format!("{{{members}}}\n"))
         .with("chain.toml", "[[stage]]\nuse = 'set'\nfields = { x = 1 }");
     assert_eq!(dir.run("run log --chain chain.toml").exits(0), format!("{{{members},\"x\":1}}\n"));
@@ -63,7 +63,7 @@ fn values_keep_their_spelling_beside_an_edit() {
 #[test]
 fn processors_see_the_record_inside_an_envelope() {
     let log = "{\"id\":1,\"payload\": {\"type\":\"track\"} }\n{\"type\":\"track\",\"payload\":{}}\n{\"payload\":[]}\n";
-    let dir = Workdir::new()
+    let dir = super::workdir()
         .with("log", log)
         .with("chain.toml", "[[stage]]\nuse = 'set'\nfields = { x = 1 }");
     let expected = "{\"id\":1,\"payload\": {\"type\":\"track\",\"x\":1} }\n{\"type\":\"track\",\"payload\":{},\"x\":1}\n{\"payload\":[],\"x\":1}\n";
@@ -72,7 +72,7 @@ fn processors_see_the_record_inside_an_envelope() {
 
 #[test]
 fn directories_and_globs_are_read_in_plain_name_order() {
-    let dir = Workdir::new()
+    let dir = super::workdir()
         .with("logs/log.2", "{\"n\":2}")
         .with("logs/log.10", "{\"n\":10}")
         .with("logs/more/log.gz", gzip("{\"n\":3}\n"))
@@ -85,7 +85,7 @@ fn directories_and_globs_are_read_in_plain_name_order() {
 
 #[test]
 fn files_that_start_alike_keep_their_own_origins() {
-    let dir = Workdir::new().with("a", "{}\nbad\n").with("b", "{}\n\nbad\n");
+    let dir = super::workdir().with("a", "{}\nbad\n").with("b", "{}\n\nbad\n");
     assert_eq!(dir.run("run a b --rejects r").exits(1), "{}\n{}\n");
     let origins = dir.json_lines("r").into_iter().map(|r| format!("{}:{}", r["file"], r["line"]));
     assert_eq!(Vec::from_iter(origins), [r#""a":2"#, r#""b":3"#]);
@@ -93,7 +93,7 @@ fn files_that_start_alike_keep_their_own_origins() {
 
 #[test]
 fn a_declared_encoding_is_read_and_a_bom_overrides_it() {
-    let dir = Workdir::new()
+    let dir = super::workdir()
         .with("gbk", b"{\"city\":\"\xB1\xB1\xBE\xA9\x81\x5C\"}\n")
         .with("bom", "\u{FEFF}{\"city\":\"北京\"}");
     assert_eq!(
@@ -106,7 +106,7 @@ fn a_declared_encoding_is_read_and_a_bom_overrides_it() {
 #[test]
 fn the_hole_that_copytruncate_leaves_is_skipped_and_reported() {
     let log = [&vec![0; 20 << 20][..], b"{\"n\":1}\n\0\0\0{\"n\":2}\n\0"].concat();
-    let dir = Workdir::new().with("log", log);
+    let dir = super::workdir().with("log", log);
     assert_eq!(
         dir.run("run log").says("skipped 20,971,524 NUL bytes").exits(0),
         "{\"n\":1}\n{\"n\":2}\n"
@@ -115,7 +115,7 @@ fn the_hole_that_copytruncate_leaves_is_skipped_and_reported() {
 
 #[test]
 fn limit_counts_records_across_files_and_reads_no_further() {
-    let dir = Workdir::new()
+    let dir = super::workdir()
         .with("a", numbered(10_000))
         .with("b", "[{},{},{}]\n")
         .with("c", &gzip("{}")[..12]);
@@ -127,7 +127,7 @@ fn limit_counts_records_across_files_and_reads_no_further() {
 fn an_input_that_cannot_be_read_stops_the_run_and_is_named() {
     let (packed, mut flipped) = (gzip(numbered(10_000)), gzip(numbered(10)));
     *flipped.iter_mut().nth_back(6).unwrap() ^= 1;
-    let dir = Workdir::new()
+    let dir = super::workdir()
         .with("good", CLEAN)
         .with("cut.gz", &packed[..packed.len() / 2])
         .with("flipped.gz", flipped)
@@ -154,7 +154,7 @@ fn an_input_that_cannot_be_read_stops_the_run_and_is_named() {
 #[cfg(unix)]
 #[test]
 fn a_file_is_read_once_and_in_the_place_of_its_own_name() {
-    let dir = Workdir::new()
+    let dir = super::workdir()
         .with("logs/events-1.log", "{\"n\":1}\n")
         .with("logs/events-2.log", "{\"n\":2}\n");
     std::os::unix::fs::symlink("events-2.log", dir.path("logs/current.log")).unwrap();
@@ -177,7 +177,7 @@ fn a_file_is_read_once_and_in_the_place_of_its_own_name() {
 
 #[test]
 fn what_is_no_log_is_passed_over() {
-    let dir = Workdir::new();
+    let dir = super::workdir();
     for (name, n) in [
         ("all/job/_SUCCESS", 0),
         ("all/job/_temporary/0/part-00001", 0),
@@ -217,7 +217,7 @@ fn no_line_depends_on_its_neighbours() {
         b"bad\" ++_ \"",
     ];
     let run = |lines: &[&[u8]]| {
-        let dir = Workdir::new().with("log", [lines.join(&b'\n'), vec![b'\n']].concat());
+        let dir = super::workdir().with("log", [lines.join(&b'\n'), vec![b'\n']].concat());
         dir.run("run log --rejects r").stdout
     };
     let alone = lines.map(|line| run(&[line]));
@@ -237,7 +237,7 @@ fn archives_may_be_padded_or_have_a_long_window() {
     let bzip2 = b"\x42\x5A\x68\x39\x31\x41\x59\x26\x53\x59\x57\xC8\xDE\x96\x00\x00\x00\xC0\x80\x00\x10\x00\x0A\x20\x00\x21\x98\x19\x84\x61\x77\x24\x53\x85\x09\x05\x7C\x8D\xE9\x60";
     for member in [long.finish().unwrap(), gzip("{}\n"), bzip2.to_vec()] {
         let dir =
-            Workdir::new().with("log", [&member[..], &[0; 100_000], &member, &[0; 7]].concat());
+            super::workdir().with("log", [&member[..], &[0; 100_000], &member, &[0; 7]].concat());
         assert_eq!(dir.run("run log").exits(0), "{}\n{}\n");
         dir.write("log", [&member[..], &[0; 7], b"junk and more junk"].concat());
         dir.run("run log").says("damaged").exits(2);
@@ -250,6 +250,6 @@ fn a_lone_surrogate_in_utf16_is_rejected() {
         .encode_utf16()
         .chain([0xD800])
         .chain("\"}\n{}".encode_utf16());
-    let dir = Workdir::new().with("log", Vec::from_iter(units.flat_map(u16::to_le_bytes)));
+    let dir = super::workdir().with("log", Vec::from_iter(units.flat_map(u16::to_le_bytes)));
     assert_eq!(dir.run("run log --rejects r").says("log:2").exits(1), "{\"s\":\"😀\"}\n{}\n");
 }

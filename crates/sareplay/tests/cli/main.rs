@@ -24,6 +24,8 @@ mod import_files;
 mod inputs;
 mod job;
 mod masking;
+#[cfg(unix)]
+mod matrix;
 mod outputs;
 #[cfg(unix)]
 mod pipes;
@@ -32,12 +34,39 @@ mod rejects;
 #[cfg(unix)]
 mod relay;
 #[cfg(unix)]
+mod resuming;
+#[cfg(unix)]
+mod rotation;
+#[cfg(unix)]
 mod sdks;
 #[cfg(unix)]
 mod serve;
 mod server;
 mod shards;
+#[cfg(unix)]
+mod shrinking;
 mod stages;
 #[cfg(unix)]
 mod stored;
 mod workdir;
+
+/// The directory of a test of input. Such tests run twice: here with every file read.
+fn workdir() -> workdir::Workdir {
+    workdir::Workdir::new().with_reading_flag("--no-mmap")
+}
+
+/// And here with every file mapped.
+#[path = "."]
+#[expect(clippy::duplicate_mod)]
+mod mapped {
+    mod access_log;
+    mod exports;
+    mod import_files;
+    mod inputs;
+    mod rejects;
+    mod shards;
+
+    fn workdir() -> crate::workdir::Workdir {
+        crate::workdir::Workdir::new().with_reading_flag("--mmap")
+    }
+}

@@ -2,8 +2,6 @@
 
 use serde_json::json;
 
-use crate::workdir::Workdir;
-
 #[test]
 fn a_bad_line_is_rejected_with_its_place_and_cause_and_its_neighbours_are_unharmed() {
     let deep = format!("{{\"a\":{}{}}}", "[".repeat(128), "]".repeat(128));
@@ -25,7 +23,7 @@ fn a_bad_line_is_rejected_with_its_place_and_cause_and_its_neighbours_are_unharm
         ("[", "cut off"),
         (&deep, "nested more than 128 levels"),
     ] {
-        let dir = Workdir::new().with("log", format!("{{\"n\":1}}\n{line}\r\n{{\"n\":3}}\n"));
+        let dir = super::workdir().with("log", format!("{{\"n\":1}}\n{line}\r\n{{\"n\":3}}\n"));
         dir.run("run log -o out")
             .says("1 rejected (out.rejects.jsonl)")
             .says("log:2: ")
@@ -43,7 +41,7 @@ fn a_bad_line_is_rejected_with_its_place_and_cause_and_its_neighbours_are_unharm
 
 #[test]
 fn bytes_that_are_not_utf8_are_kept_and_go_back_in_under_their_encoding() {
-    let dir = Workdir::new().with("log", b"{\"city\":\"\xB1\xB1\xBE\xA9\",\"n\":1}\n{}\n");
+    let dir = super::workdir().with("log", b"{\"city\":\"\xB1\xB1\xBE\xA9\",\"n\":1}\n{}\n");
     assert_eq!(
         dir.run("run log --rejects r").says("byte 10: found 0xB1").says("--encoding gbk").exits(1),
         "{}\n"
@@ -54,7 +52,7 @@ fn bytes_that_are_not_utf8_are_kept_and_go_back_in_under_their_encoding() {
 
 #[test]
 fn a_line_that_is_not_in_the_declared_encoding_is_rejected_and_not_mangled() {
-    let dir = Workdir::new().with("log", b"{\"a\":\"\xB1\"}\n{}\n");
+    let dir = super::workdir().with("log", b"{\"a\":\"\xB1\"}\n{}\n");
     assert_eq!(
         dir.run("run log --encoding gbk --rejects r").says("not valid GBK").exits(1),
         "{}\n"
@@ -65,7 +63,7 @@ fn a_line_that_is_not_in_the_declared_encoding_is_rejected_and_not_mangled() {
 fn a_rejects_file_goes_back_in_without_doubling_anything() {
     let log = "[{\"n\":1},{\"n\":\"二\",\"p\":0}]\n{\"payload\":{\"p\":3}}\nbad\n";
     for encoding in [encoding_rs::UTF_8, encoding_rs::GBK] {
-        let dir = Workdir::new()
+        let dir = super::workdir()
             .with("log", encoding.encode(log).0)
             .with("chain.toml", "[[stage]]\nuse = 'set'\nfields = { 'p.x' = 1 }");
         let flags = format!("--encoding {} --chain chain.toml", encoding.name());
@@ -85,7 +83,7 @@ fn a_record_over_the_limit_is_rejected_whole() {
     let line = |len: usize| format!("{{\"s\":\"{}\"}}", "x".repeat(len - 8));
     let block = format!("[\n{}{{}}\n]", format!("{},\n", line(1 << 20)).repeat(17));
     let (largest, over) = (line(16 << 20), line((16 << 20) + 1));
-    let dir = Workdir::new().with("log", format!("{over}\n{largest}\n{block}\n{{}}\nbad"));
+    let dir = super::workdir().with("log", format!("{over}\n{largest}\n{block}\n{{}}\nbad"));
     dir.run("run log -o out").says("over the limit of 16 MiB").exits(1);
     assert!(dir.read("out") == largest + "\n{}\n");
     let rejects = dir.json_lines("out.rejects.jsonl");
@@ -95,7 +93,7 @@ fn a_record_over_the_limit_is_rejected_whole() {
 
 #[test]
 fn without_an_output_file_rejects_get_a_new_dated_name() {
-    let dir = Workdir::new().with("log", "bad\n");
+    let dir = super::workdir().with("log", "bad\n");
     for _ in 0..2 {
         dir.run("run log --now 2025-01-01T00:00:00Z").exits(1);
     }
@@ -107,7 +105,7 @@ fn without_an_output_file_rejects_get_a_new_dated_name() {
 
 #[test]
 fn a_clean_run_leaves_no_rejects_file_not_even_an_old_one() {
-    let dir = Workdir::new().with("bad", "bad\n").with("good", "{}\n").with("notes", "mine");
+    let dir = super::workdir().with("bad", "bad\n").with("good", "{}\n").with("notes", "mine");
     dir.run("run bad -o out").exits(1);
     dir.run("run good -o out").exits(0);
     dir.run("run good -o out --rejects notes").exits(0);
@@ -116,6 +114,6 @@ fn a_clean_run_leaves_no_rejects_file_not_even_an_old_one() {
 
 #[test]
 fn log_text_cannot_steer_the_terminal() {
-    let dir = Workdir::new().with("log", "\x1b[2Jboo\u{202e}\n");
+    let dir = super::workdir().with("log", "\x1b[2Jboo\u{202e}\n");
     dir.run("run log -o out").says(r"`\u{1b}[2Jboo\u{202e}`").exits(1);
 }

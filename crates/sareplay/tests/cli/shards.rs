@@ -1,6 +1,6 @@
 //! A run in parts.
 
-use crate::workdir::{Workdir, gzip, numbered};
+use crate::workdir::{gzip, numbered};
 
 const CHAIN: &str =
     "[[stage]]\nuse = 'drop'\nwhen = { n = 7 }\n[[stage]]\nuse = 'set'\nfields = { text = 1.50 }";
@@ -8,7 +8,7 @@ const CHAIN: &str =
 #[test]
 fn the_parts_add_up_to_the_whole() {
     let awkward = "\u{FEFF}{\"text\":null}\r\n\n[\n{\"n\":1},\n\n{\"n\":2}\n]\nbad\n{\n  \"n\": 3\n}\n[{},{}]\n{\"cut\":[1,\n{}\n{}";
-    let dir = Workdir::new().with("chain", CHAIN).with("logs/a", awkward).with("logs/b", "");
+    let dir = super::workdir().with("chain", CHAIN).with("logs/a", awkward).with("logs/b", "");
     let dir = dir.with("logs/c.gz", gzip(numbered(9))).with("logs/d", numbered(3) + "bad\n");
     let run = |name: &str, more: &str| {
         let ran = dir.run(&format!("run logs --chain chain --rejects {name}.r --summary {name}.s --report {name}.json {more}"));
@@ -39,8 +39,9 @@ fn the_parts_add_up_to_the_whole() {
 
 #[test]
 fn what_cannot_be_split_is_refused() {
-    let dir =
-        Workdir::new().with("log", "{}\n").with("chain", "[[stage]]\nuse = 'dedupe'\nkey = ['n']");
+    let dir = super::workdir()
+        .with("log", "{}\n")
+        .with("chain", "[[stage]]\nuse = 'dedupe'\nkey = ['n']");
     dir.run("run log --shard 1/2 --chain chain").says("`dedupe` must see every record").exits(2);
     dir.run("run - --shard 1/2").says("not a file").exits(2);
     dir.run("run log --shard 0/2").says("from 1 to N").exits(2);

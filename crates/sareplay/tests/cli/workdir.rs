@@ -5,7 +5,11 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 
-pub struct Workdir(tempfile::TempDir);
+pub struct Workdir {
+    folder: tempfile::TempDir,
+    /// What is added to each command that reads records.
+    reading_flag: Option<&'static str>,
+}
 
 /// A finished command.
 #[derive(Debug)]
@@ -21,11 +25,15 @@ pub fn repository() -> PathBuf {
 
 impl Workdir {
     pub fn new() -> Workdir {
-        Workdir(tempfile::tempdir().unwrap())
+        Workdir { folder: tempfile::tempdir().unwrap(), reading_flag: None }
+    }
+
+    pub fn with_reading_flag(self, flag: &'static str) -> Workdir {
+        Workdir { reading_flag: Some(flag), ..self }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn with(self, name: &str, content: impl AsRef<[u8]>) -> Workdir {
@@ -93,7 +101,7 @@ impl Workdir {
 
     /// The names in the directory, hidden ones too.
     pub fn names(&self) -> Vec<String> {
-        let entries = fs::read_dir(&self.0).unwrap();
+        let entries = fs::read_dir(&self.folder).unwrap();
         let mut names: Vec<_> =
             entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();
@@ -102,7 +110,11 @@ impl Workdir {
 
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_sareplay"));
-        command.args(shlex::split(arguments).unwrap()).current_dir(&self.0);
+        command.args(shlex::split(arguments).unwrap()).current_dir(&self.folder);
+        if ["run ", "check ", "diff ", "import ", "job "].iter().any(|it| arguments.starts_with(it))
+        {
+            command.args(self.reading_flag);
+        }
         command.envs([("TZ", "Asia/Shanghai"), ("MASK_KEY", "example"), ("SAREPLAY_HOME", "home")]);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
