@@ -7,10 +7,13 @@ pub mod date;
 mod kinds;
 pub mod number;
 mod param;
+#[cfg(feature = "scripts")]
 mod reference;
+#[cfg(feature = "scripts")]
 mod script;
 mod value;
 
 pub use chain::{Converters, Fault, Row, Scope};
+#[cfg(feature = "scripts")]
 pub use reference::reference;
 pub use value::Value;

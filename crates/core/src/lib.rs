@@ -12,6 +12,7 @@ mod decode;
 mod edits;
 pub mod framing;
 mod identity;
+mod not_built;
 mod number;
 mod object;
 pub mod path;
@@ -28,6 +29,7 @@ pub use chunk::{
 pub use clock::Clock;
 pub use compare::{ChangeKind, Difference, compare};
 pub use convert::{FromJson, ToJson, ValueError};
+pub use not_built::NotBuilt;
 pub use number::Decimal;
 pub use object::Indexed;
 pub use path::Path;

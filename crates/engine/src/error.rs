@@ -1,5 +1,7 @@
 use std::io;
 
+use sareplay_core::NotBuilt;
+
 use crate::{CheckpointProblem, Conflict, Position, SettingsError};
 
 /// Why a run could not finish.
@@ -50,13 +52,8 @@ pub enum Error {
     #[error(transparent)]
     Settings(Box<SettingsError>),
     /// This build lacks a part that the run needs.
-    #[error("this sareplay was built without {what}; turn on its cargo feature `{feature}`")]
-    NotBuilt {
-        /// The part.
-        what: &'static str,
-        /// The feature that has it.
-        feature: &'static str,
-    },
+    #[error(transparent)]
+    NotBuilt(#[from] NotBuilt),
     /// Two parts of the plan cannot go together.
     #[error(transparent)]
     Conflict(#[from] Conflict),

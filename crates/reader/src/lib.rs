@@ -20,6 +20,7 @@ mod mapped;
 mod oversized;
 mod progress;
 mod reader;
+#[cfg(feature = "serve")]
 pub mod receiver;
 mod settings;
 mod shard;

@@ -7,6 +7,7 @@ mod compression;
 mod destination;
 mod durable;
 mod file;
+#[cfg(feature = "deliver")]
 mod http;
 mod journal;
 mod partial;
@@ -20,6 +21,7 @@ pub use destination::Destination;
 use durable::rename_durably;
 pub use durable::{Unsynced, sync_name};
 pub use file::{Extent, FileState, Keeping};
+#[cfg(feature = "deliver")]
 pub use http::{Address, Console, Delivery, Endpoint, Naming, Transport};
 use partial::private;
 pub use records::Records;

@@ -1,6 +1,5 @@
 use super::Kind;
 use crate::Value;
-use crate::script::Script;
 
 pub const KIND: Kind = Kind {
     name: "IfElse",
@@ -17,5 +16,8 @@ pub const KIND: Kind = Kind {
             Value::Null,
         ),
     ],
-    build: |param, scope| Ok(Box::new(Script::new(param, scope)?)),
+    #[cfg(feature = "scripts")]
+    build: |param, scope| Ok(Box::new(crate::script::Script::new(param, scope)?)),
+    #[cfg(not(feature = "scripts"))]
+    build: |_, _| Err(sareplay_core::NotBuilt { what: "scripts", feature: "scripts" }.to_string()),
 };

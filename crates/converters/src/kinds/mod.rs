@@ -46,6 +46,7 @@ pub const KINDS: [Kind; 18] = [
 ];
 
 /// A type of converter.
+#[cfg_attr(not(feature = "scripts"), expect(dead_code, reason = "the reference reads them"))]
 pub struct Kind {
     pub name: &'static str,
     pub summary: &'static str,

@@ -1,5 +1,6 @@
 //! Stands for this module in a build without the feature `deliver`.
 
+use sareplay_core::NotBuilt;
 use sareplay_engine::{Chain, Error, Sinks};
 use sareplay_writer::{Keeping, Taken};
 
@@ -13,7 +14,7 @@ pub struct Servers(());
 impl Servers {
     pub fn new(plan: &Replay, _: &Facts, _: &mut Chain) -> Result<Servers, Error> {
         if plan.outputs.iter().any(|output| output.url().is_some()) {
-            return Err(Error::NotBuilt { what: "delivery to servers", feature: "deliver" });
+            return Err(NotBuilt { what: "delivery to servers", feature: "deliver" }.into());
         }
         Ok(Servers(()))
     }

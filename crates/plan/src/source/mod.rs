@@ -48,6 +48,7 @@ pub struct Facts {
     /// Counts the bytes that are read.
     pub progress: Progress,
     /// A project that the user has named for its records.
+    #[cfg_attr(not(feature = "deliver"), expect(dead_code))]
     pub named_project: Option<String>,
     /// A project that its own settings give them.
     pub own_project: Option<String>,
@@ -83,8 +84,10 @@ pub struct RowFacts {
     pub columns: Vec<Column>,
     /// Why an import must not be run.
     pub problems: Vec<String>,
+    #[cfg_attr(not(feature = "deliver"), expect(dead_code))]
     pub display_names: Option<DisplayNames>,
     /// Whether to ask a server first if it is one of Sensors Data, as FormatImporter does.
+    #[cfg_attr(not(feature = "deliver"), expect(dead_code))]
     pub greets_server: bool,
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use sareplay_core::NotBuilt;
 use sareplay_engine::{Error, Options, Sinks};
 use sareplay_writer::Unsynced;
 
@@ -11,7 +12,7 @@ use crate::Replay;
 pub enum Receiver {}
 
 pub fn open(_: &str, _: Option<String>, _: &Replay, _: &Options) -> Result<Opened, Error> {
-    Err(Error::NotBuilt { what: "the receiver", feature: "serve" })
+    Err(NotBuilt { what: "the receiver", feature: "serve" }.into())
 }
 
 impl Receiver {

@@ -6,7 +6,7 @@ mod default;
 mod derive;
 mod drop;
 mod first_seen;
-#[cfg(unix)]
+#[cfg(all(unix, feature = "jar"))]
 mod jar;
 mod logagent;
 mod lookup;
@@ -63,7 +63,14 @@ pub fn register(registry: Registry) -> Registry {
         .about(samples::FIRST_MANUAL)
         .parallel("SamplePreProcessor2", |_| Ok(samples::SamplePreProcessor2))
         .about(samples::SECOND_MANUAL);
-    #[cfg(unix)]
+    #[cfg(all(unix, feature = "jar"))]
     let registry = registry.parallel("jar", jar::Jar::new).about(jar::MANUAL);
+    #[cfg(all(unix, not(feature = "jar")))]
+    let registry = {
+        let absent = sareplay_core::NotBuilt { what: "JARs", feature: "jar" };
+        registry
+            .parallel::<drop::Drop>("jar", move |_| Err(absent.into()))
+            .about(&absent.to_string())
+    };
     registry
 }

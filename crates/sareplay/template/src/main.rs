@@ -42,6 +42,13 @@ fn main() -> ExitCode {
     sareplay::main(registry())
 }
 
+#[test]
+fn an_apple_is_fruit() {
+    let apple = r#"{"properties":{"product_name":"苹果"}}"#;
+    let outcome = sareplay::Trial::new(Fruit::default()).run(apple).unwrap();
+    assert!(outcome.records[0].contains(r#""product_classify":"水果""#));
+}
+
 /// After a change that you meant, record it with `cargo run -- test golden --accept`.
 #[test]
 fn golden_cases_pass() {

@@ -1,12 +1,10 @@
 //! The rows of queries, streamed over read-only connections as the text of a [`Table`].
 
+#![cfg_attr(not(feature = "databases"), expect(dead_code, reason = "the drivers use it"))]
+
 mod address;
-mod jdbc;
-mod mysql;
-mod options;
-#[cfg(feature = "oracle")]
-mod oracle;
-mod postgres;
+#[cfg_attr(not(feature = "databases"), path = "drivers/absent.rs")]
+mod drivers;
 mod split;
 mod tls;
 mod zone;
@@ -22,13 +20,13 @@ use sareplay_engine::{BatchWait, Error, Source};
 use sareplay_reader::Progress;
 
 pub use self::address::{Database, System};
-pub use self::jdbc::databases_at;
+pub use self::drivers::databases_at;
+use self::drivers::{connect, failure};
 pub use self::split::split_list;
 pub use self::tls::{Tls, TlsMode};
 use crate::{Kind, Table, TableWriter};
 
 const NAME_AUTHORITY: &str = "name its authority with sslrootcert=FILE in a URL, or with --ssl_ca";
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// The name and the type of each column of a query.
 pub type Columns = Vec<(String, Kind)>;
@@ -65,9 +63,9 @@ pub struct Prepared {
 impl Prepared {
     /// Connects to the first of the `alternatives` that answers, of which there is at least one.
     pub fn new(alternatives: &[Database], queries: Vec<Query>) -> Result<Prepared, Error> {
-        let connect = |to: &Database| match connect(to) {
-            Ok((connection, mode)) => Ok((connection, note(to, mode), to.tls.ca_file.clone())),
-            Err(error) => Err(failure(to, &*error)),
+        let connect = |to: &Database| -> Result<_, Error> {
+            let (connection, mode) = connect(to)?;
+            Ok((connection, note(to, mode), to.tls.ca_file.clone()))
         };
         let (mut connection, note, ca_file) = connect(&alternatives[0]).or_else(|first| {
             alternatives[1..].iter().find_map(|other| connect(other).ok()).ok_or(first)
@@ -86,20 +84,6 @@ impl Prepared {
     }
 }
 
-/// Also gives the mode that the connection has.
-fn connect(to: &Database) -> Outcome<(Box<dyn Connection>, TlsMode)> {
-    let refuses_tls = |error: &sareplay_core::Error| {
-        error.downcast_ref().is_some_and(mysql::refuses_tls)
-            || error.downcast_ref().is_some_and(postgres::refuses_tls)
-    };
-    match connect_exactly(to) {
-        Err(error) if to.tls.mode == TlsMode::Preferred && refuses_tls(&error) => {
-            connect(&Database { tls: Tls::new(TlsMode::Disabled, None), ..to.clone() })
-        }
-        connected => Ok((connected?, to.tls.mode)),
-    }
-}
-
 fn note(to: &Database, mode: TlsMode) -> Option<String> {
     let unverified = "the database server is unverified";
     match mode {
@@ -108,37 +92,6 @@ fn note(to: &Database, mode: TlsMode) -> Option<String> {
         TlsMode::Preferred | TlsMode::Required => Some(format!("{unverified}; {NAME_AUTHORITY}")),
         TlsMode::VerifyCa | TlsMode::VerifyIdentity => None,
     }
-}
-
-fn connect_exactly(to: &Database) -> Outcome<Box<dyn Connection>> {
-    Ok(match to.system {
-        System::MySql => Box::new(mysql::connect(to)?),
-        System::Postgres => Box::new(postgres::connect(to)?),
-        #[cfg(feature = "oracle")]
-        System::Oracle => Box::new(oracle::connect(to)?),
-        #[cfg(not(feature = "oracle"))]
-        System::Oracle => {
-            return Err(Error::NotBuilt { what: "Oracle", feature: "oracle" }.into());
-        }
-    })
-}
-
-fn failure(name: impl ToString, error: &(dyn std::error::Error + 'static)) -> Error {
-    let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-    let message = match cause.downcast_ref() {
-        Some(::mysql::Error::MySqlError(from_server)) => from_server.to_string(),
-        Some(::mysql::Error::CodecError(from_codec)) => from_codec.to_string(),
-        Some(::mysql::Error::DriverError(from_driver)) => from_driver.to_string(),
-        _ => cause.to_string(),
-    };
-    let cure = match &message {
-        it if it.contains("UnknownIssuer") => format!("; {NAME_AUTHORITY}"),
-        it if it.contains("not valid for name") => {
-            "; the mode verify-ca does not check the name".to_owned()
-        }
-        _ => String::new(),
-    };
-    Error::read(name, io::Error::other(message.replace('\n', " ") + &cure))
 }
 
 /// The rows of one query, on their way to the run.

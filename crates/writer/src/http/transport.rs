@@ -32,12 +32,6 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 pub struct Address(pub(super) Url);
 
 impl Address {
-    /// Whether `text` is meant as a URL and not as a file.
-    pub fn is_meant(text: &str) -> bool {
-        let scheme = text.trim_start().split_once("://").map(|(scheme, _)| scheme);
-        scheme.is_some_and(|scheme| scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()))
-    }
-
     /// The `project` in the query.
     pub fn project(&self) -> Option<String> {
         self.0.query_pairs().find(|(key, _)| key == "project").map(|(_, value)| value.into_owned())

@@ -4,9 +4,9 @@ use mysql::consts::ColumnType;
 use mysql::prelude::Queryable;
 use mysql::{Column, Conn, DriverError, Error, OptsBuilder, SslOpts, Value};
 
-use super::zone::{self, ServerZone, in_zone};
 use super::{CONNECT_TIMEOUT, Columns, Connection, Database, Dump, Outcome, TlsMode};
 use crate::Kind;
+use crate::sql::zone::{self, ServerZone, in_zone};
 
 const BINARY_CHARSET: u16 = 63;
 

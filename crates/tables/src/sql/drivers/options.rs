@@ -4,10 +4,10 @@
 
 use std::mem;
 
-use super::split::split_list;
-use super::tls::{Tls, TlsMode};
-use super::zone::{ServerZone, zone_named};
 use super::{Database, System};
+use crate::sql::split::split_list;
+use crate::sql::tls::{Tls, TlsMode, key};
+use crate::sql::zone::{ServerZone, zone_named};
 
 /// These tune a driver, concern writing, or are overridden by DataX. No row depends on them.
 const HARMLESS: &str = "allowLoadLocalInfile allowMultiQueries allowPublicKeyRetrieval allowUrlInLocalInfile \
@@ -186,9 +186,4 @@ impl Options {
         };
         self.take(name).map(read).transpose()
     }
-}
-
-/// What the spellings of a name, such as `sslMode` and `ssl-mode`, have in common.
-pub fn key(name: &str) -> String {
-    name.trim().to_ascii_lowercase().replace(['_', '-'], "")
 }
