@@ -6,11 +6,12 @@ cd "$(dirname "$0")/.."
 source scripts/services.sh
 repository=$PWD
 
-# A user's crate, outside the checkout. It shares our target folder, so that most of it is built already.
+# A user's crate, outside the checkout. It shares our target folder, so that its dependencies are built already.
 cargo build
 target/debug/sareplay new "$scratch/cleaner" --sareplay "$repository"
 (cd "$scratch/cleaner" && export CARGO_TARGET_DIR=$repository/target && cargo fmt --check && cargo test && cargo build)
 export OWN_BINARY=$repository/target/debug/cleaner
+(cd "$scratch/cleaner" && sed -i 's/^# features/features/' Cargo.toml && cargo tree --prefix none | grep '^rquickjs ')
 
 start_databases
 start_pooler

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use jiff::tz::TimeZone;
-use sareplay_core::{Kind, Value as JsonValue};
+use sareplay_core::{Kind, ToJson, Value as JsonValue, ValueError, WritesValidJson};
 use sareplay_parser::string;
 
 use crate::{date, number};
@@ -164,10 +164,27 @@ impl<'a> Value<'a> {
         Ok(())
     }
 
+    /// The value as a record takes it.
+    #[inline]
+    pub fn in_zone<'v>(&'v self, zone: &'v TimeZone) -> impl ToJson + 'v {
+        InZone(self, zone)
+    }
+
     /// Says that this is not the `wanted` kind of value.
     #[cold]
     pub fn unexpected(&self, wanted: &str) -> String {
         format!("expected {wanted}, found {self}")
+    }
+}
+
+struct InZone<'a>(&'a Value<'a>, &'a TimeZone);
+
+impl WritesValidJson for InZone<'_> {}
+
+impl ToJson for InZone<'_> {
+    #[inline]
+    fn write_json(&self, out: &mut String) -> Result<(), ValueError> {
+        self.0.write_json(self.1, out).map_err(ValueError::new)
     }
 }
 

@@ -14,7 +14,8 @@ use crate::{Json, Kind, Value};
 pub struct ValueError(Box<str>);
 
 impl ValueError {
-    pub(crate) fn new(message: String) -> ValueError {
+    #[doc(hidden)]
+    pub fn new(message: String) -> ValueError {
         ValueError(message.into())
     }
 
@@ -31,21 +32,19 @@ impl ValueError {
     }
 }
 
-mod sealed {
-    /// Keeps [`super::ToJson`] to the types that are known to write valid JSON.
-    pub trait Sealed {}
-}
+/// Keeps [`ToJson`] to the types that are known to write valid JSON. It is not in the public API.
+pub trait WritesValidJson {}
 
 /// A type that can be put in a record: strings, numbers, `bool`, [`Value`], [`Json`], and
 /// options, slices, arrays and vectors of these. `None` is `null`.
-pub trait ToJson: sealed::Sealed {
+pub trait ToJson: WritesValidJson {
     #[doc(hidden)]
     fn write_json(&self, out: &mut String) -> Result<(), ValueError>;
 }
 
 macro_rules! to_json {
     ($([$($generics:tt)*] $type:ty),+ => |$value:ident, $out:ident| $write:block) => {$(
-        impl<$($generics)*> sealed::Sealed for $type {}
+        impl<$($generics)*> WritesValidJson for $type {}
 
         impl<$($generics)*> ToJson for $type {
             #[inline]

@@ -28,7 +28,7 @@ pub use chunk::{
 };
 pub use clock::Clock;
 pub use compare::{ChangeKind, Difference, compare};
-pub use convert::{FromJson, ToJson, ValueError};
+pub use convert::{FromJson, ToJson, ValueError, WritesValidJson};
 pub use not_built::NotBuilt;
 pub use number::Decimal;
 pub use object::Indexed;

@@ -71,9 +71,10 @@ pub fn push(path: &mut String, key: &str) {
 
 /// `key` as one of the [`segments`] of a path.
 pub fn escape(key: &str) -> Cow<'_, str> {
-    match key.contains(['.', '\\']) {
-        true => key.replace('\\', r"\\").replace('.', r"\.").into(),
-        false => key.into(),
+    if key.contains(['.', '\\']) {
+        key.replace('\\', r"\\").replace('.', r"\.").into()
+    } else {
+        key.into()
     }
 }
 

@@ -26,7 +26,8 @@ pub trait Processor {
     fn process(&mut self, batch: Batch<'_>) -> Result;
 
     /// All that an ordered stage remembers, for a checkpoint. One that gives `None`, as it does by
-    /// default, cannot be run with `--checkpoint`, and meets each dry run with a fresh state.
+    /// default, is given the earlier records again when a run goes on. So it can have no checkpoint
+    /// on live input, and meets each dry run with a fresh state.
     fn save(&self) -> Option<Vec<u8>> {
         None
     }

@@ -46,9 +46,10 @@ impl<'a> Reject<'a> {
 
     /// The reason, without what it quotes of the record if a chain `hides_data`.
     pub fn shown_reason(&self, hides_data: bool) -> Cow<'a, str> {
-        match hides_data {
-            true => redact::reason(self.reason, self.raw().unwrap_or_default()).into(),
-            false => self.reason.into(),
+        if hides_data {
+            redact::reason(self.reason, self.raw().unwrap_or_default()).into()
+        } else {
+            self.reason.into()
         }
     }
 

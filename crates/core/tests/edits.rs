@@ -149,12 +149,12 @@ fn check_fork(line: &str, old: &[Stage], new: &[Stage]) {
             });
         }
     });
-    let stage = |keys: &[String]| match old
-        .iter()
-        .any(|state| get(state, keys) == get(new.last().unwrap(), keys))
-    {
-        true => last_to_change(&old, keys),
-        false => 100 + last_to_change(&new, keys),
+    let stage = |keys: &[String]| {
+        if old.iter().any(|state| get(state, keys) == get(new.last().unwrap(), keys)) {
+            last_to_change(&old, keys)
+        } else {
+            100 + last_to_change(&new, keys)
+        }
     };
     let expected = expected.iter().map(|(keys, kind)| (joined(keys), *kind, stage(keys)));
     reported.sort();

@@ -60,9 +60,10 @@ impl<'a> Instance<'a> {
             // has no room for it.
             self.edit_if_ip_is_known(chunk, |record| _ = arrival::lend_ip(record));
         }
-        let summary = match is_ordered && chunk.feed().is_dry_run() {
-            true => self.twin()?.process(chunk)?,
-            false => self.process(chunk)?,
+        let summary = if is_ordered && chunk.feed().is_dry_run() {
+            self.twin()?.process(chunk)?
+        } else {
+            self.process(chunk)?
         };
         if self.is_last {
             self.edit_if_ip_is_known(chunk, arrival::take_back_ip);

@@ -116,10 +116,11 @@ fn judge(work: &mut Work, registry: &Registry, mode: Mode, options: &Options) ->
 
     let expected =
         Files { records: case.folder.join(EXPECTED), rejects: case.folder.join(EXPECTED_REJECTS) };
-    let failure = match expected.records.exists() {
-        true => differences(&expected, &actual.files, &actual.changes, &case.lens, &options)
-            .unwrap_or_else(|error| format!("  {error}\n")),
-        false => format!("  there is no {EXPECTED}; record one with --accept\n"),
+    let failure = if expected.records.exists() {
+        differences(&expected, &actual.files, &actual.changes, &case.lens, &options)
+            .unwrap_or_else(|error| format!("  {error}\n"))
+    } else {
+        format!("  there is no {EXPECTED}; record one with --accept\n")
     };
     options.check_stop()?;
     Ok(match mode {

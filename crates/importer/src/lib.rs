@@ -3,7 +3,9 @@
 
 mod import;
 mod job;
+mod mapping;
 mod names;
+mod time;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

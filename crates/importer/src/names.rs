@@ -1,10 +1,12 @@
-//! What the SDKs allow as a name or an ID.
+//! Says why a name, an ID or a text of a row cannot go in a record.
 
 use std::sync::LazyLock;
 
 use sareplay_converters::Value;
-use sareplay_sensors::{Limits, is_usable_name};
+use sareplay_sensors::{Limits, has_reserved_prefix, is_usable_name};
 use sareplay_tables::decorations::{NULL, is_ordinary_id, is_placeholder};
+
+const MAX_STRING_CHARS: usize = 8191;
 
 static LIMITS: LazyLock<Limits> = LazyLock::new(Limits::default);
 
@@ -12,6 +14,24 @@ static LIMITS: LazyLock<Limits> = LazyLock::new(Limits::default);
 #[inline]
 pub fn check_name(name: &str) -> Result<(), String> {
     if is_usable_name(name, &LIMITS) { Ok(()) } else { Err(misnamed(name)) }
+}
+
+/// The Java SDK reserves two prefixes too.
+#[inline]
+pub fn check_job_name(name: &str) -> Result<(), String> {
+    if has_reserved_prefix(name) {
+        return Err(format!("\"{name}\" starts as a reserved name does"));
+    }
+    check_name(name)
+}
+
+/// Checks the text of a property.
+#[inline]
+pub fn check_length(text: &str) -> Result<(), String> {
+    if text.len() > MAX_STRING_CHARS && text.chars().count() > MAX_STRING_CHARS {
+        return Err(format!("the text has over {MAX_STRING_CHARS} characters; shorten it"));
+    }
+    Ok(())
 }
 
 #[cold]

@@ -1,4 +1,5 @@
-use wide::u8x16;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x16};
 
 const BLOCK: usize = 64;
 
@@ -6,7 +7,7 @@ const BLOCK: usize = 64;
 /// 64 bytes at once, and hands out what it found there one position at a time.
 pub struct Stops<'a, const N: usize> {
     text: &'a [u8],
-    wanted: [u8x16; N],
+    wanted: [[u8; 16]; N],
     /// Where the block that has been looked at starts.
     base: usize,
     /// A bit for each stop in that block that has not been handed out.
@@ -17,7 +18,7 @@ impl<'a, const N: usize> Stops<'a, N> {
     /// Finds `bytes` in `text`.
     #[inline(always)]
     pub fn new(text: &'a [u8], bytes: [u8; N]) -> Self {
-        let mut stops = Stops { text, wanted: bytes.map(u8x16::splat), base: 0, found: 0 };
+        let mut stops = Stops { text, wanted: bytes.map(|byte| [byte; 16]), base: 0, found: 0 };
         stops.restart_at(0);
         stops
     }
@@ -49,10 +50,18 @@ impl<'a, const N: usize> Stops<'a, N> {
 
     #[inline(always)]
     fn search(&self, block: &[u8; BLOCK]) -> u64 {
-        block.as_chunks().0.iter().rev().fold(0, |found, &bytes| {
-            let equal = self.wanted.map(|wanted| u8x16::from_array(bytes).simd_eq(wanted));
-            found << 16
-                | u64::from(equal.into_iter().fold(u8x16::ZERO, |all, one| all | one).to_bitmask())
+        // Choosing a wider instruction set at each call would cost more than it gains.
+        dispatch!(Level::baseline(), simd => {
+            let mut found = 0;
+            for (index, bytes) in block.as_chunks::<16>().0.iter().enumerate() {
+                let bytes = u8x16::from_slice(simd, bytes);
+                let mut is_stop = bytes.simd_eq(u8x16::from_slice(simd, &self.wanted[0]));
+                for wanted in &self.wanted[1..] {
+                    is_stop |= bytes.simd_eq(u8x16::from_slice(simd, wanted));
+                }
+                found |= is_stop.to_bitmask() << (16 * index);
+            }
+            found
         })
     }
 

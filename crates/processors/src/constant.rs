@@ -42,25 +42,25 @@ impl TryFrom<Value> for Constant {
 /// all the properties, so nested tables are read as longer paths.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "Table", bound = "T: Deserialize<'de>")]
-pub struct Fields<T>(pub Vec<(Path, T)>);
+pub struct ByPath<T>(pub Vec<(Path, T)>);
 
-impl<T> Default for Fields<T> {
-    fn default() -> Fields<T> {
-        Fields(Vec::new())
+impl<T> Default for ByPath<T> {
+    fn default() -> ByPath<T> {
+        ByPath(Vec::new())
     }
 }
 
-impl<'de, T: Deserialize<'de>> TryFrom<Table> for Fields<T> {
+impl<'de, T: Deserialize<'de>> TryFrom<Table> for ByPath<T> {
     type Error = String;
 
-    fn try_from(table: Table) -> Result<Fields<T>, String> {
-        let mut fields = Fields(Vec::new());
+    fn try_from(table: Table) -> Result<ByPath<T>, String> {
+        let mut fields = ByPath(Vec::new());
         table.into_iter().try_for_each(|(path, value)| fields.add(path, value))?;
         Ok(fields)
     }
 }
 
-impl<'de, T: Deserialize<'de>> Fields<T> {
+impl<'de, T: Deserialize<'de>> ByPath<T> {
     fn add(&mut self, path: String, value: Value) -> Result<(), String> {
         match value {
             Value::Table(table) if !table.is_empty() => {

@@ -57,9 +57,12 @@ impl Key {
 /// As the server reads an ID: a number or a boolean is its text, and `1.0` is `1`.
 #[inline]
 pub fn text_of(value: Value<'_>) -> Cow<'_, str> {
-    value.as_str().unwrap_or_else(|| match value.json().contains(['.', 'e', 'E']) {
-        true => value.to::<i128>().map_or(value.json().into(), |whole| whole.to_string().into()),
-        false => value.json().into(),
+    value.as_str().unwrap_or_else(|| {
+        if value.json().contains(['.', 'e', 'E']) {
+            value.to::<i128>().map_or(value.json().into(), |whole| whole.to_string().into())
+        } else {
+            value.json().into()
+        }
     })
 }
 

@@ -2,7 +2,7 @@
 
 mod chain_file;
 mod constant;
-mod departure;
+mod deliver;
 mod inspection;
 mod jars;
 mod key;
@@ -13,7 +13,7 @@ mod stages;
 mod time_range;
 mod when;
 
-pub use departure::{Departure, ProjectRule};
+pub use deliver::{DeliverStage, ProjectRule};
 pub use inspection::inspection;
 pub use jars::jars_at;
 pub use registry::Registry;

@@ -26,8 +26,25 @@
 //! }
 //! ```
 //!
+//! Every command builds a [`Replay`], and so can your program. It takes an [`Input`] through a
+//! [`Chain`] to any [`Output`]s, and gives an [`Outcome`].
+//!
+//! ```
+//! use sareplay::{Input, Output, Registry, Replay};
+//!
+//! let chain = "[[stage]]\nuse = 'remove'\nfields = ['ip']";
+//! let outcome = Replay::from(Input::text(r#"{"event":"Pay","ip":"192.0.2.1"}"#))
+//!     .chain(Registry::new().parse_chain(chain, "chain.toml".as_ref())?)
+//!     .to(Output::memory())
+//!     .changes()
+//!     .run()?;
+//! assert_eq!(outcome.records, [r#"{"event":"Pay"}"#]);
+//! assert_eq!(outcome.changes.unwrap().groups[0].path, "ip");
+//! # Ok::<(), sareplay::Error>(())
+//! ```
+//!
 //! A processor's fields can be its settings, and a record's can be decoded into your own types.
-//! [`replay_text`] tries one out.
+//! [`replay_text`] tries one out by its name, and a [`Trial`] needs no name.
 //!
 //! ```
 //! use sareplay::{Batch, Processor, Registry, Result};
@@ -134,6 +151,10 @@ pub fn test_cases(folder: impl AsRef<std::path::Path>, registry: &Registry) {
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/processors.md")]
 struct Tutorial;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Library;
 
 /// Runs the `sareplay` command line with the processors in `registry`.
 pub fn main(registry: Registry) -> std::process::ExitCode {

@@ -12,6 +12,6 @@ mod time;
 pub use people::People;
 pub use rules::{
     Effect, Finding, Judge, Limits, Property, PropertyId, PropertyType, RepeatKey, Rule, Verdict,
-    is_event, is_project_name, is_usable_name,
+    has_reserved_prefix, is_event, is_project_name, is_usable_name,
 };
 pub use time::{epoch_milliseconds, is_seconds};

@@ -4,10 +4,9 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use encoding_rs::Encoding;
-use jiff::Timestamp;
 use sareplay_converters::Value;
 use sareplay_converters::date::{Moment, Pattern, write_datetime};
-use sareplay_core::{Clock, Json};
+use sareplay_core::Clock;
 use sareplay_engine::Error;
 
 use super::header::{Header, Known};
@@ -35,14 +34,6 @@ pub struct CsvTable {
     /// The line of each row, and a cell for each column.
     rows: Vec<(u64, Vec<String>)>,
     spelling: Spelling,
-}
-
-/// What a cell puts in a record.
-pub enum TableValue {
-    /// The same in any run.
-    Json(Json),
-    /// A date with an offset, which is written in the zone of the run.
-    Instant(Timestamp),
 }
 
 impl CsvTable {
@@ -112,9 +103,9 @@ impl CsvTable {
         id_of_file(text)
     }
 
-    /// The values of a column, of which empty ones are `None`. They have the type that they all
+    /// The values of a column, of which empty ones are null. They have the type that they all
     /// look like, unless `is_text`.
-    pub fn values(&self, column: usize, is_text: bool) -> Result<Vec<Option<TableValue>>, String> {
+    pub fn values(&self, column: usize, is_text: bool) -> Result<Vec<Value<'static>>, String> {
         let filled = || self.cells(column).filter_map(|(line, cell)| Some((line, cell?)));
         let looks = filled()
             .filter(|_| !is_text)
@@ -136,7 +127,8 @@ impl CsvTable {
             ));
         }
         let kind = infer::kind(looks);
-        Ok(self.cells(column).map(|(_, cell)| self.value(cell?.text, kind)).collect())
+        let values = self.cells(column).map(|(_, cell)| self.value(cell?.text, kind));
+        Ok(values.map(Option::unwrap_or_default).collect())
     }
 
     fn cells(&self, column: usize) -> impl Iterator<Item = (u64, Option<Bare<'_>>)> {
@@ -147,24 +139,24 @@ impl CsvTable {
     }
 
     /// Only a placeholder gives `None`.
-    fn value(&self, cell: &str, kind: Kind) -> Option<TableValue> {
-        let json = match kind {
-            Kind::Number => Json::parse(&self.spelling.exact_number(cell)?),
-            Kind::Bool => Json::new(word_flag(cell.trim_ascii())?),
+    fn value(&self, cell: &str, kind: Kind) -> Option<Value<'static>> {
+        let value = match kind {
+            Kind::Number => Value::Decimal(self.spelling.exact_number(cell)?),
+            Kind::Bool => Value::Bool(word_flag(cell.trim_ascii())?),
             Kind::Date => match self.spelling.moment(cell)? {
                 Moment { datetime, offset: Some(offset) } => {
-                    return offset.to_timestamp(datetime).ok().map(TableValue::Instant);
+                    Value::Date(offset.to_timestamp(datetime).ok()?.as_millisecond())
                 }
                 Moment { datetime, offset: None } => {
                     let mut text = String::new();
                     write_datetime(datetime, &mut text);
                     // The server reads these as they are.
                     let is_usual = matches!(cell.len(), 10 | 19 | 21..) && text.starts_with(cell);
-                    Json::new(if is_usual { cell } else { &text })
+                    if is_usual { cell.into() } else { Value::Text(text.into()) }
                 }
             },
-            _ => Json::new(cell),
+            _ => cell.into(),
         };
-        json.ok().map(TableValue::Json)
+        Some(value.into_owned())
     }
 }

@@ -8,7 +8,7 @@ use super::pattern::{FRACTION, Token};
 use super::{MONTHS, Moment, Pattern, WEEKDAYS};
 
 #[derive(Default)]
-struct Fields<'a> {
+struct DateParts<'a> {
     year: i32,
     month: i32,
     day: i32,
@@ -27,7 +27,7 @@ impl Pattern {
     /// Reads `text`, if it fits. The only zone names understood are UTC, GMT and that of `zone`.
     #[inline]
     pub fn parse(&self, text: &str, zone: &TimeZone) -> Option<Moment> {
-        let mut fields = Fields { year: 1970, month: 1, day: 1, ..Fields::default() };
+        let mut fields = DateParts { year: 1970, month: 1, day: 1, ..DateParts::default() };
         let mut cursor = Cursor(text.as_bytes());
         for (index, token) in self.tokens.iter().enumerate() {
             match *token {
@@ -58,7 +58,7 @@ impl Pattern {
         (letter, count): (u8, usize),
         is_fixed: bool,
         cursor: &mut Cursor<'a>,
-        fields: &mut Fields<'a>,
+        fields: &mut DateParts<'a>,
     ) -> Option<()> {
         let (least, most) = if is_fixed { (count, count.min(9)) } else { (1, 9) };
         let mut number = || cursor.number(least, most);
@@ -103,7 +103,7 @@ impl Pattern {
     }
 }
 
-impl Fields<'_> {
+impl DateParts<'_> {
     #[inline]
     fn moment(&self, zone: &TimeZone) -> Option<Moment> {
         let small = |number: i32| i8::try_from(number).ok();

@@ -30,9 +30,10 @@ fn build(param: Param<'_>, _: Scope<'_>) -> Built {
 
 impl Convert for StrEnum {
     fn apply<'a>(&'a self, value: &mut Value<'a>, _: &mut dyn Row) -> Result<(), Fault> {
-        let found = match value.is_empty() {
-            true => &self.if_empty,
-            false => self.entries.get(&*value.borrowed().into_text()?).unwrap_or(&self.default),
+        let found = if value.is_empty() {
+            &self.if_empty
+        } else {
+            self.entries.get(&*value.borrowed().into_text()?).unwrap_or(&self.default)
         };
         value.set(found.borrowed());
         Ok(())

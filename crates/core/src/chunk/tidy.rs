@@ -121,9 +121,10 @@ fn why_undecodable(unit: &[u8], encoding: &'static Encoding) -> String {
         return format!("the text is not valid {}; check --encoding", encoding.name());
     }
     let at = Encoding::utf8_valid_up_to(unit);
-    let cure = match str::from_utf8(unit).is_err_and(|error| error.error_len().is_none()) {
-        true => "the record was cut off",
-        false => "if the file is in another encoding, name it, as in --encoding gbk",
+    let cure = if str::from_utf8(unit).is_err_and(|error| error.error_len().is_none()) {
+        "the record was cut off"
+    } else {
+        "if the file is in another encoding, name it, as in --encoding gbk"
     };
     format!("invalid UTF-8 at byte {}: found 0x{:02X} ({cure})", at + 1, unit[at])
 }

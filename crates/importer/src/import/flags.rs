@@ -7,7 +7,7 @@ use encoding_rs::Encoding;
 use sareplay_tables::sql::TlsMode;
 use sareplay_tables::{Escapes, Kind, delimiter};
 
-use super::time::Unit;
+use crate::time::Unit;
 
 /// Options of several letters after one dash, which clap does not have.
 pub const SHORTS: [(&str, &str); 15] = [

@@ -7,10 +7,10 @@ use sareplay_core::{Batch, Json, Kind, Processor, Record, Result, Value};
 use sareplay_engine::{Error, Stage};
 use sareplay_reader::{DotFiles, InputFile, Reader};
 
-use super::mapper::{check_length, lib_block};
-use super::{Plan, flags, time};
-use crate::names::{check_id, check_name};
-use crate::{Opened, ReadContext};
+use super::mapper::lib_block;
+use super::{Plan, flags};
+use crate::names::{check_id, check_length, check_name};
+use crate::{Opened, ReadContext, time};
 
 const TYPES: [&str; 12] = [
     "track",
@@ -37,10 +37,7 @@ pub fn plan(
     } else {
         context.folder.join(&flags.path)
     };
-    let inputs = match path.is_dir() {
-        true => files_in(&path)?,
-        false => sareplay_reader::expand(&[path])?,
-    };
+    let inputs = if path.is_dir() { files_in(&path)? } else { sareplay_reader::expand(&[path])? };
     let lib =
         Json::parse(&lib_block(&format!("Json##{}", flags.path.display()))).expect("it is JSON");
     let stamp = Stamp { lib, project: project.map(String::from) };

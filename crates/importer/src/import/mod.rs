@@ -12,7 +12,6 @@ mod plan;
 mod sql;
 mod survey;
 mod table;
-mod time;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

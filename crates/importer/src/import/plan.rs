@@ -6,7 +6,6 @@ use sareplay_converters::Value;
 use sareplay_converters::date::Pattern;
 use sareplay_core::Heading;
 use sareplay_engine::{Error, Source};
-use sareplay_parser::string;
 use sareplay_tables::infer::{self, BOOL, DATE, Doubt, NUMBER, Spelling, TEXT};
 use sareplay_tables::sql::Results;
 use sareplay_tables::{CHUNK_SIZE, Kind, Reading, Rows};
@@ -15,11 +14,12 @@ use super::Records;
 use super::cell::CellReader;
 use super::csv::ESCAPE_CURE;
 use super::flags::{Event, Refinements};
-use super::mapper::{Field, Form, LIB_VERSION, RowMapper, Time, lib_block};
+use super::mapper::{ImportMapper, LIB_VERSION, lib_block};
 use super::survey::{Findings, Seen, Survey};
 use super::table::{Supply, Table, Traits};
-use super::time::TimeReader;
+use crate::mapping::{Form, IfEmpty, Mapping, Member, constant, constant_text};
 use crate::names::check_name;
+use crate::time::TimeReader;
 use crate::{Opened, ReadContext};
 
 /// What an import would do.
@@ -64,11 +64,19 @@ pub struct DisplayNames {
 /// A plan while it is being made.
 struct Draft {
     table: Table,
-    mapper: RowMapper,
+    mapping: Mapping,
+    time: Time,
     columns: Vec<Column>,
     problems: Vec<String>,
     /// The properties that the tool adds, each with its value.
     presets: Vec<(&'static str, String)>,
+}
+
+/// Where the time of each record comes from.
+enum Time {
+    Now,
+    Fixed(i64),
+    Column(usize, TimeReader),
 }
 
 pub fn make(
@@ -92,16 +100,16 @@ pub fn make(
     for (column, kind) in &refinements.column_type {
         table.force("--column_type", &[column], *kind)?;
     }
-    let mut draft = Draft::new(table, records, time, spelling(refinements, context)?, context)?;
+    let mut draft = Draft::new(table, records, time, spelling(refinements, context)?)?;
     let wanted = draft.wanted(records, &roles);
     let findings = draft.survey(&wanted, context)?;
 
     roles.into_iter().for_each(|(field, column)| draft.add_role(field, column));
-    let mut project = project.map(|name| format!(r#""project":"{name}","#));
+    let mut project = project.map(|name| constant_text("project", name));
     for column in wanted {
         draft.add_property(column, findings.as_ref().map(|it| &it.columns[column]), &mut project);
     }
-    draft.mapper.head.insert_str(1, &project.unwrap_or_default());
+    draft.mapping.fields.splice(..0, project.map(Member::Constant));
     if let Some(findings) = &findings {
         draft.check_time(findings);
         draft.check_backslashes(findings);
@@ -147,7 +155,6 @@ impl Draft {
         records: &Records,
         time: Time,
         spelling: Spelling,
-        context: ReadContext<'_>,
     ) -> Result<Draft, Error> {
         let (kind, event, is_login) = match records {
             Records::Event(event) => ("track", event.event_default.as_deref(), event.user.is_login),
@@ -159,8 +166,19 @@ impl Draft {
             .map(check_name)
             .transpose()
             .map_err(|why| Error::setting(format!("--event_default: {why}")))?;
-        let event = event.map(|name| format!(r#""event":"{name}","#)).unwrap_or_default();
-        let time_free = if kind == "item_set" { "" } else { r#""time_free":true,"# };
+        let mut head = constant_text("type", kind);
+        head.extend(event.map(|name| constant_text("event", name)));
+        if kind != "item_set" {
+            head += &constant("time_free", "true");
+        }
+        head += &constant("lib", &lib_block(&table.detail));
+        let time_member = match &time {
+            Time::Now => Member::Now,
+            Time::Fixed(time) => Member::Constant(constant("time", &time.to_string())),
+            Time::Column(column, reader) => {
+                Member::column("time", *column, Form::Time(reader.clone().into()), IfEmpty::Reject)
+            }
+        };
         let mut presets = Vec::from_iter(is_login.then(|| ("$is_login_id", "true".to_owned())));
         if kind.starts_with("track") {
             presets.extend([
@@ -168,19 +186,13 @@ impl Draft {
                 ("$lib_version", format!(r#""{LIB_VERSION}""#)),
             ]);
         }
-        let mapper = RowMapper {
+        let mapping = Mapping {
             columns: table.columns.iter().map(|column| column.name.clone()).collect(),
-            head: format!(
-                r#"{{"type":"{kind}",{event}{time_free}"lib":{},"time":"#,
-                lib_block(&table.detail)
-            ),
-            time,
-            fields: Vec::new(),
+            fields: vec![Member::Constant(head), time_member],
             properties: Vec::new(),
-            tail: String::new(),
-            cells: CellReader::of(&table),
             spelling: Arc::new(spelling),
-            clock: context.options.clock.clone(),
+            has_dressed_ids: table.traits == Traits::Csv,
+            skips_placeholders: true,
         };
         let column = |name: &String| Column {
             name: name.clone(),
@@ -189,9 +201,10 @@ impl Draft {
             example: None,
         };
         Ok(Draft {
-            columns: mapper.columns.iter().map(column).collect(),
+            columns: mapping.columns.iter().map(column).collect(),
             table,
-            mapper,
+            mapping,
+            time,
             problems: Vec::new(),
             presets,
         })
@@ -225,15 +238,15 @@ impl Draft {
         let survey = Survey {
             width: self.columns.len(),
             wanted: wanted.to_vec(),
-            time: if let Time::Column(column, reader) = &self.mapper.time {
+            time: if let Time::Column(column, reader) = &self.time {
                 Some((*column, reader.clone()))
             } else {
                 None
             },
-            cells: self.mapper.cells.clone(),
+            cells: CellReader::of(&self.table),
             watches_backslashes: self.table.presumes_no_escapes,
             sample: self.table.sample,
-            spelling: Arc::clone(&self.mapper.spelling),
+            spelling: Arc::clone(&self.mapping.spelling),
         };
         survey.run(sheets, reading, context).map(Some)
     }
@@ -243,7 +256,7 @@ impl Draft {
         self.refuse_bytes(column);
         if field != "time" {
             let form = if field.ends_with("_id") { Form::Id } else { Form::Name };
-            self.mapper.fields.push(Field { column, key: key(field), form, otherwise: None });
+            self.mapping.fields.push(Member::column(field, column, form, IfEmpty::Reject));
         }
     }
 
@@ -279,25 +292,18 @@ impl Draft {
         }
         self.columns[column].paths.push(path);
         let preset = self.presets.extract_if(.., |(it, _)| *it == name).next();
-        let otherwise =
-            Some(preset.map(|(_, value)| format!("{}{value},", key(&name))).unwrap_or_default());
+        let preset = preset.map(|(_, value)| constant(&name, &value)).unwrap_or_default();
+        let Mapping { fields, properties, .. } = &mut self.mapping;
         match &*name {
             "$project" => {
-                let otherwise = project.take().or(otherwise);
-                self.mapper.fields.push(Field {
-                    column,
-                    key: key("project"),
-                    form: Form::Name,
-                    otherwise,
-                });
+                let if_empty = IfEmpty::Write(project.take().unwrap_or_default());
+                fields.push(Member::column("project", column, Form::Name, if_empty));
             }
-            "$token" => self.mapper.fields.push(Field {
-                column,
-                key: key("token"),
-                form: Form::Stated(Kind::Text),
-                otherwise,
-            }),
-            _ => self.mapper.properties.push(Field { column, key: key(&name), form, otherwise }),
+            "$token" => {
+                let form = Form::Stated(Kind::Text);
+                fields.push(Member::column("token", column, form, IfEmpty::LEAVE_OUT));
+            }
+            _ => properties.push(Member::column(&name, column, form, IfEmpty::Write(preset))),
         }
         if let Some(wanted) = self.table.display_names.as_mut().filter(|_| name != header) {
             wanted.names.push((name, header));
@@ -352,7 +358,7 @@ impl Draft {
             .ambiguous_time
             .as_ref()
             .or(findings.bad_time.as_ref().filter(|_| !findings.has_time));
-        if let (Time::Column(column, reader), Some((line, text))) = (&self.mapper.time, example) {
+        if let (Time::Column(column, reader), Some((line, text))) = (&self.time, example) {
             self.problems.push(format!(
                 "column `{}`, line {line}: {}",
                 self.columns[*column].name,
@@ -371,20 +377,18 @@ impl Draft {
     }
 
     fn finish(self, context: ReadContext<'_>) -> Result<Plan, Error> {
-        let Draft { table, mut mapper, mut columns, problems, presets } = self;
+        let Draft { table, mut mapping, mut columns, problems, presets, .. } = self;
         let has_own_ip =
             columns.iter().flat_map(|column| &column.paths).any(|path| path == "properties.$ip");
         if let Some(column) = table.ip.filter(|_| !has_own_ip) {
             columns[column].paths.push("properties.$ip".to_owned());
-            mapper.properties.push(Field {
-                column,
-                key: key("$ip"),
-                form: Form::Address,
-                otherwise: Some(String::new()),
-            });
+            let ip = Member::column("$ip", column, Form::Address, IfEmpty::LEAVE_OUT);
+            mapping.properties.push(ip);
         }
-        mapper.tail =
-            presets.iter().map(|(name, value)| format!("{}{value},", key(name))).collect();
+        let presets = presets.iter().map(|(name, value)| constant(name, value));
+        mapping.properties.push(Member::Constant(presets.collect()));
+        let (reader, clock) = (CellReader::of(&table), context.options.clock.clone());
+        let mapper = ImportMapper { mapping, reader, clock };
 
         let is_query = matches!(table.supply, Some(Supply::Query(_)));
         let (bytes, reading): (Box<dyn Source>, _) = match table
@@ -410,8 +414,4 @@ impl Draft {
         let opened = Opened { is_query, settings: table.settings, ..opened };
         Ok(Plan { columns, problems, notes, display_names: table.display_names, opened })
     }
-}
-
-fn key(name: &str) -> String {
-    format!("\"{}\":", string::escape(name))
 }

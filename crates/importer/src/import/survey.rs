@@ -8,8 +8,8 @@ use sareplay_tables::infer::{AMBIGUOUS, NUMBER, PLACEHOLDER, Spelling, TEXT, is_
 use sareplay_tables::{Batch, Cell, Mapper, Reading, Rows, Sheet, Skip};
 
 use super::cell::CellReader;
-use super::time::TimeReader;
 use crate::ReadContext;
+use crate::time::TimeReader;
 
 /// How many rows of a chunk are still looked at in a column that is known to be text.
 const GLANCE: u64 = 8;

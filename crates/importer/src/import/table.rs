@@ -141,9 +141,10 @@ impl TextFile {
     ) -> Result<TextFile, Error> {
         let input =
             if path == "-" { InputFile::Stdin } else { InputFile::File(context.folder.join(path)) };
-        let copy = match input.is_repeatable() {
-            true => input.clone(),
-            false => InputFile::copy(&input, |out| io::copy(&mut input.open()?, out).map(drop))?,
+        let copy = if input.is_repeatable() {
+            input.clone()
+        } else {
+            InputFile::copy(&input, |out| io::copy(&mut input.open()?, out).map(drop))?
         };
         let Some(sheets) = unpack_rejects(&copy, encoding)? else {
             return Ok(TextFile {

@@ -1,4 +1,4 @@
-//! Makes the record of each row of a job.
+//! Converts the rows of a job, and gives them to its mapping.
 
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -10,21 +10,24 @@ use sareplay_tables::decorations::of_formula;
 use sareplay_tables::{Batch, Cell, Kind, Mapper, Skip};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::reader::{Field, Fields, too_few};
-use super::record::{MAX_STRING_UNITS, Resolved};
+use super::reader::{Columns, Field, too_few};
+use super::row::{MAX_STRING_UNITS, Resolved};
 use super::writer::{Column, Writer};
+use crate::mapping::Mapping;
 
 pub struct JobMapper {
-    fields: Fields,
+    fields: Columns,
     writer: Writer,
+    mapping: Mapping,
     clock: Clock,
     has_started: AtomicBool,
     cut_strings: AtomicU64,
 }
 
 impl JobMapper {
-    pub fn new(fields: Fields, writer: Writer, clock: &Clock) -> JobMapper {
+    pub fn new(fields: Columns, writer: Writer, clock: &Clock) -> JobMapper {
         JobMapper {
+            mapping: writer.mapping(clock, !matches!(fields, Columns::Headed)),
             fields,
             writer,
             clock: clock.clone(),
@@ -72,13 +75,13 @@ impl JobMapper {
         cells: &[Cell<'_>],
         why: &str,
     ) -> Result<Value<'static>, String> {
-        if let Fields::Listed(_) = self.fields
+        if let Columns::Listed(_) = self.fields
             && let Some(value) = field.read_decorated(cells, self.clock.zone())
         {
             return Ok(value);
         }
         Err(match self.writer.columns.iter().find(|column| column.index == index) {
-            Some(column) => format!("column `{}`: {why}", self.writer.slots[column.slot].name),
+            Some(column) => self.mapping.fault(column.slot, why),
             None => format!("column {index} of the reader: {why}"),
         })
     }
@@ -128,20 +131,20 @@ impl Mapper for JobMapper {
         let kinds =
             kinds.map_err(|why| Error::input(&feed.file, why))?.into_iter().flatten().enumerate();
         let headed = Vec::from_iter(kinds.map(|(index, kind)| Field::Cell(index, kind)));
-        let fields = if let Fields::Listed(listed) = &self.fields { listed } else { &headed };
+        let fields = if let Columns::Listed(listed) = &self.fields { listed } else { &headed };
         // Without its folder, so that the IDs are the same on any host.
         let file = xxh3_64(feed.file.rsplit(['/', '\\']).next().unwrap_or_default().as_bytes());
 
-        let is_of_file = !matches!(self.fields, Fields::Headed);
+        let is_of_file = !matches!(self.fields, Columns::Headed);
         let has_formulas = is_of_file && memchr::memmem::find(feed.text(), b"=\"").is_some();
-        let (mut values, mut row) =
-            (Vec::new(), Resolved::new(&self.writer, &self.clock, is_of_file));
+        let (mut values, mut row) = (Vec::new(), Resolved::new(&self.writer));
+        let now = self.clock.millisecond();
         batch.for_each(|source, out| {
             row.start(xxh3_64_with_seed(source.text.as_bytes(), file ^ source.line));
             if has_formulas {
                 source.cells.iter_mut().flatten().for_each(undo_formula);
             }
-            if let Fields::Strings = self.fields {
+            if let Columns::Strings = self.fields {
                 let text =
                     |index: usize| source.cells[index].clone().map_or(Value::Null, Value::Text);
                 self.convert(source.cells.len(), text, &mut row)?;
@@ -149,16 +152,18 @@ impl Mapper for JobMapper {
                 self.read(fields, source.cells, &mut values)?;
                 self.convert(values.len(), |index| copy(&values[index]), &mut row)?;
             }
-            Ok(row.write(out)?)
+            row.finish(&self.mapping)?;
+            Ok(self.mapping.write(&row, now, out)?)
         })?;
         self.cut_strings.fetch_add(row.cut_strings, Ordering::Relaxed);
         Ok(())
     }
 
     fn concurrency(&self) -> Concurrency {
-        match self.writer.columns.iter().any(|column| column.converters.has_script()) {
-            true => Concurrency::Ordered,
-            false => Concurrency::Parallel,
+        if self.writer.columns.iter().any(|column| column.converters.has_script()) {
+            Concurrency::Ordered
+        } else {
+            Concurrency::Parallel
         }
     }
 }

@@ -1,11 +1,12 @@
 //! Jobs of the Sensors Data Writer, in the shape of DataWorks or of DataX.
 
+mod compile;
 mod database;
 mod document;
 mod limits;
 mod mapper;
 mod reader;
-mod record;
+mod row;
 mod stream;
 mod txtfile;
 mod variables;

@@ -70,7 +70,7 @@ pub fn too_few(width: usize) -> String {
     format!("the row has {width} fields; check the reader's `fieldDelimiter`")
 }
 
-pub enum Fields {
+pub enum Columns {
     /// Each cell is a string.
     Strings,
     /// Each cell has the type that its heading gives.
@@ -81,7 +81,7 @@ pub enum Fields {
 pub struct OpenReader {
     pub bytes: Box<dyn Source>,
     pub reading: Reading,
-    pub fields: Fields,
+    pub fields: Columns,
     /// How many columns every row has, if that is known.
     pub width: Option<usize>,
     pub inputs: Vec<InputFile>,
@@ -118,7 +118,7 @@ impl Reader {
         let of_table = |bytes, width| OpenReader {
             bytes,
             reading: Reading::of_table(),
-            fields: Fields::Headed,
+            fields: Columns::Headed,
             width,
             inputs: Vec::new(),
             settings: Vec::new(),
@@ -153,14 +153,14 @@ impl Reader {
                 files.fields,
             ),
             (_, Some(path)) => {
-                (rejected(path, encoding_rs::UTF_8, true)?, Reading::of_table(), Fields::Headed)
+                (rejected(path, encoding_rs::UTF_8, true)?, Reading::of_table(), Columns::Headed)
             }
         };
         let inputs = sheets.iter().map(|sheet| sheet.input.clone());
         let inputs = inputs.chain(rejects.map(|path| InputFile::File(path.to_owned()))).collect();
         let mut files = context.files(sheets, &reading)?;
         files.chunk_size = chunk_size;
-        let width = if let Fields::Listed(fields) = &fields { Some(fields.len()) } else { None };
+        let width = if let Columns::Listed(fields) = &fields { Some(fields.len()) } else { None };
         Ok(OpenReader {
             bytes: Box::new(files),
             reading,

@@ -15,14 +15,14 @@ use sareplay_tables::decorations::NULL;
 use sareplay_tables::{Blank, Dialect, Escapes, Kind, Reading, Sheet, delimiter};
 
 use super::document::{Node, Parsed};
-use super::reader::{Field, Fields};
+use super::reader::{Columns, Field};
 
 pub struct TextFiles {
     paths: Vec<String>,
     is_zipped: bool,
     pub encoding: &'static Encoding,
     pub reading: Reading,
-    pub fields: Fields,
+    pub fields: Columns,
 }
 
 impl TextFiles {
@@ -45,9 +45,9 @@ impl TextFiles {
         };
         let columns = parameter.list("column");
         let fields = match columns[..] {
-            [] => Fields::Strings,
-            [only] if only.scalar() == Some("*") => Fields::Strings,
-            _ => Fields::Listed(
+            [] => Columns::Strings,
+            [only] if only.scalar() == Some("*") => Columns::Strings,
+            _ => Columns::Listed(
                 columns.into_iter().map(|it| field(it, clock)).collect::<Parsed<_>>()?,
             ),
         };

@@ -2,11 +2,10 @@
 
 use sareplay_converters::{Converters, Scope};
 use sareplay_core::Clock;
-use sareplay_parser::string;
 
 use super::JobSettings;
 use super::document::{Flaw, Node, Parsed};
-use crate::names::check_name;
+use crate::names::check_job_name;
 
 /// The value of each name in a row has a numbered slot. These come first.
 pub const TIME: usize = 0;
@@ -52,8 +51,6 @@ pub struct Column {
 
 pub struct Slot {
     pub name: String,
-    /// The name as JSON, with its colon.
-    pub key: String,
     pub is_excluded: bool,
     pub is_property: bool,
 }
@@ -141,9 +138,10 @@ impl Writer {
             }
             "item" => {
                 let block = block("item", &["itemIdColumn", "itemType", "typeIsColumn"])?;
-                let item_type = match block.flag_of("typeIsColumn")?.unwrap_or(true) {
-                    true => Ok(slot_of(block.need("itemType")?)?),
-                    false => Err(constant(block.need("itemType")?)?),
+                let item_type = if block.flag_of("typeIsColumn")?.unwrap_or(true) {
+                    Ok(slot_of(block.need("itemType")?)?)
+                } else {
+                    Err(constant(block.need("itemType")?)?)
                 };
                 let taken = item_type.iter().copied().collect();
                 (block.need("itemIdColumn")?, RecordType::Item(item_type), taken)
@@ -178,8 +176,7 @@ impl Writer {
 
 impl Slot {
     fn new(name: &str) -> Slot {
-        let key = format!("\"{}\":", string::escape(name));
-        Slot { name: name.to_owned(), key, is_excluded: false, is_property: true }
+        Slot { name: name.to_owned(), is_excluded: false, is_property: true }
     }
 }
 
@@ -212,16 +209,5 @@ impl Column {
             gives_up: entry.flag_of("ifNullGiveUp")?.unwrap_or(false),
             at: index.at(),
         })
-    }
-}
-
-/// The Java SDK reserves two prefixes too.
-#[inline]
-pub fn check_job_name(name: &str) -> Result<(), String> {
-    let starts =
-        |prefix: &str| name.get(..prefix.len()).is_some_and(|it| it.eq_ignore_ascii_case(prefix));
-    match starts("user_group") || starts("user_tag") {
-        true => Err(format!("\"{name}\" starts as a reserved name does")),
-        false => check_name(name),
     }
 }

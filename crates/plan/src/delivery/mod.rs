@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use sareplay_core::{Batch, Fatal, Processor};
 use sareplay_engine::{Chain, Error, Sinks, Stage};
-use sareplay_processors::{Departure, ProjectRule};
+use sareplay_processors::{DeliverStage, ProjectRule};
 use sareplay_sensors::{Limits, People, is_project_name};
 use sareplay_writer::{Address, Delivery, Endpoint, Keeping, Rate, Taken, Throttle, Transport};
 
@@ -35,13 +35,13 @@ impl Servers {
             return Ok(servers);
         }
         let sending = &plan.sending;
-        let departure = Departure {
+        let last = DeliverStage {
             is_time_free: sending.time_free,
             limits: (sending.check && !sending.dry_run).then(|| plan.limits.clone()),
             project: servers.project_rule(sending, facts)?,
             people: Arc::clone(&servers.people),
         };
-        chain.stages.push(departure.stage());
+        chain.stages.push(last.stage());
         for address in servers.addresses.iter().filter(|_| sending.dry_run) {
             let endpoint = Endpoint::new(address.clone(), transport(plan, facts))?;
             let mut stage =

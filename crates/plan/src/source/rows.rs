@@ -20,9 +20,10 @@ pub fn open_job(
         (loaded.error_limit, loaded.speed) = (None, Default::default());
     }
     let rows = RowFacts {
-        output: Some(match loaded.writes_files {
-            true => Output(Kind::Daily(loaded.address.clone().into())),
-            false => Output::server(&loaded.address),
+        output: Some(if loaded.writes_files {
+            Output(Kind::Daily(loaded.address.clone().into()))
+        } else {
+            Output::server(&loaded.address)
         }),
         tolerance: match loaded.error_limit {
             Some(ErrorLimit::Records(most)) => Some(most),

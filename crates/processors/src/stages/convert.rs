@@ -1,13 +1,13 @@
 use std::sync::Arc;
 
 use sareplay_converters::{Converters, Fault, Row, Scope, Value};
-use sareplay_core::{Batch, Clock, Fatal, Json, Path, Processor, Record, Result};
+use sareplay_core::{Batch, Clock, Fatal, Path, Processor, Record, Result};
 use sareplay_engine::{Concurrency, Stage};
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::Settings;
-use crate::constant::{Constant, Fields};
+use crate::constant::{ByPath, Constant};
 
 pub const MANUAL: &str = r#"Passes `fields` through the [converters](converters.md) of a Writer job, in the order written.
 
@@ -25,7 +25,7 @@ out  {"time":1735660800000,"properties":{"price":19.90}}
 ```"#;
 
 pub struct Convert {
-    fields: Arc<Fields<Constant>>,
+    fields: Arc<ByPath<Constant>>,
     has_script: bool,
     /// Each instance compiles its own, on the clock of its run.
     compiled: Option<Vec<(Path, Converters)>>,
@@ -41,7 +41,7 @@ impl Convert {
     pub fn new(settings: &Settings<'_>) -> Result<Convert> {
         #[derive(Deserialize)]
         struct Written {
-            fields: Fields<Constant>,
+            fields: ByPath<Constant>,
         }
         let Written { fields } = settings.parse()?;
         let has_script = compile(&fields, &Clock::default())?.iter().any(|(_, it)| it.has_script());
@@ -55,7 +55,7 @@ impl Convert {
     }
 }
 
-fn compile(fields: &Fields<Constant>, clock: &Clock) -> Result<Vec<(Path, Converters)>, Fatal> {
+fn compile(fields: &ByPath<Constant>, clock: &Clock) -> Result<Vec<(Path, Converters)>, Fatal> {
     let compile = |(path, entries): &(Path, Constant)| {
         Converters::new(entries.0.value(), Scope { column: path, earlier: None, clock })
             .map(|converters| (path.clone(), converters))
@@ -103,15 +103,9 @@ impl RecordRow<'_> {
                 self.0.remove(path);
                 Ok(())
             }
-            Value::Text(text) => self.0.set(path, text),
-            Value::Long(long) => self.0.set(path, long),
             // As a string, the server would refuse it.
             Value::Date(instant) if path == "time" => self.0.set(path, instant),
-            _ => {
-                let mut json = String::new();
-                value.write_json(self.0.clock().zone(), &mut json)?;
-                Json::parse(&json).and_then(|json| self.0.set(path, json))
-            }
+            _ => self.0.set(path, value.in_zone(self.0.clock().zone())),
         };
         written.map_err(|error| error.to_string())
     }

@@ -1,7 +1,7 @@
 use sareplay_core::{Batch, Kind, Processor, Result};
 use serde::Deserialize;
 
-use crate::constant::{Constant, Fields};
+use crate::constant::{ByPath, Constant};
 
 pub const MANUAL: &str = r#"Sets the `fields` that are absent or null.
 
@@ -16,7 +16,7 @@ out  {"properties":{"channel":"direct","count":0}}
 
 #[derive(Clone, Deserialize)]
 pub struct Default {
-    fields: Fields<Constant>,
+    fields: ByPath<Constant>,
 }
 
 impl Processor for Default {

@@ -2,7 +2,7 @@ use sareplay_core::{Batch, Json, Kind, Path, Processor, Record, Result};
 use sareplay_sensors::is_event;
 use serde::Deserialize;
 
-use crate::constant::{Constant, Fields};
+use crate::constant::{ByPath, Constant};
 
 pub const MANUAL: &str = r#"Sends each record on, and then one more for each entry of `records`.
 
@@ -39,8 +39,8 @@ pub struct Derive {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Template {
-    set: Fields<Constant>,
-    copy: Fields<Path>,
+    set: ByPath<Constant>,
+    copy: ByPath<Path>,
     keep_properties: bool,
 }
 
@@ -65,15 +65,15 @@ impl Derive {
         record.remove("_track_id");
         if !template.keep_properties {
             record.set("properties", &self.empty)?;
-            source.value(IS_LOGIN_ID).map(|flag| record.set(IS_LOGIN_ID, flag)).transpose()?;
+            if let Some(flag) = source.value(IS_LOGIN_ID) {
+                record.set(IS_LOGIN_ID, flag)?;
+            }
         }
         template.set.0.iter().try_for_each(|(path, value)| record.set(path, &value.0))?;
         for (to, from) in &template.copy.0 {
-            source
-                .value(from)
-                .filter(|it| it.kind() != Kind::Null)
-                .map(|value| record.set(to, value))
-                .transpose()?;
+            if let Some(value) = source.value(from).filter(|it| it.kind() != Kind::Null) {
+                record.set(to, value)?;
+            }
         }
         let kind = record.str("type").unwrap_or_default();
         if !is_event(kind) {

@@ -148,7 +148,9 @@ impl LogAgent {
         if record.value("distinct_id").is_none() && record.value("item_id").is_some() {
             record.set("distinct_id", "FAKE_ID")?;
         }
-        self.project.as_ref().map(|project| record.set("project", project)).transpose()?;
+        if let Some(project) = &self.project {
+            record.set("project", project)?;
+        }
         let file = record.origin().file;
         let (_, lib) = match &mut self.lib {
             Some(known) if known.0 == file => known,

@@ -3,13 +3,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use sareplay_converters::date::write_datetime;
-use sareplay_core::{Batch, Kind, Path, Processor, Record, Result, path};
-use sareplay_tables::{CsvSpelling, CsvTable, TableValue};
+use sareplay_converters::Value;
+use sareplay_core::{Batch, Kind, Path, Processor, Result, path};
+use sareplay_tables::{CsvSpelling, CsvTable};
 use serde::Deserialize;
 
 use crate::Settings;
-use crate::constant::{Constant, Fields};
+use crate::constant::{ByPath, Constant};
 use crate::key::text_of;
 
 pub const MANUAL: &str = r#"Joins a CSV file by key.
@@ -54,11 +54,11 @@ struct Written {
     backslash_escapes: Option<bool>,
     from: Path,
     column: String,
-    fields: Option<Fields<String>>,
+    fields: Option<ByPath<String>>,
     #[serde(default)]
     text: Vec<String>,
     #[serde(default)]
-    set: Fields<Constant>,
+    set: ByPath<Constant>,
     #[serde(default)]
     on_miss: OnMiss,
 }
@@ -79,7 +79,7 @@ struct Table {
     written: Written,
     rows: HashMap<String, usize>,
     /// Each path, and its value for each row.
-    fields: Vec<(String, Vec<Option<TableValue>>)>,
+    fields: Vec<(String, Vec<Value<'static>>)>,
 }
 
 impl Lookup {
@@ -142,8 +142,8 @@ impl Processor for Lookup {
             match (key.map(text_of).and_then(row_of), on_miss) {
                 (Some(&row), _) => {
                     for (path, values) in fields {
-                        if let Some(value) = &values[row] {
-                            copy(value, path, &mut record)?;
+                        if values[row] != Value::Null {
+                            record.set(path, values[row].in_zone(record.clock().zone()))?;
                         }
                     }
                     set.0.iter().try_for_each(|(path, value)| record.set(path, &value.0))?;
@@ -158,17 +158,4 @@ impl Processor for Lookup {
         }
         Ok(())
     }
-}
-
-#[inline]
-fn copy(value: &TableValue, path: &str, record: &mut Record<'_>) -> Result {
-    match value {
-        TableValue::Json(json) => record.set(path, json)?,
-        TableValue::Instant(instant) => {
-            let mut text = String::new();
-            write_datetime(record.clock().zone().to_datetime(*instant), &mut text);
-            record.set(path, text)?;
-        }
-    }
-    Ok(())
 }

@@ -4,7 +4,7 @@ use sareplay_core::{Batch, Path, Processor, Result};
 use serde::Deserialize;
 
 use crate::Settings;
-use crate::constant::Fields;
+use crate::constant::ByPath;
 
 pub const MANUAL: &str = r#"Moves `fields`, given as `{ from = to }`, all at once and over anything that is there.
 
@@ -19,7 +19,7 @@ out  {"properties":{"$os":"iOS"}}
 
 #[derive(Clone, Deserialize)]
 pub struct Rename {
-    fields: Fields<Path>,
+    fields: ByPath<Path>,
 }
 
 impl Rename {

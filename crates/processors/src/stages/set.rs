@@ -1,7 +1,7 @@
 use sareplay_core::{Batch, Processor, Result};
 use serde::Deserialize;
 
-use crate::constant::{Constant, Fields};
+use crate::constant::{ByPath, Constant};
 
 pub const MANUAL: &str = r#"Sets `fields` to constants, making objects on the way.
 
@@ -18,7 +18,7 @@ out  {"project":"staging","properties":{"replayed":true}}
 
 #[derive(Clone, Deserialize)]
 pub struct Set {
-    fields: Fields<Constant>,
+    fields: ByPath<Constant>,
 }
 
 impl Processor for Set {

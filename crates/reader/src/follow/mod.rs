@@ -10,13 +10,13 @@ mod bookmark;
 mod copies;
 mod log;
 mod logs;
+mod opening;
 mod rotation;
 #[cfg(test)]
 mod tests;
 mod watch;
 
 use std::collections::BTreeMap;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -28,17 +28,10 @@ use sareplay_engine::{BatchWait, Error, Notify, Source};
 
 use self::bookmark::Stored;
 pub use self::bookmark::bookmarks_of_version_1;
-use self::copies::Found;
-use self::log::{Content, Log, Place, Progress, Reading, Unfinished};
+use self::log::{Log, Place, Progress, Unfinished};
 use self::logs::{Key, Logs};
 use crate::Bounds;
-use crate::cutter::{CHUNK_SIZE, Cutter};
-use crate::decode::Text;
-use crate::framing::JsonLines;
-use crate::stream::Stream;
-use crate::tail::TextAt;
 use crate::timer::{SystemTimer, Timer};
-use crate::window::Buffered;
 
 const POLL: Duration = Duration::from_millis(20);
 /// How many polls there are before an idle source returns.
@@ -163,10 +156,10 @@ impl Follower {
         let (now, is_stopped) = (self.logs.timer.now(), self.is_stopped());
         let is_due = |log: &&Log| {
             let reading = log.open.as_ref().and_then(|open| open.reading.as_ref());
-            match is_stopped {
-                // Only what has been read already is still taken.
-                true => reading.is_some_and(|reading| reading.cutter.is_holding()),
-                false => log.rests_until.is_none_or(|until| until <= now) || !self.is_waiting(),
+            if is_stopped {
+                reading.is_some_and(|reading| reading.cutter.is_holding())
+            } else {
+                log.rests_until.is_none_or(|until| until <= now) || !self.is_waiting()
             }
         };
         self.logs.queue().find(is_due).map(|log| log.key)
@@ -197,85 +190,6 @@ impl Follower {
     fn replace(&mut self, key: Key) -> Result<(), Error> {
         self.start_again(key);
         self.refresh()
-    }
-
-    /// Opens a log where it is to go on. If it has nothing to read, it leaves the queue.
-    fn begin_reading(&mut self, key: Key) -> Result<bool, Error> {
-        if matches!(self.logs[key].content, Content::Unknown | Content::Copy(_))
-            && !self.is_new(key)?
-        {
-            return Ok(false);
-        }
-        let trail = self.logs[key].trail().cloned();
-        let opened = self.logs.keep_open(key).and_then(|_| {
-            let Some(open) = &self.logs[key].open else { return Ok(None) };
-            let text = TextAt::open(
-                &open.file,
-                trail.as_ref().map_or(0, |it| it.offset),
-                self.how.encoding,
-            )?;
-            let lines = trail.as_ref().and_then(|trail| trail.lines);
-            Ok(Some((lines.map_or_else(|| text.lines(&open.file), Ok)?, text)))
-        });
-        match opened {
-            Ok(Some((_, text))) if trail.is_some_and(|trail| !trail.is_of(&text.samples)) => {
-                return self.replace(key).map(|()| false);
-            }
-            Ok(Some((
-                lines,
-                TextAt { rest: Some(Text { bytes, encoding }), samples, is_replaced, .. },
-            ))) => {
-                let bytes = Box::new(bytes.take(self.logs[key].end.saturating_sub(samples.offset)));
-                let window = Box::new(Buffered::new(Stream::growing(Text { bytes, encoding })));
-                let cutter = Cutter::new(window, Arc::new(JsonLines), CHUNK_SIZE, lines + 1)
-                    .with_samples(samples)
-                    .with_timer(Arc::clone(&self.logs.timer));
-                self.logs.edit(key, |log| {
-                    log.open.as_mut().expect("it is open").reading =
-                        Some(Reading { cutter, is_replaced });
-                });
-                return Ok(true);
-            }
-            // It has too little to tell its kind by, or the next listing will say where it is.
-            Ok(_) => {
-                self.logs.edit(key, Log::leave_unopened);
-                return Ok(false);
-            }
-            // A service must outlive a stray archive among its logs.
-            Err(error) if error.kind() == io::ErrorKind::Unsupported => {
-                let name = self.logs[key].path.display();
-                (self.how.notify)(&format!("{name} is passed over: {error}"));
-            }
-            Err(cause) => return Err(self.logs.failure(key, cause)),
-        }
-        self.logs.edit(key, |log| log.progress = Progress::Drained);
-        Ok(false)
-    }
-
-    /// Says whether a log that may be a copy is to be read now.
-    fn is_new(&mut self, key: Key) -> Result<bool, Error> {
-        let (was_copy, started) =
-            (matches!(self.logs[key].content, Content::Copy(_)), self.logs.timer.now());
-        let original = match self.logs.examine(key)? {
-            Found::New | Found::Heir => return Ok(true),
-            Found::Empty => {
-                self.logs.edit(key, Log::leave_unopened);
-                return Ok(false);
-            }
-            Found::CopyOf(original) => original,
-        };
-        if !was_copy {
-            let original = match original {
-                Some(original) => self.logs[original].path.display().to_string(),
-                None => "a log that was read".to_owned(),
-            };
-            let name = self.logs[key].path.display();
-            (self.how.notify)(&format!("{name} is a copy of {original}, and is not read again"));
-        }
-        // A copy that is being compressed is unpacked from its start each time.
-        let now = self.logs.timer.now();
-        self.logs.edit(key, |log| log.rests_until = Some(now + (now - started) * 10));
-        Ok(false)
     }
 
     /// LogAgent takes a line without its newline once there is a later file. We take it only if it

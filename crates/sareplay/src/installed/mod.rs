@@ -36,8 +36,9 @@ impl Chains<'_> {
             Some(file) => self.registry.load_chain(file).or_else(|error| {
                 if matches!(&error, Error::Settings(it) if it.unknown_processor.is_some())
                     && let Ok(store) = Store::locate()
+                    && let Some(package) = store.package(&store.read()?)?
                 {
-                    store.package(&store.read()?)?.as_ref().map(Package::hand_over).transpose()?;
+                    package.hand_over()?;
                 }
                 Err(error.into())
             }),
@@ -53,7 +54,9 @@ impl Chains<'_> {
             "no preprocessor is installed; see `sareplay preprocessor install`"
         );
         let package = store.package(&installed)?;
-        package.as_ref().map(Package::hand_over).transpose()?;
+        if let Some(package) = &package {
+            package.hand_over()?;
+        }
         self.chain_text(&installed.stages, package.as_ref())
     }
 

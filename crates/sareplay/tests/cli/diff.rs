@@ -238,9 +238,13 @@ proptest! {
 
     #[test]
     fn each_inserted_dropped_or_changed_record_is_one_difference(fates in fates(), is_respelled: bool, stride in 0..50_usize) {
-        let record = |n: usize, state: &str, is_respelled| match is_respelled {
-            false => format!(r#"{{"id":{},"user":{},"time":{n},"state":"{state}"}}"#, n * 7919, n % 5),
-            true => format!(r#"{{"state": "{state}", "time": {n}.0, "user": {}, "id": {}}}"#, n % 5, n * 7919),
+        let record = |n: usize, state: &str, is_respelled: bool| {
+            let (id, user) = (n * 7919, n % 5);
+            if is_respelled {
+                format!(r#"{{"state": "{state}", "time": {n}.0, "user": {user}, "id": {id}}}"#)
+            } else {
+                format!(r#"{{"id":{id},"user":{user},"time":{n},"state":"{state}"}}"#)
+            }
         };
         let (mut left, mut right) = (Vec::new(), Vec::new());
         for (n, &fate) in fates.iter().enumerate() {

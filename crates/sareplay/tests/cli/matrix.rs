@@ -155,9 +155,12 @@ impl Cell {
 
     /// What `command` finds, without the places of records.
     fn result(&self, command: Command, flag: Flag) -> Value {
-        let server = Server::new(|request| match request.line.starts_with("GET") {
-            true => Reply::Status(200, "Sensors Analytics is ready to receive your data!".into()),
-            false => status(200),
+        let server = Server::new(|request| {
+            if request.line.starts_with("GET") {
+                Reply::Status(200, "Sensors Analytics is ready to receive your data!".into())
+            } else {
+                status(200)
+            }
         });
         let run = |part: &str, flags: &str, wanted| {
             let ran =

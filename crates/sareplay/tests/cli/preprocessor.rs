@@ -91,7 +91,7 @@ fn new_overwrites_nothing() {
     let manifest = dir.read("清洗 1/Cargo.toml");
     assert!(
         manifest.contains(r#"name = "processors""#)
-            && manifest.contains(r#"{ git = "https://example.com/sareplay.git" }"#)
+            && manifest.contains("\ngit = \"https://example.com/sareplay.git\"\n")
     );
     assert_eq!(dir.names(), ["taken", "清洗 1"]);
 }
@@ -117,6 +117,27 @@ fn a_users_binary_takes_over() {
         .exits(2);
     dir.run("preprocessor uninstall -a").exits(0);
     assert_eq!(dir.path("home").read_dir().unwrap().count(), 1);
+}
+
+#[test]
+#[ignore = "needs scripts/integration.sh"]
+fn a_users_binary_names_the_feature_that_it_lacks() {
+    let script = "[[stage]]\nuse = 'convert'\nfields.n = [{ type = 'IfElse' }]";
+    let jar = "[[stage]]\nuse = 'jar'\npath = 'lib'\nclass = 'Any'";
+    let dir = Workdir::new().with("in", APPLE).with("script", script).with("jar", jar);
+    for (arguments, feature) in [
+        ("run in --chain script", "scripts"),
+        ("run in --chain jar", "jar"),
+        ("run in -o http://127.0.0.1:1/sa", "deliver"),
+        ("serve --listen 0 -o out", "serve"),
+        ("import mysql_profile -i 127.0.0.1 -P 1 -u me -d db -q x -df id -O out", "databases"),
+    ] {
+        let mut command = std::process::Command::new(from_script("OWN_BINARY"));
+        let ran = command.args(arguments.split(' ')).current_dir(dir.path("")).output().unwrap();
+        let said = String::from_utf8(ran.stderr).unwrap();
+        assert!(said.contains(&format!("cargo feature `{feature}`")), "{said}");
+        assert_eq!(ran.status.code(), Some(2));
+    }
 }
 
 #[test]

@@ -19,7 +19,9 @@ use sareplay_core::{Indexed, Json, Record, Value, View};
 
 pub use self::catalogue::{Effect, Rule};
 pub use self::limits::Limits;
-pub use self::names::{is_usable as is_usable_name, is_well_formed as is_project_name};
+pub use self::names::{
+    has_reserved_prefix, is_usable as is_usable_name, is_well_formed as is_project_name,
+};
 pub use self::properties::{Property, PropertyId, PropertyType};
 pub(crate) use self::time::{is_corrected, is_front_end_lib};
 pub use self::top::is_event;
@@ -81,14 +83,13 @@ pub struct Judge {
 impl Judge {
     /// A judge for a server with these `limits`, which receives the records at `now`.
     pub fn new(limits: Limits, now: jiff::Timestamp) -> Judge {
-        let (tables, properties, table_by_name) = Default::default();
         Judge {
             limits,
             now: now.as_millisecond(),
             is_back_end: false,
-            tables,
-            properties,
-            table_by_name,
+            tables: Vec::new(),
+            properties: Vec::new(),
+            table_by_name: Default::default(),
             last_table: 0,
         }
     }
@@ -151,7 +152,9 @@ impl Judge {
     pub fn forget_if_full(&mut self) -> bool {
         let is_full = self.properties.len() + self.tables.len() > 20_000;
         if is_full {
-            (self.tables, self.properties, self.table_by_name) = Default::default();
+            self.tables.clear();
+            self.properties.clear();
+            self.table_by_name.clear();
         }
         is_full
     }

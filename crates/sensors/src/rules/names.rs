@@ -55,16 +55,19 @@ fn is_reserved(name: &str) -> bool {
     RESERVED.iter().any(|reserved| reserved.eq_ignore_ascii_case(name))
 }
 
+/// Whether `name` starts as those of the server's segments and tags do.
+#[inline]
+pub fn has_reserved_prefix(name: &str) -> bool {
+    ["user_group", "user_tag"].iter().any(|prefix| {
+        let start = name.as_bytes().get(..prefix.len());
+        start.is_some_and(|it| it.eq_ignore_ascii_case(prefix.as_bytes()))
+    })
+}
+
 /// The manual reserves these, and LogAgent lets them pass.
 #[inline]
 fn is_maybe_reserved(name: &str) -> bool {
-    let starts_with = |prefix: &str| {
-        name.as_bytes()
-            .get(..prefix.len())
-            .is_some_and(|it| it.eq_ignore_ascii_case(prefix.as_bytes()))
-    };
-    starts_with("user_group")
-        || starts_with("user_tag")
+    has_reserved_prefix(name)
         || name.eq_ignore_ascii_case("event_id")
         || name.eq_ignore_ascii_case("device_id")
 }

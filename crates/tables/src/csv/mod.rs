@@ -179,12 +179,12 @@ impl Dialect {
     ) -> Option<(Cow<'a, str>, u32, usize)> {
         let bytes = text.as_bytes();
         let start = at + bytes[at..].iter().take_while(|&&byte| self.is_padding(byte)).count();
-        let (quoted, breaks, start) = match self.quote.is_some()
-            && bytes.get(start) == self.quote.as_ref()
-        {
-            true => self.read_quoted(text, start).inspect(|&(.., end)| stops.restart_at(end))?,
-            false => ("".into(), 0, start),
-        };
+        let (quoted, breaks, start) =
+            if self.quote.is_some() && bytes.get(start) == self.quote.as_ref() {
+                self.read_quoted(text, start).inspect(|&(.., end)| stops.restart_at(end))?
+            } else {
+                ("".into(), 0, start)
+            };
         let end = self.end_of_field(bytes, stops);
         let bare = &text[start..start + self.without_padding(&bytes[start..end])];
         let is_presumed = matches!(self.escapes, Escapes::Presumed(_));

@@ -187,9 +187,10 @@ impl LogFormat {
                 self.variables[index].name, values[index]
             )));
         }
-        match rest.trim_ascii().is_empty() {
-            true => Ok(()),
-            false => Err(misfit(&format!("`{rest:.60}` is left over"))),
+        if rest.trim_ascii().is_empty() {
+            Ok(())
+        } else {
+            Err(misfit(&format!("`{rest:.60}` is left over")))
         }
     }
 

@@ -28,11 +28,10 @@ impl Endpoint {
     pub fn check_ready(&self) -> Result<(), Error> {
         let debug = &self.debug;
         let reply = self.client.exchange(debug, |agent| agent.get(debug.0.as_str()).call())?;
-        match reply.status == 200 && reply.text.trim() == READY {
-            true => Ok(()),
-            false => {
-                Err(failure(debug, format!("{reply}, and not \"{READY}\"; check the address")))
-            }
+        if reply.status == 200 && reply.text.trim() == READY {
+            Ok(())
+        } else {
+            Err(failure(debug, format!("{reply}, and not \"{READY}\"; check the address")))
         }
     }
 

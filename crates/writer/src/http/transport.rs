@@ -233,8 +233,9 @@ fn read_roots(path: &std::path::Path) -> io::Result<RootCerts> {
             roots.push(root);
         }
     }
-    match roots.is_empty() {
-        true => Err(io::Error::other("it holds no certificate in PEM form")),
-        false => Ok(roots.into()),
+    if roots.is_empty() {
+        Err(io::Error::other("it holds no certificate in PEM form"))
+    } else {
+        Ok(roots.into())
     }
 }

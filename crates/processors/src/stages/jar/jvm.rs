@@ -20,14 +20,14 @@ use sareplay_core::{Fatal, Result};
 
 use super::wire;
 
-const START_PATIENCE: Duration = Duration::from_secs(120);
+const START_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Jvm {
     child: Mutex<Child>,
     pipe: Mutex<UnixStream>,
     waiting: Waiting,
     last_id: AtomicU32,
-    patience: Duration,
+    timeout: Duration,
     _source: tempfile::TempDir,
 }
 
@@ -46,7 +46,7 @@ impl Jvm {
         jars: &[PathBuf],
         class: &str,
         options: &[String],
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Arc<Jvm>> {
         let (source, (pipe, theirs)) = (tempfile::tempdir()?, UnixStream::pair()?);
         let host = source.path().join("Host.java");
@@ -73,11 +73,11 @@ impl Jvm {
             let _ = dispatch(replies, &shared);
             *lock(&shared) = None;
         })?;
-        pipe.set_write_timeout(Some(START_PATIENCE.max(patience)))?;
+        pipe.set_write_timeout(Some(START_TIMEOUT.max(timeout)))?;
         let (child, pipe) = (Mutex::new(child), Mutex::new(pipe));
         let jvm =
-            Arc::new(Jvm { child, pipe, waiting, last_id: 0.into(), patience, _source: source });
-        let reply = jvm.instance().call_within(&[0; 4], START_PATIENCE.max(patience));
+            Arc::new(Jvm { child, pipe, waiting, last_id: 0.into(), timeout, _source: source });
+        let reply = jvm.instance().call_within(&[0; 4], START_TIMEOUT.max(timeout));
         let reply = reply
             .map_err(|Fatal(why)| why + "; it must be a JDK 11 or later, and not only a runtime")?;
         wire::read_reply(&reply, |_, _| Ok(()))
@@ -124,15 +124,15 @@ impl Drop for Jvm {
 
 impl Instance {
     pub fn call(&self, request: &[u8]) -> Result<Vec<u8>, Fatal> {
-        self.call_within(request, self.jvm.patience)
+        self.call_within(request, self.jvm.timeout)
     }
 
-    fn call_within(&self, request: &[u8], patience: Duration) -> Result<Vec<u8>, Fatal> {
+    fn call_within(&self, request: &[u8], timeout: Duration) -> Result<Vec<u8>, Fatal> {
         self.jvm.send(self.id, request).map_err(|_| self.jvm.death())?;
-        self.replies.recv_timeout(patience).map_err(|error| match error {
+        self.replies.recv_timeout(timeout).map_err(|error| match error {
             RecvTimeoutError::Disconnected => self.jvm.death(),
             RecvTimeoutError::Timeout => Fatal(format!(
-                "the JVM gave no answer for {patience:?}; if it is only slow, raise hang_seconds"
+                "the JVM gave no answer for {timeout:?}; if it is only slow, raise hang_seconds"
             )),
         })
     }

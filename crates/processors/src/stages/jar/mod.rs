@@ -56,9 +56,9 @@ impl Jar {
             );
         }
         jars.iter().for_each(|jar| settings.protect(jar));
-        let patience = Duration::from_secs(hang_seconds.unwrap_or(60).into());
+        let timeout = Duration::from_secs(hang_seconds.unwrap_or(60).into());
         Ok(Jar {
-            jvm: Jvm::start(&jars, &class, &java_options, patience)?,
+            jvm: Jvm::start(&jars, &class, &java_options, timeout)?,
             instance: None,
             request: Vec::new(),
         })

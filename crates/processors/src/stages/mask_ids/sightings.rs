@@ -180,9 +180,10 @@ impl<'a> Sightings<'a> {
             }
             let mut at = 0;
             while at + id.len() <= text.len() {
-                let found = match spelling::may_start(text[at], id.as_bytes()[0]) {
-                    true => spelling::len_of(&text[at..], id),
-                    false => Err(0),
+                let found = if spelling::may_start(text[at], id.as_bytes()[0]) {
+                    spelling::len_of(&text[at..], id)
+                } else {
+                    Err(0)
                 };
                 let found = found.and_then(|len| {
                     if is_in_longer_number(text, at..at + len, id) { Err(len) } else { Ok(len) }

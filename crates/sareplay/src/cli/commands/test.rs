@@ -108,7 +108,9 @@ impl Test {
         options.threads = self.replaying.threads().unwrap_or(options.threads);
         let mode = if self.accept { Mode::Accept } else { Mode::Verify };
         let results = sareplay_golden::run(&self.folder, context.chains.registry, mode, &options)?;
-        junit.map(|file| file.write_whole(results.to_junit().as_bytes())).transpose()?;
+        if let Some(file) = junit {
+            file.write_whole(results.to_junit().as_bytes())?;
+        }
         print(&results.to_text())?;
         Ok(Exit::findings_if(results.failed() > 0))
     }

@@ -60,9 +60,10 @@ fn unknown(name: &str, value: &str) -> String {
     if value.is_empty() || name.contains('@') {
         return "the URL has an option that is not NAME=VALUE; percent-encode any & or ? in a password".into();
     }
-    let cure = match key(name).contains("trust") {
-        true => "name the authority's PEM file with sslrootcert=FILE instead",
-        false => "take it out if the rows and the login do not depend on it",
+    let cure = if key(name).contains("trust") {
+        "name the authority's PEM file with sslrootcert=FILE instead"
+    } else {
+        "take it out if the rows and the login do not depend on it"
     };
     format!("the URL's option `{name}` is not supported; {cure}")
 }

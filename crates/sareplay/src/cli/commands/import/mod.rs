@@ -80,11 +80,10 @@ impl Import {
         let outcome = started.write(Sinks::default(), extras.writing.diff)?;
         if quit_on_error && outcome.counts.rejected > 0 {
             let done = u64::from(skip_cnt) + outcome.counts.read - 1;
-            say(&match counts_by_itself {
-                true => "stopped at that row".to_owned(),
-                false => {
-                    format!("stopped at that row; once it is mended, go on with --skip_cnt {done}")
-                }
+            say(&if counts_by_itself {
+                "stopped at that row".to_owned()
+            } else {
+                format!("stopped at that row; once it is mended, go on with --skip_cnt {done}")
             });
         }
         Ok(exit_of(&outcome))

@@ -170,7 +170,9 @@ fn change_and_load(
         path.map_or_else(|| store.package(installed), |it| Package::open(it).map(Some))
     };
     // Before the lock is taken, since the other binary will want it.
-    package(&store.read()?)?.as_ref().map(Package::hand_over).transpose()?;
+    if let Some(package) = package(&store.read()?)? {
+        package.hand_over()?;
+    }
     show(&store.change(|installed| {
         let package = package(installed)?;
         change(installed)?;

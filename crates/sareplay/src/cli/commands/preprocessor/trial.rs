@@ -33,7 +33,9 @@ impl Choice {
             .path
             .as_deref()
             .map_or_else(|| store.package(&installed), |it| Package::open(it).map(Some))?;
-        package.as_ref().map(Package::hand_over).transpose()?;
+        if let Some(package) = &package {
+            package.hand_over()?;
+        }
         let named = Vec::from_iter(self.class.iter().map(|class| Entry::new(0, class)));
         let mut stages = if named.is_empty() { installed.stages } else { named };
         ensure!(!stages.is_empty(), "no preprocessor is installed; name one with --class");

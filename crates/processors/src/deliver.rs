@@ -14,7 +14,7 @@ const MAX_SENT_LEN: usize = 5 << 20;
 
 /// Readies records for a server, which answers 200 and only then discards what it dislikes.
 #[derive(Clone)]
-pub struct Departure {
+pub struct DeliverStage {
     /// Whether to lift the server's limit on the age of events.
     pub is_time_free: bool,
     /// The limits to reject records by, or `None` to leave that to the server.
@@ -44,11 +44,11 @@ pub enum ProjectRule {
 }
 
 struct Running {
-    settings: Departure,
+    settings: DeliverStage,
     judge: Option<Judge>,
 }
 
-impl Departure {
+impl DeliverStage {
     /// The stage, which reports call `deliver`.
     pub fn stage(self) -> Stage {
         // Stored checkpoints have a hash of this text.

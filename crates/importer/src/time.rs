@@ -4,6 +4,7 @@ use clap::ValueEnum;
 use jiff::tz::TimeZone;
 use sareplay_converters::date::{Pattern, year_first};
 use sareplay_converters::{Value, number};
+use sareplay_sensors::is_seconds;
 use sareplay_tables::Kind;
 use sareplay_tables::infer::is_year_last;
 
@@ -93,17 +94,22 @@ pub fn epoch(text: &str, unit: Option<Unit>) -> Option<i64> {
     let plain = Some(text).filter(|text| number::is_plain(text))?;
     let (whole, fraction) = plain.split_once('.').unwrap_or((plain, ""));
     let count = i128::from(whole.parse::<i64>().ok()?);
-    let instant = match (unit, whole.trim_start_matches('-').len()) {
-        (Some(Unit::S), _) | (None, 10) => {
+    let unit = match unit {
+        Some(unit) => unit,
+        None if is_seconds(count.abs() as f64) => Unit::S,
+        None if (11..=13).contains(&whole.trim_start_matches('-').len()) => Unit::Ms,
+        None => return None,
+    };
+    let instant = match unit {
+        Unit::S => {
             let digits = fraction.bytes().chain([b'0'; 3]).take(3);
             let milliseconds =
                 digits.fold(0, |number, digit| number * 10 + i128::from(digit - b'0'));
             count * 1000 + if whole.starts_with('-') { -milliseconds } else { milliseconds }
         }
-        (Some(Unit::Ms), _) | (None, 11..=13) => count,
-        (Some(Unit::Us), _) => count / 1000,
-        (Some(Unit::Ns), _) => count / 1_000_000,
-        (None, _) => return None,
+        Unit::Ms => count,
+        Unit::Us => count / 1000,
+        Unit::Ns => count / 1_000_000,
     };
     (instant.abs() < YEAR_10000).then_some(instant as i64)
 }

@@ -1,0 +1,96 @@
+//! The mapping that the writer of a job stands for. Its columns are the writer's slots.
+
+use std::sync::Arc;
+
+use sareplay_core::Clock;
+use sareplay_tables::infer::Spelling;
+
+use super::writer::{
+    EVENT_NAME, LIB, LIB_VERSION, PROJECT, RecordType, TIME, TIME_FREE, TOKEN, Writer,
+};
+use crate::mapping::{Form, IfEmpty, Mapping, Member, constant, constant_text};
+
+/// The server picks its time window by `$lib`, so records stay those of the Java SDK.
+const LIB_BLOCK: &str = r#"{"$lib":"Java","$lib_version":"3.2.0","$lib_method":"code","$lib_detail":"sareplay##job##job##1"}"#;
+
+impl Writer {
+    pub fn mapping(&self, clock: &Clock, is_of_file: bool) -> Mapping {
+        let zone = clock.zone().clone();
+        Mapping {
+            columns: self.slots.iter().map(|slot| slot.name.clone()).collect(),
+            fields: self.fields(),
+            properties: self.properties(),
+            spelling: Arc::new(Spelling { decimal_mark: None, date_format: None, zone }),
+            has_dressed_ids: is_of_file,
+            skips_placeholders: false,
+        }
+    }
+
+    fn fields(&self) -> Vec<Member> {
+        let of_type = |name| Member::Constant(constant_text("type", name));
+        let mut fields = Vec::new();
+        match &self.record {
+            RecordType::Track { event, needs_time, .. } => {
+                let usual = IfEmpty::Write(constant_text("event", event));
+                fields.extend([
+                    of_type("track"),
+                    self.special("event", EVENT_NAME, Form::JobName, usual),
+                ]);
+                fields.extend(self.user(if *needs_time { IfEmpty::Reject } else { IfEmpty::Now }));
+            }
+            RecordType::User { .. } => {
+                fields.push(of_type("profile_set"));
+                fields.extend(self.user(IfEmpty::Now));
+            }
+            RecordType::Item(item_type) => {
+                let item_type = match item_type {
+                    Ok(slot) => Member::column("item_type", *slot, Form::JobName, IfEmpty::Reject),
+                    Err(name) => Member::Constant(constant_text("item_type", name)),
+                };
+                let id = Member::column("item_id", self.id, Form::Id, IfEmpty::Reject);
+                fields.extend([of_type("item_set"), item_type, id, Member::Now]);
+            }
+        }
+        fields.extend([
+            self.special("project", PROJECT, Form::String, IfEmpty::LEAVE_OUT),
+            self.special("token", TOKEN, Form::String, IfEmpty::LEAVE_OUT),
+            Member::Constant(constant("lib", LIB_BLOCK)),
+        ]);
+        fields
+    }
+
+    fn user(&self, without_time: IfEmpty) -> [Member; 4] {
+        // To the server, even false lifts the window.
+        let time_free =
+            if self.is_time_free { constant("time_free", "true") } else { String::new() };
+        [
+            Member::column("distinct_id", self.id, Form::Id, IfEmpty::Reject),
+            self.special("time", TIME, Form::Date, without_time),
+            Member::TrackId,
+            self.special("time_free", TIME_FREE, Form::Switch, IfEmpty::Write(time_free)),
+        ]
+    }
+
+    /// A field that has a slot of its own, which the job may have excluded.
+    fn special(&self, name: &str, slot: usize, form: Form, if_empty: IfEmpty) -> Member {
+        match if_empty {
+            IfEmpty::Write(text) if self.slots[slot].is_excluded => Member::Constant(text),
+            IfEmpty::Now if self.slots[slot].is_excluded => Member::Now,
+            if_empty => Member::column(name, slot, form, if_empty),
+        }
+    }
+
+    fn properties(&self) -> Vec<Member> {
+        let is_event = matches!(self.record, RecordType::Track { .. });
+        let slots = self.slots.iter().enumerate().filter(|(_, slot)| slot.is_property);
+        let members = slots.map(|(index, slot)| {
+            let usual = match index {
+                LIB if is_event => constant_text(&slot.name, "Java"),
+                LIB_VERSION if is_event => constant_text(&slot.name, "3.2.0"),
+                _ => String::new(),
+            };
+            Member::column(&slot.name, index, Form::Any, IfEmpty::Write(usual))
+        });
+        members.collect()
+    }
+}

@@ -1,0 +1,155 @@
+//! Has the engine replay the records, and then makes the results appear.
+
+use std::sync::Arc;
+
+use sareplay_engine::{Chain, Error, Options, Sinks, Snapshot, Snapshots, Source, Summary, replay};
+use sareplay_report::terminal::thousands;
+use sareplay_writer::Rejects;
+
+use super::Run;
+use super::stopped::Stopped;
+use crate::accounts::Accounts;
+use crate::checkpoint::Kept;
+use crate::rejects::Choice;
+use crate::sinks::{Lines, RunSinks};
+use crate::source::Opened;
+use crate::{Outcome, ReplayError, comparison};
+
+impl Run {
+    /// Replays the records. `others` are given each chunk once the outputs have it.
+    pub fn run(mut self, mut others: Sinks<'_>) -> Result<Outcome, ReplayError> {
+        self.refuse_problems()?;
+        if self.old.is_some() {
+            return comparison::run(self);
+        }
+        let mut accounts = Accounts::open(&self.plan, self.title())?;
+        let mut kept = Kept::open(&mut self)?;
+        let mut sinks = self.open_sinks(kept.as_ref(), others.reborrow())?;
+
+        let Run { plan, opened, chain, options, rejects: choice, .. } = self;
+        let Opened { mut source, mut receiver, facts, remarks, .. } = opened;
+        let list = sinks.in_order(others.reborrow(), receiver.as_mut());
+        let result = replay_from(kept.as_mut(), &mut *source, &chain, list, &options);
+        drop(source);
+        let refused_requests = receiver.map(|receiver| receiver.finish()).unwrap_or_default();
+
+        let stopped = Stopped::new(&sinks, &options, kept.as_ref());
+        let summary = match result {
+            Ok(summary) => summary,
+            Err(error) => {
+                // An output that keeps part of the records is accounted for. The run's own error is
+                // the one to report.
+                if let Some(summary) = stopped.summary() {
+                    let outcome = sinks.outcome(&summary, &chain);
+                    let _ = accounts.publish_summary(&Outcome { refused_requests, ..outcome });
+                }
+                return Err(stopped.error(error));
+            }
+        };
+
+        let error_limit = facts.rows.as_ref().and_then(|rows| rows.error_limit);
+        let mut outcome = Outcome {
+            refused_requests,
+            remarks: remarks(),
+            tolerates_rejects: error_limit.is_some(),
+            ..sinks.outcome(&summary, &chain)
+        };
+        if summary.late > 0 {
+            let late = thousands(summary.late);
+            outcome.remarks.push(format!("{late} were out of order, and went without a wait"));
+        }
+        let totals = sinks.take_reports(&mut outcome, plan.shard.is_some());
+        let exceeded = error_limit.filter(|limit| limit.is_exceeded(&summary));
+
+        // A run that stopped at a reject has stored no end, and will go on from its checkpoint.
+        let is_whole = exceeded.is_none() && kept.as_ref().is_none_or(Kept::has_ended);
+        accounts.seal(&outcome, totals.as_deref())?;
+        publish(&mut sinks, others, is_whole, &choice)?;
+        accounts.publish()?;
+        if let Some(limit) = exceeded {
+            return Err(stopped.too_many_rejects(limit, &plan).with_outcome(outcome));
+        }
+        let was_finished = kept.is_some_and(|kept| kept.finish(&plan));
+        match if was_finished { Ok(()) } else { sinks.servers.finish() } {
+            Ok(()) => Ok(outcome),
+            Err(error) => Err(ReplayError::from(error).with_outcome(outcome)),
+        }
+    }
+
+    /// Makes the sinks, as they were at the checkpoint if there is one.
+    fn open_sinks(
+        &mut self,
+        kept: Option<&Kept>,
+        mut others: Sinks<'_>,
+    ) -> Result<RunSinks, Error> {
+        let mut sinks = RunSinks::new(self, kept)?;
+        if let Some(kept) = kept {
+            kept.restore(&mut sinks.in_order(others.reborrow(), self.opened.receiver.as_mut()))?;
+        }
+        sinks.files.iter_mut().try_for_each(|file| file.open())?;
+        if let Some(rejects) = sinks.rejects.as_ref().filter(|_| self.options.is_live) {
+            sinks.collector.telling =
+                Some((Arc::clone(&self.plan.on_notice), rejects.target().to_string()));
+        }
+        Ok(sinks)
+    }
+}
+
+/// Replays from where the checkpoint is, and keeps it up to date.
+fn replay_from(
+    checkpoint: Option<&mut Kept>,
+    source: &mut dyn Source,
+    chain: &Chain,
+    mut sinks: Sinks<'_>,
+    options: &Options,
+) -> Result<Summary, Error> {
+    let Some(kept) = checkpoint else { return replay(source, chain, &mut sinks, options, None) };
+    let (start, every) = kept.take_start();
+    let store = &mut |snapshot: &Snapshot| kept.store(snapshot);
+    replay(source, chain, &mut sinks, options, Some(Snapshots { start, every, store }))
+}
+
+/// Makes the results of the sinks appear. Unless the run `is_whole`, only its rejects do.
+fn publish(
+    sinks: &mut RunSinks,
+    mut others: Sinks<'_>,
+    is_whole: bool,
+    choice: &Choice,
+) -> Result<(), Error> {
+    if !is_whole {
+        sinks.files.clear();
+    }
+    let mut list = sinks.in_order(others.reborrow(), None);
+    list.seal()?;
+    list.publish()?;
+    if let Some(outdated) = choice.outdated.as_deref().filter(|_| is_whole) {
+        Rejects::remove(outdated)?;
+    }
+    sinks.rejects.iter().try_for_each(Rejects::remove_stale)
+}
+
+impl RunSinks {
+    /// The counts of `summary`, with the rejects that have been collected.
+    fn outcome(&mut self, summary: &Summary, chain: &Chain) -> Outcome {
+        let file = self.rejects.as_ref().filter(|_| summary.counts.rejected > 0);
+        Outcome {
+            rejects_file: file.map(|it| it.target().to_string().into()),
+            rejects: std::mem::take(&mut self.collector.kept),
+            ..Outcome::new(summary, chain)
+        }
+    }
+
+    /// Moves what they have found to `outcome`. Gives the totals of a shard's check, as JSON.
+    fn take_reports(&mut self, outcome: &mut Outcome, is_shard: bool) -> Option<String> {
+        outcome.changes = self.ledger.take().map(|ledger| ledger.finish());
+        for lines in &mut self.lines {
+            if let Lines::Memory(records) = lines {
+                outcome.records = std::mem::take(records);
+            }
+        }
+        let totals = self.checker.take()?.finish();
+        let json = is_shard.then(|| serde_json::to_string(&totals).expect("they are JSON"));
+        outcome.findings = Some(totals.into_report());
+        json
+    }
+}

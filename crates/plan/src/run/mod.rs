@@ -1,0 +1,156 @@
+//! A plan that is ready to run.
+
+mod execute;
+mod resolve;
+mod stopped;
+
+use std::path::PathBuf;
+
+use sareplay_engine::{Chain, Error, Options};
+use sareplay_importer::Column;
+use sareplay_reader::InputFile;
+use sareplay_writer::Target;
+
+use self::resolve::{files_written, first_options, settle};
+pub(crate) use self::resolve::{options_for, whole_chain};
+use crate::conflicts::{self};
+use crate::delivery::Servers;
+use crate::rejects::Choice;
+use crate::source::{Nature, Opened};
+use crate::{Baseline, Changes, Replay};
+
+/// A plan whose input is open, and whose parts go together.
+pub struct Run {
+    /// Its outputs are now those that will be written.
+    pub(crate) plan: Replay,
+    pub(crate) opened: Opened,
+    /// The old log, if two are compared.
+    pub(crate) old: Option<Opened>,
+    /// With the stages that the input and the outputs add.
+    pub(crate) chain: Chain,
+    pub(crate) options: Options,
+    pub(crate) rejects: Choice,
+    pub(crate) servers: Servers,
+}
+
+impl Run {
+    pub(crate) fn open(mut plan: Replay) -> Result<Run, Error> {
+        if plan.pace.is_some_and(|speed| !(speed.is_finite() && speed > 0.0)) {
+            return Err(Error::setting("the pace must be a number above 0"));
+        }
+        if plan.report.is_some() && !plan.check {
+            plan.changes.get_or_insert_with(Changes::default);
+        }
+        let options = first_options(&plan);
+        let named = files_written(&plan, None)
+            .into_iter()
+            .filter_map(|(_, it)| it.path().map(PathBuf::from));
+        let named = Vec::from_iter(named);
+        let old = match plan.baseline() {
+            Some(Baseline::Log(input, _)) => {
+                Some(Opened::new(input, &plan, &options, named.clone())?)
+            }
+            _ => None,
+        };
+        let opened = Opened::new(&plan.input, &plan, &options, named)?;
+        plan.outputs =
+            plan.outputs.iter().map(|it| settle(it, &opened)).collect::<Result<_, _>>()?;
+
+        let mut chain = whole_chain(&plan, &opened);
+        let servers = Servers::new(&plan, &opened.facts, &mut chain)?;
+        let rejects = Choice::new(&plan, chain.has_mask())?;
+        let options = options_for(options, &plan, &opened);
+        let mut run = Run { plan, opened, old, chain, options, rejects, servers };
+        run.check()?;
+        Ok(run)
+    }
+
+    fn check(&mut self) -> Result<(), Error> {
+        let Run { plan, opened, old, chain, rejects, .. } = self;
+        let mut inputs = vec![(&plan.input, &*opened)];
+        if let (Some(Baseline::Log(input, _)), Some(old)) = (plan.baseline(), &*old) {
+            inputs.push((input, old));
+        }
+        let facts = || inputs.iter().map(|(_, opened)| &opened.facts);
+        let settings = facts().flat_map(|facts| &facts.settings_files);
+        let settings =
+            settings.chain(chain.files()).chain(&plan.protected).chain(&plan.sending.ca_file);
+        let records = facts().flat_map(|facts| facts.files.iter().cloned());
+        let read = Vec::from_iter(records.chain(settings.cloned().map(InputFile::File)));
+        let written = files_written(plan, Some(rejects));
+        conflicts::check(plan, &inputs, chain, (&read, &written))?;
+        rejects.outdated.take_if(|path| conflicts::find(&read, &Target::new(path)).is_some());
+        Ok(())
+    }
+
+    /// The chain, with the stages that the input and the outputs add.
+    pub fn chain(&self) -> &Chain {
+        &self.chain
+    }
+
+    /// How many of its first stages the input has added.
+    pub fn input_stages(&self) -> usize {
+        self.opened.facts.stages.len()
+    }
+
+    /// Whether the input is rows, and not a log.
+    pub fn has_rows(&self) -> bool {
+        self.opened.source.translator().is_some()
+    }
+
+    /// The files that hold the records, if they are all there and can be read again.
+    pub fn finished_files(&self) -> Option<&[InputFile]> {
+        let facts = &self.opened.facts;
+        let has_files = !facts.files.is_empty() && facts.files.iter().all(InputFile::is_repeatable);
+        (facts.nature == Nature::Finished && has_files).then_some(&facts.files)
+    }
+
+    /// The same run with no stages but those of its input.
+    pub fn without_chain(mut self) -> Run {
+        self.plan.chain = Chain::new();
+        self.chain = whole_chain(&self.plan, &self.opened);
+        self
+    }
+
+    /// How many workers there are.
+    pub fn threads(&self) -> std::num::NonZero<usize> {
+        self.options.threads
+    }
+
+    /// What becomes of each column of an import.
+    pub fn columns(&self) -> &[Column] {
+        self.opened.facts.rows.as_ref().map_or(&[], |rows| &rows.columns)
+    }
+
+    /// Why an import must not be run. Once they are taken, it is run all the same.
+    pub fn take_problems(&mut self) -> Vec<String> {
+        self.opened
+            .facts
+            .rows
+            .as_mut()
+            .map(|rows| std::mem::take(&mut rows.problems))
+            .unwrap_or_default()
+    }
+
+    pub(crate) fn refuse_problems(&mut self) -> Result<(), Error> {
+        let mut problems = self.take_problems();
+        if problems.is_empty() {
+            return Ok(());
+        }
+        problems.push("nothing was imported; --preview shows what each column becomes".to_owned());
+        Err(Error::setting(problems.join("\n")))
+    }
+
+    /// That of a report's page.
+    pub(crate) fn title(&self) -> String {
+        let (input, chain) = (&self.opened.facts.title, self.plan.chain_title.as_deref());
+        match (&self.old, self.plan.baseline()) {
+            (Some(old), _) => format!("{} → {input}", old.facts.title),
+            _ if self.plan.check => format!("What the server would make of {input}"),
+            (None, Some(Baseline::Chain(_))) => {
+                format!("{} on {input}", chain.unwrap_or("Two chains"))
+            }
+            (None, _) => format!("What {} changes in {input}", chain.unwrap_or("the chain")),
+        }
+    }
+}
