@@ -61,3 +61,22 @@ fn find(text: &[u8], test: impl Fn(u64) -> u64) -> Option<usize> {
     }
     search(text.len() - 8, u64::from_le_bytes(last))
 }
+
+/// Asks for the cache line of `byte`, which will soon be read.
+#[inline(always)]
+pub fn prefetch(byte: &u8) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn hint(_sse2: Sse2, byte: &u8) {
+                _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(byte).cast());
+            }
+        );
+        if let Some(sse2) = fearless_simd::Level::baseline().as_sse2() {
+            hint(sse2, byte);
+        }
+    }
+    let _ = byte;
+}

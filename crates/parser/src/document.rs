@@ -60,15 +60,16 @@ impl Document {
     /// [`Document::load`] on a chosen instruction set.
     pub fn load_with(&mut self, level: Level, mut bytes: Bytes) -> Result<(), Bytes> {
         assert!(bytes.len() < u32::MAX as usize, "spans have 32 bits");
-        if simdutf8::basic::from_utf8(&bytes).is_err() {
-            return Err(bytes);
-        }
-        if bytes.last().is_some_and(|&last| last != b'\n') {
+        let lacks_newline = bytes.last().is_some_and(|&last| last != b'\n');
+        if lacks_newline {
             let mut owned = Vec::from(bytes);
             owned.push(b'\n');
             bytes = owned.into();
         }
-        self.index.build(level, &bytes);
+        if !self.index.build(level, &bytes) {
+            self.unload();
+            return Err(bytes.slice(..bytes.len() - usize::from(lacks_newline)));
+        }
         self.text = bytes;
         Ok(())
     }

@@ -15,7 +15,7 @@ mod span;
 mod stops;
 pub mod string;
 
-pub use bytes::{find_any, same_bytes};
+pub use bytes::{find_any, prefetch, same_bytes};
 pub use document::{Container, Document, Line, Member};
 pub use explain::{Flaw, explain};
 pub use span::Span;

@@ -213,3 +213,22 @@ fn flaws_name_place_cause_and_cure() {
         assert!(message.contains(expected), "{message}");
     }
 }
+
+/// Each byte at an edge of UTF-8's ranges in each place, across the edges of words, groups and stripes.
+#[test]
+fn utf8_is_judged_as_the_standard_library_judges_it() {
+    const EDGES: [u8; 17] = [
+        b'a', 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC1, 0xC2, 0xDF, 0xE0, 0xE4, 0xED, 0xEF, 0xF0,
+        0xF4, 0xFF,
+    ];
+    let (mut document, levels) = (Document::default(), levels());
+    for number in 0..EDGES.len().pow(4) {
+        let bytes = [0, 1, 2, 3].map(|place| EDGES[number / EDGES.len().pow(place) % EDGES.len()]);
+        let edge = if number % 50 == 0 { 4096 } else { [64, 256, 512][number % 3] };
+        let mut text = vec![b' '; edge - number % 4];
+        text.extend(bytes);
+        let is_utf8 = str::from_utf8(&bytes).is_ok();
+        let loaded = document.load_with(levels[number / 12 % levels.len()], text.clone().into());
+        assert_eq!(loaded, if is_utf8 { Ok(()) } else { Err(text.into()) }, "{bytes:X?}");
+    }
+}

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use super::bits::{GROUP, Words};
+use super::bits::STRIPE;
 
 /// One bit for each byte of a whole text.
 #[derive(Default)]
@@ -9,12 +9,13 @@ pub struct Bitmap(Vec<u64>);
 impl Bitmap {
     pub(super) fn resize(&mut self, bits: usize) {
         // A shifted read may look beyond the last word.
-        self.0.resize(bits.next_multiple_of(GROUP) / 64 + 2, 0);
+        self.0.resize(bits.next_multiple_of(STRIPE) / 64 + 2, 0);
     }
 
+    /// The words of the stripe at `base`.
     #[inline(always)]
-    pub(super) fn groups_from(&mut self, start: usize) -> impl Iterator<Item = &mut Words> {
-        self.0[start / 64..].as_chunks_mut().0.iter_mut()
+    pub(super) fn stripe_mut(&mut self, base: usize) -> &mut [u64; STRIPE / 64] {
+        self.0[base / 64..].first_chunk_mut().expect("it has whole stripes")
     }
 
     #[inline(always)]

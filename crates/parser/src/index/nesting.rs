@@ -1,7 +1,7 @@
 //! Pairs brackets and ends lines: the one part of the index that needs a stack.
 
-use super::bits::Words;
-use super::{GROUPS, STRIPE, scalars};
+use super::bits::{STRIPE, Stream};
+use super::scalars;
 use crate::{Container, Line, MAX_DEPTH, Span, is_space};
 
 /// An object or array. Nodes are listed as they close, so a node directly follows its last child.
@@ -23,7 +23,7 @@ pub struct Nesting {
     pub nodes: Vec<Node>,
     pub lines: Vec<Line>,
     /// Where, in the stripe last walked, the innermost container starts or stops being an object.
-    pub switches: [Words; GROUPS],
+    pub switches: Stream,
     stack: [Open; MAX_DEPTH],
     /// Whether the container around each open one is an object. The line itself is none.
     is_in_object: [bool; MAX_DEPTH],
@@ -85,7 +85,7 @@ impl Nesting {
                 self.check_alone(text, at);
             }
             if in_object != was_in_object {
-                self.switches.as_flattened_mut()[at % STRIPE / 64] |= 1 << (at % 64);
+                self.switches.0[at % STRIPE / 64] |= 1 << (at % 64);
             }
         }
         (self.depth, self.in_object) = (depth, in_object);

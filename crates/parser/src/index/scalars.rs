@@ -2,8 +2,6 @@
 //!
 //! Plain decimals are checked in bulk. A scalar with any other byte in it is looked at alone.
 
-use fearless_simd::Simd;
-
 use super::bits::{Bits, Words};
 use super::planes::Planes;
 use crate::is_space;
@@ -17,17 +15,17 @@ pub struct ScalarLexer {
     fraction: u64,
 }
 
-pub struct Scalars<S: Simd> {
-    pub starts: Bits<S>,
+pub struct Scalars<B: Bits> {
+    pub starts: B,
     /// The first byte of each run that a plain decimal could not have.
-    pub doubts: Bits<S>,
-    pub faults: Bits<S>,
+    pub doubts: B,
+    pub faults: B,
 }
 
 impl ScalarLexer {
     /// `scalars` marks the bytes that are no string, punctuation or white space.
     #[inline(always)]
-    pub fn lex<S: Simd>(&mut self, bytes: Planes<'_, S>, scalars: Bits<S>) -> Scalars<S> {
+    pub fn lex<B: Bits>(&mut self, bytes: Planes<'_, B>, scalars: B) -> Scalars<B> {
         let (digits, zeros) = (bytes.digits() & scalars, bytes.is(b'0'));
         let (minuses, dots) = (bytes.is(b'-') & scalars, bytes.is(b'.') & scalars);
         let numerals = digits | minuses | dots;

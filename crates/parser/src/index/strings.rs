@@ -1,7 +1,5 @@
 //! Finds the strings of a group and checks their escapes.
 
-use fearless_simd::Simd;
-
 use super::bits::{Bits, Words};
 use super::planes::Planes;
 
@@ -18,22 +16,22 @@ pub struct StringLexer {
     hex_digits: [Words; 4],
 }
 
-pub struct Strings<S: Simd> {
+pub struct Strings<B: Bits> {
     /// The quotes that open or close a string.
-    pub quotes: Bits<S>,
+    pub quotes: B,
     /// Every byte of a string but its closing quote.
-    pub inside: Bits<S>,
-    pub faults: Bits<S>,
+    pub inside: B,
+    pub faults: B,
 }
 
 impl StringLexer {
     #[inline(always)]
-    pub fn lex<S: Simd>(&mut self, bytes: Planes<'_, S>) -> Strings<S> {
+    pub fn lex<B: Bits>(&mut self, bytes: Planes<'_, B>) -> Strings<B> {
         let mut quotes = bytes.is(b'"');
-        let mut faults = Bits::splat(bytes.simd, 0);
+        let mut faults = B::splat(bytes.simd, 0);
         if bytes.is(b'\\').any() | self.is_escape_open {
             // The longest escape has six bytes.
-            self.is_escape_open = bytes.is(b'\\').words()[3] >> 58 != 0;
+            self.is_escape_open = bytes.is(b'\\').words()[B::WORDS - 1] >> 58 != 0;
             let escaped = self.escaped(bytes);
             quotes = quotes & !escaped;
             faults = self.bad_escapes(bytes, escaped);
@@ -42,23 +40,23 @@ impl StringLexer {
         if (inside & bytes.controls()).any() {
             let newlines = bytes.is(b'\n');
             let (mended, cut_off) = self.end_at_newlines(inside.words(), newlines.words());
-            inside = Bits::load(bytes.simd, &mended);
-            faults |= (inside & bytes.controls()) | Bits::load(bytes.simd, &cut_off);
+            inside = B::load(bytes.simd, &mended);
+            faults |= (inside & bytes.controls()) | B::load(bytes.simd, &cut_off);
         }
         Strings { quotes, inside, faults }
     }
 
     /// In a run of backslashes the first escapes, then the third, and so on.
     #[inline(always)]
-    fn escaped<S: Simd>(&mut self, bytes: Planes<'_, S>) -> Bits<S> {
-        let (backslashes, even) = (bytes.is(b'\\'), Bits::splat(bytes.simd, EVEN));
+    fn escaped<B: Bits>(&mut self, bytes: Planes<'_, B>) -> B {
+        let (backslashes, even) = (bytes.is(b'\\'), B::splat(bytes.simd, EVEN));
         let even_starts = backslashes & !backslashes.advance(&mut self.backslashes) & even;
         let in_odd_run = even_starts.add(backslashes, &mut self.even_runs);
         (backslashes & (in_odd_run ^ even)).advance(&mut self.escapers)
     }
 
     #[inline(always)]
-    fn bad_escapes<S: Simd>(&mut self, bytes: Planes<'_, S>, escaped: Bits<S>) -> Bits<S> {
+    fn bad_escapes<B: Bits>(&mut self, bytes: Planes<'_, B>, escaped: B) -> B {
         let mut faults = escaped;
         for letter in *br#""\/bfnrtu"# {
             faults = faults & !bytes.is(letter);

@@ -1,27 +1,26 @@
 //! Sorts the bytes of a group into JSON's tokens, and checks the order of those.
 
-use fearless_simd::Simd;
-
-use super::bits::{Bits, Words};
+use super::bits::{Bits, Stream};
 use super::planes::Planes;
 use super::scalars::ScalarLexer;
 use super::strings::{StringLexer, Strings};
 
-/// The tokens of one group.
-#[derive(Clone, Copy, Default)]
-#[repr(align(32))]
+/// The tokens of a stripe.
+#[derive(Default)]
 pub struct Tokens {
-    quotes: Words,
-    in_string: Words,
-    spaces: Words,
-    commas: Words,
-    colons: Words,
-    closers: Words,
+    quotes: Stream,
+    in_string: Stream,
+    spaces: Stream,
+    commas: Stream,
+    colons: Stream,
+    closers: Stream,
     /// Opening brackets and newlines.
-    openers: Words,
-    value_starts: Words,
-    faults: Words,
-    backslashes: Words,
+    openers: Stream,
+    value_starts: Stream,
+    faults: Stream,
+    backslashes: Stream,
+    /// Where the walk stops: brackets, newlines and doubtful scalars.
+    pub stops: Stream,
 }
 
 #[derive(Default)]
@@ -31,9 +30,8 @@ pub struct Lexer {
 }
 
 impl Lexer {
-    /// Also marks the `stops` of the walk: brackets, newlines and doubtful scalars.
     #[inline(always)]
-    pub fn lex<S: Simd>(&mut self, bytes: Planes<'_, S>, stops: &mut Words) -> Tokens {
+    pub fn lex<B: Bits>(&mut self, bytes: Planes<'_, B>, tokens: &mut Tokens) {
         let Strings { quotes, inside, faults } = self.strings.lex(bytes);
         let outside = !(inside | quotes);
         let spaces = (bytes.is(b' ') | bytes.is(b'\t') | bytes.is(b'\r')) & outside;
@@ -44,19 +42,18 @@ impl Lexer {
         let openers = opening | bytes.is(b'\n');
         let scalar_bytes = outside & !(spaces | commas | colons | openers | closers);
         let scalars = self.scalars.lex(bytes, scalar_bytes);
-        *stops = (openers | closers | scalars.doubts).words();
-        Tokens {
-            quotes: quotes.words(),
-            in_string: inside.words(),
-            spaces: spaces.words(),
-            commas: commas.words(),
-            colons: colons.words(),
-            closers: closers.words(),
-            openers: openers.words(),
-            value_starts: ((quotes & inside) | opening | scalars.starts).words(),
-            faults: (faults | scalars.faults).words(),
-            backslashes: bytes.is(b'\\').words(),
-        }
+        let at = bytes.at;
+        quotes.store(&mut tokens.quotes.0[at..]);
+        inside.store(&mut tokens.in_string.0[at..]);
+        spaces.store(&mut tokens.spaces.0[at..]);
+        commas.store(&mut tokens.commas.0[at..]);
+        colons.store(&mut tokens.colons.0[at..]);
+        closers.store(&mut tokens.closers.0[at..]);
+        openers.store(&mut tokens.openers.0[at..]);
+        ((quotes & inside) | opening | scalars.starts).store(&mut tokens.value_starts.0[at..]);
+        (faults | scalars.faults).store(&mut tokens.faults.0[at..]);
+        bytes.is(b'\\').store(&mut tokens.backslashes.0[at..]);
+        (openers | closers | scalars.doubts).store(&mut tokens.stops.0[at..]);
     }
 }
 
@@ -69,12 +66,12 @@ pub struct Grammar {
     key: u64,
 }
 
-pub struct Checked<S: Simd> {
-    pub key_starts: Bits<S>,
-    pub string_ends: Bits<S>,
+pub struct Checked<B: Bits> {
+    pub key_starts: B,
+    pub string_ends: B,
     /// The backslashes in keys.
-    pub key_escapes: Bits<S>,
-    pub faults: Bits<S>,
+    pub key_escapes: B,
+    pub faults: B,
 }
 
 impl Default for Grammar {
@@ -85,38 +82,46 @@ impl Default for Grammar {
 }
 
 impl Grammar {
-    /// `switches` marks where the innermost container starts or stops being an object.
+    /// Checks the group whose first word is `at`. `switches` marks where the innermost container
+    /// starts or stops being an object.
     #[inline(always)]
-    pub fn check<S: Simd>(&mut self, simd: S, tokens: &Tokens, switches: &Words) -> Checked<S> {
-        let quotes = Bits::load(simd, &tokens.quotes);
-        let in_string = Bits::load(simd, &tokens.in_string);
-        let spaces = Bits::load(simd, &tokens.spaces);
-        let commas = Bits::load(simd, &tokens.commas);
-        let colons = Bits::load(simd, &tokens.colons);
-        let value_starts = Bits::load(simd, &tokens.value_starts);
-        let switches = Bits::load(simd, switches);
+    pub fn check<B: Bits>(
+        &mut self,
+        simd: B::Simd,
+        tokens: &Tokens,
+        switches: &Stream,
+        at: usize,
+    ) -> Checked<B> {
+        let quotes = B::load(simd, &tokens.quotes.0[at..]);
+        let in_string = B::load(simd, &tokens.in_string.0[at..]);
+        let spaces = B::load(simd, &tokens.spaces.0[at..]);
+        let commas = B::load(simd, &tokens.commas.0[at..]);
+        let colons = B::load(simd, &tokens.colons.0[at..]);
+        let value_starts = B::load(simd, &tokens.value_starts.0[at..]);
+        let switches = B::load(simd, &switches.0[at..]);
 
         let in_object = switches.between(&mut self.in_object) ^ switches;
-        let items = next_token(Bits::load(simd, &tokens.openers) | commas, spaces, &mut self.item);
+        let items =
+            next_token(B::load(simd, &tokens.openers.0[at..]) | commas, spaces, &mut self.item);
         let after_separator = next_token(commas | colons, spaces, &mut self.separator);
-        let due_keys = items & in_object & !Bits::load(simd, &tokens.closers);
+        let due_keys = items & in_object & !B::load(simd, &tokens.closers.0[at..]);
         let key_starts = due_keys & quotes;
         let key_run = in_string | quotes | spaces;
         let key_sum = key_starts.add(key_run, &mut self.key);
 
-        let mut faults = Bits::load(simd, &tokens.faults);
+        let mut faults = B::load(simd, &tokens.faults.0[at..]);
         faults |= value_starts & !(items | after_separator);
         faults |= after_separator & !value_starts;
         faults |= items & commas;
         faults |= due_keys ^ key_starts;
         faults |= (key_sum & !key_run) ^ colons;
-        let key_escapes = Bits::load(simd, &tokens.backslashes) & in_string & !key_sum;
+        let key_escapes = B::load(simd, &tokens.backslashes.0[at..]) & in_string & !key_sum;
         Checked { key_starts, string_ends: quotes & !in_string, key_escapes, faults }
     }
 }
 
 /// Marks the token that follows each of the one-byte tokens `marks`.
 #[inline(always)]
-fn next_token<S: Simd>(marks: Bits<S>, spaces: Bits<S>, carry: &mut u64) -> Bits<S> {
+fn next_token<B: Bits>(marks: B, spaces: B, carry: &mut u64) -> B {
     marks.add(marks | spaces, carry) & !spaces
 }
