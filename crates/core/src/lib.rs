@@ -23,8 +23,8 @@ pub mod reject;
 mod value;
 
 pub use chunk::{
-    Bookmark, Change, Chunk, Counts, Fate, Feed, Guard, Heading, NoRecord, Origin, Pairing, Pass,
-    StageCounts, StageId, Trace, Translation, Unreadable, Unwrapped, View, Wrapper,
+    Bookmark, Change, Chunk, Counts, Fate, Feed, Heading, MappedText, NoRecord, Origin, Pairing,
+    Pass, StageCounts, StageId, Trace, Translation, Unreadable, Unwrapped, View, Wrapper,
 };
 pub use clock::Clock;
 pub use compare::{ChangeKind, Difference, compare};

@@ -4,7 +4,6 @@
 mod chain;
 mod counter;
 mod error;
-mod keeper;
 mod options;
 mod pacer;
 mod panic;
@@ -14,6 +13,7 @@ mod replay;
 mod settings_error;
 mod sink;
 mod snapshot;
+mod snapshotter;
 mod source;
 mod stage;
 mod state;

@@ -127,6 +127,10 @@ impl Position {
         self.checksum = self.checksum.map(|sum| checksum_after(sum, fingerprints));
     }
 
+    pub(crate) fn bookmarks_mut(&mut self) -> &mut BTreeMap<u64, Bookmark> {
+        &mut self.bookmarks
+    }
+
     pub(crate) fn past_bookmarks_mut(&mut self) -> &mut Fingerprints {
         &mut self.past_bookmarks
     }

@@ -1,6 +1,7 @@
 //! Why a run is not begun.
 
-const OR_AFRESH: &str = "or remove the checkpoint to start again";
+const OR_AFRESH: &str =
+    "or start again by removing the checkpoint and any output that it appends to";
 
 /// Two parts of a plan that cannot go together.
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
@@ -23,7 +24,7 @@ pub enum Conflict {
         file: String,
     },
     /// Two results would go to one file.
-    #[error("the {} and the {} are both {file}; give each a file of its own", roles[0], roles[1])]
+    #[error("{}; give each a file of its own", sharing(roles, file))]
     SharedFile {
         /// What the two are.
         roles: [&'static str; 2],
@@ -67,6 +68,16 @@ pub enum Conflict {
          pace that"
     )]
     PacedRequests,
+    /// Records would be left out that their senders take for stored.
+    #[error(
+        "requests never come again, so --resume would lose the first; give --checkpoint instead"
+    )]
+    ResumedRequests,
+    /// An encoding was named for an input that has its own way to say so.
+    #[error(
+        "--encoding is for logs; an import has --file_encoding, a job its `encoding`, and requests are UTF-8"
+    )]
+    OwnEncoding,
     /// Two logs would come from one pipe.
     #[error("only one log can be standard input")]
     SharedStdin,
@@ -87,6 +98,13 @@ pub enum Conflict {
     /// A timing would be of a run that was broken off.
     #[error("a timing is of one unbroken run, so it cannot go on from a checkpoint")]
     BrokenTiming,
+}
+
+fn sharing([first, second]: &[&str; 2], file: &str) -> String {
+    if first == second {
+        return format!("two {first}s are both {file}");
+    }
+    format!("the {first} and the {second} are both {file}")
 }
 
 /// Why a run cannot go on from its checkpoint.
@@ -118,10 +136,13 @@ pub enum CheckpointProblem {
         .0.join(" and another ")
     )]
     Changed(Vec<String>),
+    /// Changes were accepted for a run that has no records left to apply them to.
+    #[error("this run has finished; to run it with the changes, remove the checkpoint")]
+    Finished,
     /// A followed log may have gained lines, and no file has its content any more.
     #[error(
-        "no file has the {read} bytes that were read from {file} any more, so lines that followed \
-         them would be lost; put that log among the inputs, or add --accept-changes to go on \
+        "no file has what {file} had any more, so its lines after the {read} bytes that were read \
+         would be lost; put that log among the inputs, or add --accept-changes to go on \
          without it"
     )]
     LogMissing {

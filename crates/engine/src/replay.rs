@@ -12,8 +12,8 @@ use sareplay_core::StageId;
 use sareplay_scheduler::{Flow, Pipeline};
 
 use crate::counter::{Counter, Numbering};
-use crate::keeper::{Keeper, Marker};
 use crate::pacer::Pacer;
+use crate::snapshotter::{Marker, Snapshotter};
 use crate::stage::Instance;
 use crate::supply::{Intake, Supplier};
 use crate::work::{Work, timed};
@@ -33,17 +33,17 @@ pub fn replay(
     snapshots: Option<Snapshots<'_>>,
 ) -> Result<Summary, Error> {
     assert!(chain.stages.len() <= 2 * Chain::MAX_LEN, "too many stages");
-    let (start, storing) = match snapshots {
+    let (mut start, storing) = match snapshots {
         Some(Snapshots { start, every, store }) => (start, Some((every, store))),
         None => (Snapshot::default(), None),
     };
-    let has_moved = storing.is_some() && source.seek(start.position.bookmarks())?;
+    let has_moved = storing.is_some() && source.seek(start.position.bookmarks_mut())?;
     let rebuilds = storing.is_some() && !has_moved && chain.stage_that_cannot_save().is_some();
     let run = Run { chain, options, start: &start, has_moved, rebuilds };
     let (mut summary, weight) = (run.first_summary(), AtomicU64::new(0));
     let marker = storing.as_ref().map(|(every, _)| Marker::new(*every, &weight));
-    let mut keeper =
-        storing.map(|(_, store)| Keeper::new(start.position.clone(), has_moved, &weight, store));
+    let mut snapshotter = storing
+        .map(|(_, store)| Snapshotter::new(start.position.clone(), has_moved, &weight, store));
 
     let translator = source.translator();
     let takes_fingerprints = options.takes_fingerprints || marker.is_some() || run.skips();
@@ -55,6 +55,9 @@ pub fn replay(
     let numbering = || Numbering::new(&start.position, has_moved);
     let pacing =
         options.pace.map(|speed| (Pacer::new(speed, numbering(), &options.skip), intake()));
+    if pacing.is_none() && translator.is_none() {
+        source.leave_work_to_workers();
+    }
     let mut supplier = Supplier::new(source, options, chain.batch_wait(), pacing, summary.chunks);
 
     let prepare = sinks.preparer();
@@ -77,14 +80,19 @@ pub fn replay(
     let steps = steps.ordered(|work| {
         Work::check_text(&work.chunk)?;
         work.guarded(|work| commit(work, sinks, &mut summary))?;
-        if let Some(keeper) = &mut keeper {
-            keeper.pass(work, &summary, sinks)?;
-        }
-        if work.chunk.feed().guard.is_some() {
-            // A spare chunk must not keep its window of the file mapped.
-            work.chunk.refill();
+        if let Some(snapshotter) = &mut snapshotter {
+            snapshotter.pass(work, &summary, sinks)?;
         }
         Ok(Flow::Continue)
+    });
+    let steps = steps.parallel(|| {
+        |work: &mut Work| {
+            // A spare chunk must not keep its region of the file mapped.
+            if work.chunk.feed().mapping.is_some() {
+                work.chunk.refill();
+            }
+            Ok(())
+        }
     });
     steps.run(options.threads)?;
     Ok(summary)
@@ -160,11 +168,16 @@ impl<'a> Run<'a> {
     }
 
     fn add_counter(self, steps: Steps<'a>, mut marker: Option<Marker<'a>>) -> Steps<'a> {
-        if marker.is_none() && self.options.limit.is_none() && !self.skips() {
-            return steps;
-        }
-        let mut counter = Counter::new(self.start, self.has_moved, self.options);
+        let is_needed = marker.is_some() || self.options.limit.is_some() || self.skips();
+        let mut counter = is_needed.then(|| Counter::new(self.start, self.has_moved, self.options));
+        let mut next_line = 1;
         steps.ordered(move |work| {
+            let feed = work.chunk.feed_mut();
+            if feed.is_continued {
+                feed.first_line = next_line;
+            }
+            next_line = feed.first_line + feed.lines;
+            let Some(counter) = &mut counter else { return Ok(Flow::Continue) };
             work.guarded(|work| counter.count(work))?;
             if !self.rebuilds && !work.is_done.is_empty() {
                 work.chunk.skip(|place| work.is_done.get(place as usize) == Some(&true));

@@ -19,11 +19,12 @@ pub struct Marker<'a> {
     is_first: bool,
     /// When the first chunk with news came, since the last mark.
     news_since: Option<Instant>,
+    marked_at: Instant,
 }
 
 impl<'a> Marker<'a> {
     pub fn new(every: Duration, weight: &'a AtomicU64) -> Marker<'a> {
-        Marker { every, weight, is_first: true, news_since: None }
+        Marker { every, weight, is_first: true, news_since: None, marked_at: Instant::now() }
     }
 
     pub fn mark(&mut self, work: &mut Work) {
@@ -36,35 +37,36 @@ impl<'a> Marker<'a> {
             self.news_since.get_or_insert_with(Instant::now);
         }
         let weight = self.weight.load(Ordering::Relaxed) as f64;
-        let interval = self.every.max(Duration::from_secs_f64(weight / BYTES_A_SECOND));
-        let is_due = self.news_since.is_some_and(|since| since.elapsed() >= interval);
+        let has_rested = self.marked_at.elapsed().as_secs_f64() >= weight / BYTES_A_SECOND;
+        let is_due =
+            has_rested && self.news_since.is_some_and(|since| since.elapsed() >= self.every);
         if is_due || self.is_first || work.ending.is_some() {
-            (self.is_first, self.news_since) = (false, None);
+            (self.is_first, self.news_since, self.marked_at) = (false, None, Instant::now());
             work.mark = Some(Vec::new());
         }
     }
 }
 
 /// Follows the position of the chunks that the sinks have, and stores a snapshot at each mark.
-pub struct Keeper<'a> {
+pub struct Snapshotter<'a> {
     snapshot: Snapshot,
     /// Whether the position has bookmarks to keep.
     has_bookmarks: bool,
-    /// The records that are done of a feed that comes in parts.
+    /// The remembered records that the next whole feed takes a bookmark past.
     parts: Vec<u64>,
     weight: &'a AtomicU64,
     store: &'a mut (dyn FnMut(&Snapshot) -> Result<(), Error> + Send),
 }
 
-impl<'a> Keeper<'a> {
+impl<'a> Snapshotter<'a> {
     pub fn new(
         position: Position,
         has_bookmarks: bool,
         weight: &'a AtomicU64,
         store: &'a mut (dyn FnMut(&Snapshot) -> Result<(), Error> + Send),
-    ) -> Keeper<'a> {
+    ) -> Snapshotter<'a> {
         let snapshot = Snapshot { position, ..Snapshot::default() };
-        Keeper { snapshot, has_bookmarks, parts: Vec::new(), weight, store }
+        Snapshotter { snapshot, has_bookmarks, parts: Vec::new(), weight, store }
     }
 
     /// Is called once `sinks` have the chunk, and `summary` counts it.
@@ -92,20 +94,24 @@ impl<'a> Keeper<'a> {
         sinks.stored()
     }
 
+    /// Adds the records of a chunk to the position.
+    ///
+    /// A bookmark can move only past a whole feed, and a limit or pacing may give a part of one. The
+    /// records of such a part are remembered one by one, until a bookmark has passed them.
     fn advance(&mut self, work: &Work) {
         let (chunk, position) = (&work.chunk, &mut self.snapshot.position);
         let is_part = self.has_bookmarks && chunk.cut_at().is_some();
-        if !chunk.feed().is_dry_run() {
-            for (place, &fingerprint) in chunk.fingerprints().iter().enumerate() {
-                if !work.is_done(place) {
-                    position.add(&[fingerprint]);
-                }
-                if is_part && !work.is_done(place) {
-                    position.past_bookmarks_mut().insert(fingerprint);
-                }
-                if is_part || (self.has_bookmarks && work.is_done(place)) {
-                    self.parts.push(fingerprint);
-                }
+        let fingerprints = if chunk.feed().is_dry_run() { &[] } else { chunk.fingerprints() };
+        for (place, &fingerprint) in fingerprints.iter().enumerate() {
+            if work.is_done(place) {
+                // An earlier run has remembered it.
+                self.parts.extend(self.has_bookmarks.then_some(fingerprint));
+                continue;
+            }
+            position.add(&[fingerprint]);
+            if is_part {
+                position.past_bookmarks_mut().insert(fingerprint);
+                self.parts.push(fingerprint);
             }
         }
         if !is_part {

@@ -30,6 +30,10 @@ pub trait Source: Send {
     /// so that the run can be stopped.
     fn fill(&mut self, feed: &mut Feed, wait: BatchWait) -> Result<bool, Error>;
 
+    /// Is told, before the first feed, that it may leave work to the workers: counting the lines,
+    /// and [populating](sareplay_core::MappedText::populate) mapped text.
+    fn leave_work_to_workers(&mut self) {}
+
     /// Says how to make records of the bytes, unless they are JSON lines.
     fn translator(&self) -> Option<Translator> {
         None
@@ -37,8 +41,8 @@ pub trait Source: Send {
 
     /// Goes to where a stopped run was, before the first feed, and says whether it could. By
     /// default it cannot: it gives its records again from the first, and the engine passes over
-    /// those that are done.
-    fn seek(&mut self, _bookmarks: &BTreeMap<u64, Bookmark>) -> Result<bool, Error> {
+    /// those that are done. One that can leaves in `bookmarks` where it now stands.
+    fn seek(&mut self, _bookmarks: &mut BTreeMap<u64, Bookmark>) -> Result<bool, Error> {
         Ok(false)
     }
 }

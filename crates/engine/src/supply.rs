@@ -29,7 +29,10 @@ impl Intake {
         timed(&mut work.summary.overhead.indexing, || {
             match &mut self.translate {
                 Some(translate) => chunk.translate(self.is_indexed, translate)?,
-                None => chunk.parse(),
+                None => {
+                    chunk.feed().mapping.iter().for_each(|mapping| mapping.populate());
+                    chunk.parse();
+                }
             }
             if self.takes_fingerprints {
                 chunk.take_fingerprints();
@@ -108,7 +111,9 @@ impl<'a> Supplier<'a> {
                 return Ok(false);
             }
             self.held_bytes = std::mem::take(&mut work.summary.bytes);
-            work.guarded(|work| intake.run(work))?;
+            let feed = work.chunk.feed_mut();
+            feed.own_text().map_err(|cause| Error::read(&feed.file, cause))?;
+            intake.run(work)?;
             pacer.hold(&mut work.chunk);
         } else if self.options.is_stopped() {
             return Ok(false);

@@ -50,7 +50,7 @@ impl Work {
         &mut self,
         step: impl FnOnce(&mut Work) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        if self.chunk.feed().guard.is_none() {
+        if self.chunk.feed().mapping.is_none() {
             return step(self);
         }
         match panic::catch(|| step(self)) {

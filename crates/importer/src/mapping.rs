@@ -1,5 +1,5 @@
 //! How a row becomes a record. The flags of an import and the writer of a job both compile to a
-//! [`Mapping`].
+//! [`RowMapping`].
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::names::{check_id, check_job_name, check_length, check_name};
 use crate::time::TimeReader;
 
 /// The members of a record, in the order in which they are written.
-pub struct Mapping {
+pub struct RowMapping {
     /// The name of each column.
     pub columns: Vec<String>,
     pub fields: Vec<Member>,
@@ -85,7 +85,7 @@ pub enum Content<'a> {
     Typed(&'a Value<'a>),
 }
 
-/// What a [`Mapping`] reads.
+/// What a [`RowMapping`] reads.
 pub trait Row {
     /// Gives `None` if the cell is empty.
     fn content(&self, column: usize) -> Option<Content<'_>>;
@@ -129,7 +129,7 @@ fn key(name: &str) -> String {
     format!("\"{}\":", string::escape(name))
 }
 
-impl Mapping {
+impl RowMapping {
     /// Appends the record of `row`, or says why it has none.
     #[inline]
     pub fn write(&self, row: &impl Row, now: i64, out: &mut String) -> Result<(), String> {

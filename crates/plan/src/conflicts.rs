@@ -47,12 +47,22 @@ pub fn check(
             if let Some(why) = why {
                 return Err(Conflict::CannotSplit { input: name(), why });
             }
+            if facts.rows.as_ref().is_some_and(|rows| rows.skip > 0) {
+                return Err(Conflict::NeedsEveryRecord { what: "--skip_cnt".to_owned() });
+            }
             if source.translator().is_some_and(|it| it.concurrency == Concurrency::Ordered) {
                 return Err(Conflict::NeedsEveryRecord { what: "the job's script".to_owned() });
             }
         }
         if plan.pace.is_some() && facts.nature == Nature::Requests {
             return Err(Conflict::PacedRequests);
+        }
+        if !plan.resume.is_start() && facts.nature == Nature::Requests {
+            return Err(Conflict::ResumedRequests);
+        }
+        let is_log = facts.rows.is_none() && facts.nature != Nature::Requests;
+        if !is_log && inputs.len() == 1 && input.encoding != "utf-8" {
+            return Err(Conflict::OwnEncoding);
         }
         if plan.checkpoint.is_some()
             && facts.nature.is_growing()

@@ -92,12 +92,12 @@ impl Input {
     }
 
     /// Starts at `FILE`, at `FILE:OFFSET`, or at LogAgent's position if this is `context`.
-    pub fn start(self, place: impl Into<String>) -> Input {
+    pub fn start_at(self, place: impl Into<String>) -> Input {
         Input { start: Some(place.into()), ..self }
     }
 
     /// Stops before such a place.
-    pub fn stop(self, place: impl Into<String>) -> Input {
+    pub fn stop_at(self, place: impl Into<String>) -> Input {
         Input { stop: Some(place.into()), ..self }
     }
 

@@ -53,7 +53,8 @@ impl Output {
         Output(Kind::Memory)
     }
 
-    /// Any writer, which is given whole lines as they pass.
+    /// Any writer, which is given whole lines as they pass. After a crash it is given again those
+    /// that came after the last checkpoint.
     pub fn writer(writer: impl Write + Send + 'static) -> Output {
         Output(Kind::Writer(Arc::new(Mutex::new(writer))))
     }

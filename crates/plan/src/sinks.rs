@@ -6,10 +6,10 @@ use std::sync::{Arc, PoisonError};
 use sareplay_check::Checker;
 use sareplay_core::Chunk;
 use sareplay_diff::Ledger;
-use sareplay_engine::{Error, Preparer, Sink, Sinks};
+use sareplay_engine::{Error, Preparer, Sink, Sinks, State};
 use sareplay_writer::{Keeping, Rate, Records, Rejects, Taken, Throttle};
 
-use crate::checkpoint::Kept;
+use crate::checkpoint::OpenCheckpoint;
 use crate::delivery::Servers;
 use crate::notices::Meter;
 use crate::output::{Kind, SharedWriter};
@@ -43,16 +43,16 @@ pub struct RunSinks {
 
 impl RunSinks {
     /// Takes the servers out of `run`. No file is opened yet.
-    pub fn new(run: &mut Run, kept: Option<&Kept>) -> Result<RunSinks, Error> {
+    pub fn new(run: &mut Run, kept: Option<&OpenCheckpoint>) -> Result<RunSinks, Error> {
         let Run { plan, opened, chain, rejects: choice, servers, .. } = run;
         let keeping =
             |journal: &str| -> Option<Keeping> { kept.map(|kept| kept.keeping(journal, plan)) };
         let mut servers = std::mem::take(servers);
-        servers.connect(plan, &opened.facts, |index| keeping(&Kept::receipts(index)))?;
+        servers.connect(plan, &opened.facts, |index| keeping(&OpenCheckpoint::receipts(index)))?;
 
         let (mut files, mut lines) = (Vec::new(), Vec::new());
         for output in &plan.outputs {
-            let keeping = keeping(&Kept::undo(files.len() + 1));
+            let keeping = keeping(&OpenCheckpoint::undo(files.len() + 1));
             match &output.0 {
                 Kind::To(target) => files.push(Records::new(target.clone(), keeping)?),
                 Kind::Daily(prefix) => {
@@ -64,7 +64,7 @@ impl RunSinks {
             }
         }
         let mut rejects = match choice.file.clone() {
-            Some(file) => Some(Rejects::new(file, chain, keeping(&Kept::undo(0)))?),
+            Some(file) => Some(Rejects::new(file, chain, keeping(&OpenCheckpoint::undo(0)))?),
             None => None,
         };
         if let Some(unsynced) = opened.receiver.as_ref().map(Receiver::unsynced) {
@@ -117,8 +117,8 @@ impl RunSinks {
         for (number, file) in (1..).zip(&mut self.files) {
             sinks.push(format!("file {number}"), file);
         }
-        for lines in &mut self.lines {
-            sinks.push("lines", lines);
+        for (number, lines) in (1..).zip(&mut self.lines) {
+            sinks.push(format!("lines {number}"), lines);
         }
         sinks.push("first rejects", &mut self.collector);
         if let Some(ledger) = &mut self.ledger {
@@ -181,6 +181,20 @@ pub enum Lines {
 
 impl Sink for Lines {
     type Part = Vec<u8>;
+
+    fn restore(&mut self, state: &[u8]) -> Result<(), Error> {
+        if let Lines::Memory(records) = self {
+            *records = String::from_utf8_lossy(state).lines().map(String::from).collect();
+        }
+        Ok(())
+    }
+
+    fn save(&mut self) -> Result<State, Error> {
+        Ok(match self {
+            Lines::Memory(records) => records.join("\n").into_bytes(),
+            Lines::Writer(_) => State::new(),
+        })
+    }
 
     fn preparer(&self) -> Preparer<Vec<u8>> {
         Box::new(|chunk, text| {

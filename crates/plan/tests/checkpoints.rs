@@ -42,8 +42,10 @@ fn problem(result: std::result::Result<Outcome, ReplayError>) -> CheckpointProbl
 fn a_stage_that_cannot_save_is_given_the_earlier_records_again() {
     let folder = tempfile::tempdir().unwrap();
     let plan = plan(Input::text("{}\n{}\n{}\n"), folder.path());
+    let plan = plan.to(Output::memory());
     plan.clone().limit(2).run().unwrap();
     let outcome = plan.run().unwrap();
+    assert_eq!(outcome.records.len(), 3);
     let written = std::fs::read_to_string(folder.path().join("out")).unwrap();
     assert_eq!(written, "{\"number\":1}\n{\"number\":2}\n{\"number\":3}\n");
     assert_eq!((outcome.counts.read, outcome.stages[0].counts.given), (3, 3));

@@ -21,6 +21,8 @@ pub const CHUNK_SIZE: usize = 256 << 10;
 const LULL: Duration = Duration::from_millis(10);
 /// How often to return while live input has nothing.
 const HEARTBEAT: Duration = Duration::from_millis(100);
+/// How much of a chunk is enough to guess its lines from.
+const LINE_SAMPLE: usize = 1024;
 /// A record and its newline.
 const MAX_WINDOW: usize = MAX_RECORD_LEN + 1;
 
@@ -29,6 +31,8 @@ pub struct Cutter {
     framing: Arc<dyn Framing>,
     chunk_size: usize,
     next_line: u64,
+    counts_lines: bool,
+    has_begun: bool,
     has_ended: bool,
     /// When the oldest line that waits for a batch to fill arrived.
     held_since: Option<Instant>,
@@ -51,6 +55,8 @@ impl Cutter {
             framing,
             chunk_size,
             next_line,
+            counts_lines: true,
+            has_begun: false,
             has_ended: false,
             held_since: None,
             oversized: None,
@@ -62,6 +68,11 @@ impl Cutter {
     /// Adds to `samples` all that it cuts off.
     pub fn with_samples(self, samples: Samples) -> Cutter {
         Cutter { samples: Some(samples), ..self }
+    }
+
+    /// Without the counting, it reads only the ends of each chunk.
+    pub fn counting_lines(self, counts_lines: bool) -> Cutter {
+        Cutter { counts_lines, ..self }
     }
 
     pub fn with_timer(self, timer: Arc<dyn Timer>) -> Cutter {
@@ -108,6 +119,7 @@ impl Cutter {
     pub fn fill(&mut self, feed: &mut Feed, wait: BatchWait) -> io::Result<()> {
         self.window.borrow_buffer(feed);
         feed.first_line = self.next_line;
+        feed.is_continued = std::mem::replace(&mut self.has_begun, true) && !self.counts_lines;
         let len = if self.oversized.is_some() { 0 } else { self.find_cut(feed, wait)? };
         if self.oversized.is_some() {
             self.read_oversized(feed)?;
@@ -116,13 +128,21 @@ impl Cutter {
             samples.add(&self.window.text()[..len]);
         }
         self.window.hand_over(len, feed);
-        feed.lines = self.framing.count_lines(feed.text());
+        feed.lines += self.lines_in(feed.text());
         (feed.encoding, feed.wrapper) = (self.window.encoding(), self.framing.wrapper());
         self.next_line += feed.lines;
         if !feed.is_empty() {
             self.held_since = None;
         }
         Ok(())
+    }
+
+    fn lines_in(&self, text: &[u8]) -> u64 {
+        if self.counts_lines || text.len() <= LINE_SAMPLE {
+            return self.framing.count_lines(text);
+        }
+        self.framing.count_lines(&text[text.len() - LINE_SAMPLE..])
+            * (text.len() / LINE_SAMPLE) as u64
     }
 
     /// Reads until the window has whole records, and gives their length.
@@ -185,7 +205,7 @@ impl Cutter {
             let taken = oversized.take(self.window.text())?;
             self.skip(taken);
             if oversized.is_whole || self.has_ended {
-                self.next_line += oversized.lines;
+                feed.lines = oversized.lines;
                 feed.oversized = Some(oversized.into_file()?);
                 break;
             }

@@ -23,6 +23,7 @@ pub struct Reader {
     chunk_size: usize,
     mapping: Mapping,
     progress: Progress,
+    leaves_work: bool,
 }
 
 impl Reader {
@@ -36,6 +37,7 @@ impl Reader {
             chunk_size: CHUNK_SIZE,
             mapping: Mapping::default(),
             progress: Progress::default(),
+            leaves_work: false,
         }
     }
 
@@ -67,11 +69,12 @@ impl Reader {
     fn open(&self, input: &InputFile) -> io::Result<Cutter> {
         let mapped = Mapped::open(input, self.mapping, self.encoding, &self.progress)?;
         let window: Box<dyn Window> = match mapped {
-            Some(mapped) => Box::new(mapped),
+            Some(mapped) => Box::new(mapped.populating(!self.leaves_work)),
             None => Box::new(Buffered::new(Stream::open(input, self.encoding, &self.progress)?)),
         };
         let first_line = if let InputFile::Part(part) = input { part.first_line } else { 1 };
-        Ok(Cutter::new(window, Arc::clone(&self.framing), self.chunk_size, first_line))
+        let cutter = Cutter::new(window, Arc::clone(&self.framing), self.chunk_size, first_line);
+        Ok(cutter.counting_lines(!self.leaves_work))
     }
 }
 
@@ -86,5 +89,9 @@ impl Source for Reader {
         feed.file = Arc::clone(name);
         cutter.fill(feed, wait).map_err(|cause| Error::read(name, cause))?;
         Ok(true)
+    }
+
+    fn leave_work_to_workers(&mut self) {
+        self.leaves_work = true;
     }
 }

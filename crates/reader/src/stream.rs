@@ -10,8 +10,11 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use encoding_rs::Encoding;
 
 use crate::decode::{Text, decode, plain_encoding};
+use crate::tail::read_at;
 use crate::unpack::MidMember;
 use crate::{InputFile, Progress};
+
+const TAIL_LEN: usize = 256;
 
 pub enum Stream {
     Finished(Text),
@@ -53,7 +56,7 @@ impl Stream {
         if let Some(size) = input.size() {
             let mut file = input.open()?;
             let due = size.saturating_sub(file.stream_position()?);
-            return decode(Box::new(Watched { file, due, progress }), encoding)
+            return decode(Box::new(Watched::new(file, Some(due), progress)), encoding)
                 .map(Stream::Finished);
         }
         let ((sender, pieces), input) = (crossbeam_channel::bounded(16), input.clone());
@@ -109,19 +112,20 @@ fn open_part(
     if let Some(encoding) = plain_encoding(&file, declared)? {
         file.seek(SeekFrom::Start(range.start))?;
         return Ok(Text {
-            bytes: Box::new(Watched { file, due: len, progress }.take(len)),
+            bytes: Box::new(Watched::new(file, Some(len), progress).take(len)),
             encoding,
         });
     }
     file.rewind()?;
     let due = file.metadata()?.len();
-    let Text { mut bytes, encoding } = decode(Box::new(Watched { file, due, progress }), declared)?;
+    let Text { mut bytes, encoding } =
+        decode(Box::new(Watched::new(file, Some(due), progress)), declared)?;
     io::copy(&mut bytes.by_ref().take(range.start), &mut io::sink())?;
     Ok(Text { bytes: Box::new(bytes.take(len)), encoding })
 }
 
 pub fn shrank() -> io::Error {
-    io::Error::other("it shrank while it was being read; run on a copy")
+    io::Error::other("it shrank or was rewritten while it was being read; run on a copy")
 }
 
 fn pump(
@@ -130,7 +134,7 @@ fn pump(
     progress: Progress,
     pieces: &Sender<io::Result<Piece>>,
 ) -> io::Result<()> {
-    let file = Watched { file: input.open()?, due: 0, progress };
+    let file = Watched::new(input.open()?, None, progress);
     let Text { mut bytes, encoding } = decode(Box::new(file), encoding)?;
     let mut buffer = vec![0; 64 << 10];
     while let len @ 1.. = bytes.read(&mut buffer)? {
@@ -142,21 +146,49 @@ fn pump(
     Ok(())
 }
 
-/// Counts what is read from a file, and notices if it ends early.
+/// Counts what is read from a file, and notices if it is cut short.
 struct Watched {
     file: File,
-    due: u64,
+    /// How many more bytes it had when it was opened, unless it is a pipe.
+    due: Option<u64>,
+    /// The last bytes that were read.
+    tail: Vec<u8>,
     progress: Progress,
+}
+
+impl Watched {
+    fn new(file: File, due: Option<u64>, progress: Progress) -> Watched {
+        Watched { file, due, tail: Vec::new(), progress }
+    }
+
+    /// Whether the `tail` still comes before the `len` bytes that have just been read. A file that
+    /// was truncated may have grown back already.
+    fn has_tail(&mut self, len: usize) -> io::Result<bool> {
+        let end = self.file.stream_position()?;
+        let found =
+            read_at(&self.file, end - (len + self.tail.len()) as u64, self.tail.len() as u64)?;
+        self.file.seek(SeekFrom::Start(end))?;
+        Ok(found == self.tail)
+    }
 }
 
 impl Read for Watched {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let len = self.file.read(buffer)?;
-        if len == 0 && self.due > 0 && !buffer.is_empty() {
+        self.progress.add(len);
+        let Some(due) = self.due.filter(|&due| (due > 0 || len > 0) && !buffer.is_empty()) else {
+            return Ok(len);
+        };
+        if len == 0 || !(self.tail.is_empty() || self.has_tail(len)?) {
             return Err(shrank());
         }
-        self.due = self.due.saturating_sub(len as u64);
-        self.progress.add(len);
+        self.due = Some(due.saturating_sub(len as u64));
+        // Small reads tell a file's kind, and another follows at once.
+        if len >= TAIL_LEN {
+            buffer[len - TAIL_LEN..len].clone_into(&mut self.tail);
+        } else {
+            self.tail.clear();
+        }
         Ok(len)
     }
 }

@@ -62,7 +62,13 @@ impl TextAt {
             is_replaced: Arc::default(),
         };
         let is_replaced = Arc::clone(&at.is_replaced);
-        let tail = |samples| Box::new(Tail { file: Arc::clone(file), samples, is_replaced });
+        let tail = |samples| {
+            Box::new(Tail {
+                file: Arc::clone(file),
+                samples: Samples { checksum: None, ..samples },
+                is_replaced,
+            })
+        };
         let len = file.metadata()?.len();
         if let Some(encoding) = plain_encoding(file, declared)?.filter(|_| len > 0) {
             let offset = offset.min(len);
@@ -71,24 +77,30 @@ impl TextAt {
                 offset,
                 head: read_at(file, 0, sample_len)?,
                 tail: read_at(file, offset - sample_len, sample_len)?,
+                checksum: (offset == 0).then_some(0),
             };
             at.rest = Some(Text { bytes: tail(at.samples.clone()), encoding });
             return Ok(at);
         }
         at.lines = Some(0);
-        let passed =
-            decode(tail(Samples::default()), declared).and_then(|text| at.pass_over(text, offset));
-        match passed {
-            Err(error) if error.kind() != io::ErrorKind::WouldBlock => Err(error),
-            _ => Ok(at),
+        match decode(tail(Samples::default()), declared) {
+            Ok(text) => at.rest = Some(text),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            Err(error) => return Err(error),
         }
+        at.read_on(offset)?;
+        Ok(at)
     }
 
-    fn pass_over(&mut self, text: Text, offset: u64) -> io::Result<()> {
-        let (text, mut buffer) = (self.rest.insert(text), vec![0; 64 << 10]);
+    /// Moves on to `offset` by reading, or as far as there is text.
+    pub fn read_on(&mut self, offset: u64) -> io::Result<()> {
+        let (Some(text), mut buffer) = (&mut self.rest, vec![0; 64 << 10]) else { return Ok(()) };
         while self.samples.offset < offset {
             let room = (offset - self.samples.offset).min(buffer.len() as u64) as usize;
-            let len = text.bytes.read(&mut buffer[..room])?;
+            let len = match text.bytes.read(&mut buffer[..room]) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                other => other?,
+            };
             self.samples.add(&buffer[..len]);
             self.lines = self.lines.map(|lines| lines + count_lines(&buffer[..len]));
         }

@@ -1,7 +1,7 @@
 //! How far a log has been read, and how to know that log again.
 //!
 //! A name or an inode can pass to other content. So a log is known by two samples of its text: its
-//! start, and what was read last.
+//! start, and what was read last. Before a file is taken for a copy, a checksum of it all must agree.
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
@@ -9,17 +9,30 @@ use xxhash_rust::xxh3::xxh3_64;
 pub const SAMPLE_LEN: usize = 1024;
 
 /// The samples of a text up to some offset.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Samples {
     pub offset: u64,
     pub head: Vec<u8>,
     pub tail: Vec<u8>,
+    /// The CRC-32 of all of it, unless a part was passed over unread.
+    pub checksum: Option<u32>,
+}
+
+impl Default for Samples {
+    fn default() -> Samples {
+        Samples { offset: 0, head: Vec::new(), tail: Vec::new(), checksum: Some(0) }
+    }
 }
 
 impl Samples {
     /// Moves past more of the `text`.
     pub fn add(&mut self, text: &[u8]) {
         self.offset += text.len() as u64;
+        if let Some(checksum) = &mut self.checksum {
+            let mut hasher = crc32fast::Hasher::new_with_initial(*checksum);
+            hasher.update(text);
+            *checksum = hasher.finalize();
+        }
         self.head.extend_from_slice(&text[..text.len().min(SAMPLE_LEN - self.head.len())]);
         self.tail.extend_from_slice(&text[text.len().saturating_sub(SAMPLE_LEN)..]);
         self.tail.drain(..self.tail.len().saturating_sub(SAMPLE_LEN));
@@ -39,6 +52,7 @@ impl Samples {
             head: xxh3_64(&self.head),
             tail: xxh3_64(&self.tail),
             first_line: Some(self.first_line()),
+            checksum: self.checksum,
         }
     }
 }
@@ -55,6 +69,8 @@ pub struct Trail {
     /// Checkpoints of version 1 lack it.
     #[serde(default)]
     pub first_line: Option<u64>,
+    #[serde(default)]
+    pub checksum: Option<u32>,
 }
 
 impl Trail {

@@ -16,8 +16,8 @@ pub struct Feed {
     pub bytes: Vec<u8>,
     /// In place of `bytes`, a part of a mapped file.
     pub mapped: Option<Bytes>,
-    /// Set if the text comes from a mapped file, which someone may cut short while it is in use.
-    pub guard: Option<Guard>,
+    /// Set if the text comes from a mapped file, even once it has been taken out.
+    pub mapping: Option<Arc<dyn MappedText>>,
     /// The encoding of `bytes`, which must agree with ASCII.
     pub encoding: &'static Encoding,
     /// In place of `bytes`, one unit that is over [`MAX_RECORD_LEN`](crate::MAX_RECORD_LEN).
@@ -28,8 +28,11 @@ pub struct Feed {
     pub sequence: u32,
     /// The number of the first line.
     pub first_line: u64,
-    /// How many lines there are, which says how much memory the records will take.
+    /// How many lines there are, which says how much memory the records will take. A source that
+    /// leaves the counting to the workers gives a guess, and parsing corrects it.
     pub lines: u64,
+    /// Whether the source has left `first_line` unset, since the text follows the last feed's.
+    pub is_continued: bool,
     /// How many NUL bytes were left out before records: the hole that copytruncate leaves.
     pub skipped_nuls: u64,
     /// The requests that brought the records, each with its first line, counted from the feed's.
@@ -47,8 +50,14 @@ pub struct Feed {
     pub bookmarks: Vec<(u64, Option<Bookmark>)>,
 }
 
-/// Fails if the text of a feed is no longer what its file had.
-pub type Guard = Arc<dyn Fn() -> io::Result<()> + Send + Sync>;
+/// The text of a feed where it lies in a mapped file, which someone may change while it is in use.
+pub trait MappedText: Send + Sync {
+    /// Has the kernel map its pages now, so that they can be prefetched.
+    fn populate(&self);
+
+    /// Fails if it is no longer what it was.
+    fn check(&self) -> io::Result<()>;
+}
 
 /// How far one growing file has been read, in its source's own words.
 pub type Bookmark = Box<RawValue>;
@@ -68,14 +77,20 @@ impl Feed {
         &mut self.bytes
     }
 
+    /// Copies them out of a mapped file, for a caller that will hold them for long.
+    pub fn own_text(&mut self) -> io::Result<()> {
+        self.text_mut();
+        self.mapping.take().map_or(Ok(()), |mapping| mapping.check())
+    }
+
     /// Takes the units out.
     pub fn take_text(&mut self) -> Bytes {
         self.mapped.take().unwrap_or_else(|| std::mem::take(&mut self.bytes).into())
     }
 
-    /// Fails if they are of a mapped file that has been cut short.
+    /// Fails if they are of a mapped file that has changed.
     pub fn check_text(&self) -> io::Result<()> {
-        self.guard.as_ref().map_or(Ok(()), |guard| guard())
+        self.mapping.as_ref().map_or(Ok(()), |mapping| mapping.check())
     }
 
     /// Whether it holds nothing at all.
@@ -94,13 +109,14 @@ impl Default for Feed {
         Feed {
             bytes: Vec::new(),
             mapped: None,
-            guard: None,
+            mapping: None,
             encoding: UTF_8,
             oversized: None,
             file: Arc::default(),
             sequence: 0,
             first_line: 1,
             lines: 0,
+            is_continued: false,
             skipped_nuls: 0,
             requests: Vec::new(),
             has_senders: false,

@@ -17,7 +17,7 @@ struct Untidy;
 impl Chunk {
     /// Reads the records out of what the source put in. What cannot be read is rejected.
     pub fn parse(&mut self) {
-        let mut bytes = self.feed.take_text();
+        let (mut bytes, was_oversized) = (self.feed.take_text(), self.feed.oversized.is_some());
         if let Some(spooled) = &self.feed.oversized {
             let Some(reject) = reject::read_long(spooled) else {
                 return self.refuse(0, Span::default(), OVERSIZED.to_owned(), None);
@@ -25,11 +25,17 @@ impl Chunk {
             (bytes, self.feed.oversized) = (reject.into(), None);
         } else if self.feed.encoding == UTF_8 {
             bytes = match self.document.load(bytes).map(|()| self.take_in(None)) {
-                Ok(Ok(())) => return,
+                Ok(Ok(())) => {
+                    self.feed.lines = self.document.lines().len() as u64;
+                    return;
+                }
                 Ok(Err(Untidy)) => self.document.unload(),
                 Err(not_utf8) => not_utf8,
             };
             self.keep_first(0);
+        }
+        if !was_oversized {
+            self.feed.lines = memchr::memchr_iter(b'\n', &bytes).count() as u64;
         }
         let mut tidied = Tidied::new(&bytes, &self.feed);
         drop(bytes);

@@ -21,7 +21,7 @@ use sareplay_parser::{Document, Span};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-pub use self::feed::{Bookmark, Feed, Guard, Unreadable, Unwrapped, Wrapper};
+pub use self::feed::{Bookmark, Feed, MappedText, Unreadable, Unwrapped, Wrapper};
 use self::fork::Baseline;
 pub use self::fork::Pairing;
 pub(crate) use self::pass::Context;

@@ -15,7 +15,6 @@ impl Chunk {
         (feed.file, feed.first_line) = (Arc::clone(&whole.feed.file), whole.feed.first_line);
         feed.requests.clone_from(&whole.feed.requests);
         feed.heading.clone_from(&whole.feed.heading);
-        feed.guard.clone_from(&whole.feed.guard);
         if places.end == whole.inputs.len() {
             feed.bookmarks = std::mem::take(&mut whole.feed.bookmarks);
             feed.oversized = whole.feed.oversized.take();

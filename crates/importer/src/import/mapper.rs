@@ -6,12 +6,12 @@ use sareplay_parser::string;
 use sareplay_tables::{Batch, Cell, Mapper};
 
 use super::cell::CellReader;
-use crate::mapping::{Content, EMPTY, Mapping, Row};
+use crate::mapping::{Content, EMPTY, Row, RowMapping};
 
 pub const LIB_VERSION: &str = "1.13.12";
 
 pub struct ImportMapper {
-    pub mapping: Mapping,
+    pub mapping: RowMapping,
     pub reader: CellReader,
     pub clock: Clock,
 }

@@ -17,7 +17,7 @@ use super::flags::{Event, Refinements};
 use super::mapper::{ImportMapper, LIB_VERSION, lib_block};
 use super::survey::{Findings, Seen, Survey};
 use super::table::{Supply, Table, Traits};
-use crate::mapping::{Form, IfEmpty, Mapping, Member, constant, constant_text};
+use crate::mapping::{Form, IfEmpty, Member, RowMapping, constant, constant_text};
 use crate::names::check_name;
 use crate::time::TimeReader;
 use crate::{Opened, ReadContext};
@@ -64,7 +64,7 @@ pub struct DisplayNames {
 /// A plan while it is being made.
 struct Draft {
     table: Table,
-    mapping: Mapping,
+    mapping: RowMapping,
     time: Time,
     columns: Vec<Column>,
     problems: Vec<String>,
@@ -186,7 +186,7 @@ impl Draft {
                 ("$lib_version", format!(r#""{LIB_VERSION}""#)),
             ]);
         }
-        let mapping = Mapping {
+        let mapping = RowMapping {
             columns: table.columns.iter().map(|column| column.name.clone()).collect(),
             fields: vec![Member::Constant(head), time_member],
             properties: Vec::new(),
@@ -293,7 +293,7 @@ impl Draft {
         self.columns[column].paths.push(path);
         let preset = self.presets.extract_if(.., |(it, _)| *it == name).next();
         let preset = preset.map(|(_, value)| constant(&name, &value)).unwrap_or_default();
-        let Mapping { fields, properties, .. } = &mut self.mapping;
+        let RowMapping { fields, properties, .. } = &mut self.mapping;
         match &*name {
             "$project" => {
                 let if_empty = IfEmpty::Write(project.take().unwrap_or_default());

@@ -8,15 +8,15 @@ use sareplay_tables::infer::Spelling;
 use super::writer::{
     EVENT_NAME, LIB, LIB_VERSION, PROJECT, RecordType, TIME, TIME_FREE, TOKEN, Writer,
 };
-use crate::mapping::{Form, IfEmpty, Mapping, Member, constant, constant_text};
+use crate::mapping::{Form, IfEmpty, Member, RowMapping, constant, constant_text};
 
 /// The server picks its time window by `$lib`, so records stay those of the Java SDK.
 const LIB_BLOCK: &str = r#"{"$lib":"Java","$lib_version":"3.2.0","$lib_method":"code","$lib_detail":"sareplay##job##job##1"}"#;
 
 impl Writer {
-    pub fn mapping(&self, clock: &Clock, is_of_file: bool) -> Mapping {
+    pub fn mapping(&self, clock: &Clock, is_of_file: bool) -> RowMapping {
         let zone = clock.zone().clone();
-        Mapping {
+        RowMapping {
             columns: self.slots.iter().map(|slot| slot.name.clone()).collect(),
             fields: self.fields(),
             properties: self.properties(),

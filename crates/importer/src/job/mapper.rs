@@ -13,12 +13,12 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::reader::{Columns, Field, too_few};
 use super::row::{MAX_STRING_UNITS, Resolved};
 use super::writer::{Column, Writer};
-use crate::mapping::Mapping;
+use crate::mapping::RowMapping;
 
 pub struct JobMapper {
     fields: Columns,
     writer: Writer,
-    mapping: Mapping,
+    mapping: RowMapping,
     clock: Clock,
     has_started: AtomicBool,
     cut_strings: AtomicU64,

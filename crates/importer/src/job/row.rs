@@ -4,7 +4,7 @@ use sareplay_converters::Value;
 use sareplay_tables::cells;
 
 use super::writer::{EVENT_LOGIN, IS_LOGIN_ID, RecordType, TIME, USER_LOGIN, Writer};
-use crate::mapping::{self, Content, EMPTY, Mapping};
+use crate::mapping::{self, Content, EMPTY, RowMapping};
 use crate::names::check_job_name;
 
 pub const MAX_STRING_UNITS: usize = 8192;
@@ -34,7 +34,7 @@ impl<'a> Resolved<'a> {
 
     /// Does to the properties what the Java SDK would.
     #[inline]
-    pub fn finish(&mut self, mapping: &Mapping) -> Result<(), String> {
+    pub fn finish(&mut self, mapping: &RowMapping) -> Result<(), String> {
         let login = match self.writer.record {
             RecordType::Track { is_login, .. } => Some((EVENT_LOGIN, is_login)),
             RecordType::User { is_login } => Some((USER_LOGIN, is_login)),

@@ -8,6 +8,7 @@ use std::path::Path;
 use sareplay_engine::{Error, Stage};
 use sareplay_writer::Target;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use crate::output::Kind;
@@ -131,12 +132,16 @@ pub fn key_of(stage: &Stage) -> String {
     stage.mask.as_ref().map(|mask| mask.hash("key")).unwrap_or_default()
 }
 
-/// A stage from a chain file is known by its settings, so that it keeps its state if its number
-/// among the stages of one name changes.
+/// A stage from a chain file is known by the settings that decide what it does, and not by its name.
 fn hash_of_stage(stage: &Stage) -> Result<u64, Error> {
     let name = if stage.settings.is_empty() { &*stage.name } else { "" };
+    let mut settings =
+        serde_json::from_str(&stage.settings).unwrap_or(Value::from(&*stage.settings));
+    if let Value::Object(keys) = &mut settings {
+        keys.retain(|key, _| !["name", "batch_size", "timeout"].contains(&&**key));
+    }
     let mut hasher = Xxh3Default::new();
-    hasher.update(format!("{name} {} {}", stage.settings, key_of(stage)).as_bytes());
+    hasher.update(format!("{name} {settings} {}", key_of(stage)).as_bytes());
     for path in stage.files.iter().filter(|path| path.is_file()) {
         add_content(path, &mut hasher).map_err(|cause| Error::read(path.display(), cause))?;
     }

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use same_file::Handle;
 use sareplay_engine::{CheckpointProblem, Concurrency, Ending, Error, Sinks, Snapshot, Summary};
 use sareplay_writer::Keeping;
 
@@ -46,14 +47,15 @@ impl Checkpoint {
     /// All the files that it may write, in a run with so many `outputs`.
     pub(crate) fn files(&self, outputs: usize) -> Vec<PathBuf> {
         let fixed = ["", "cut", "lock"].map(String::from).into_iter();
-        let endings =
-            fixed.chain((0..outputs).map(Kept::receipts)).chain((0..=outputs).map(Kept::undo));
+        let endings = fixed
+            .chain((0..outputs).map(OpenCheckpoint::receipts))
+            .chain((0..=outputs).map(OpenCheckpoint::undo));
         endings.map(|ending| self.file.with_added_extension(ending)).collect()
     }
 }
 
 /// A checkpoint that is in use. No other run can have it meanwhile.
-pub struct Kept {
+pub struct OpenCheckpoint {
     path: PathBuf,
     every: Duration,
     identity: Identity,
@@ -66,9 +68,9 @@ pub struct Kept {
     _lock: File,
 }
 
-impl Kept {
+impl OpenCheckpoint {
     /// Opens the checkpoint of `run`, or starts one. One that is of another run is refused.
-    pub fn open(run: &mut Run) -> Result<Option<Kept>, Error> {
+    pub fn open(run: &mut Run) -> Result<Option<OpenCheckpoint>, Error> {
         let Some(checkpoint) = run.plan.checkpoint.clone() else { return Ok(None) };
         let (lock, identity) = (lock(&checkpoint.file)?, Identity::of(run)?);
         let mut start = Snapshot::default();
@@ -87,7 +89,7 @@ impl Kept {
         let usual = if run.opened.facts.nature == Nature::Requests { 0 } else { 1 };
         let every = checkpoint.every.unwrap_or(Duration::from_secs(usual));
         let path = checkpoint.file;
-        Ok(Some(Kept {
+        Ok(Some(OpenCheckpoint {
             path,
             every,
             identity,
@@ -166,16 +168,20 @@ impl Kept {
 }
 
 fn lock(checkpoint: &Path) -> Result<File, Error> {
-    let lock = File::create(checkpoint.with_added_extension("lock"));
-    let (lock, started) =
-        (lock.map_err(|cause| Error::write(checkpoint.display(), cause))?, Instant::now());
-    while lock.try_lock().is_err() {
-        if started.elapsed() > LONGEST_DEATH {
+    let (path, started) = (checkpoint.with_added_extension("lock"), Instant::now());
+    loop {
+        let lock =
+            File::create(&path).map_err(|cause| Error::write(checkpoint.display(), cause))?;
+        // The run that had the lock may have removed its file since we opened it.
+        let has_name =
+            || lock.try_clone().and_then(Handle::from_file).ok() == Handle::from_path(&path).ok();
+        if lock.try_lock().is_ok() && has_name() {
+            return Ok(lock);
+        } else if started.elapsed() > LONGEST_DEATH {
             return Err(CheckpointProblem::InUse.into());
         }
         std::thread::sleep(Duration::from_millis(20));
     }
-    Ok(lock)
 }
 
 /// Makes `start`, which was `stored` by an earlier run, that of this one, or refuses it.
@@ -191,8 +197,9 @@ fn fit(
     } else if stored.is_growing != own.is_growing {
         return Err(CheckpointProblem::OtherInput.into());
     }
-    // Growing input that was stopped, and not killed, starts a new run with accounts of its own.
-    if own.is_growing && start.ending.is_some() {
+    // Growing input that was read to its end, or stopped, starts a run with accounts of its own.
+    let has_finished = start.ending == Some(Ending::EndOfInput);
+    if own.is_growing && has_finished {
         let chunks = start.summary.chunks;
         start.summary = Summary::default();
         start.summary.chunks = chunks;
@@ -206,6 +213,8 @@ fn fit(
         return Ok(());
     } else if !accepts_changes {
         return Err(CheckpointProblem::Changed(changes).into());
+    } else if has_finished && !own.is_growing {
+        return Err(CheckpointProblem::Finished.into());
     }
 
     let notify = &run.plan.on_notice;

@@ -193,7 +193,7 @@ impl Source for Split {
         self.source.translator()
     }
 
-    fn seek(&mut self, _: &BTreeMap<u64, Bookmark>) -> Result<bool, Error> {
+    fn seek(&mut self, _: &mut BTreeMap<u64, Bookmark>) -> Result<bool, Error> {
         Ok(true)
     }
 }

@@ -9,7 +9,7 @@ use sareplay_writer::Rejects;
 use super::Run;
 use super::stopped::Stopped;
 use crate::accounts::Accounts;
-use crate::checkpoint::Kept;
+use crate::checkpoint::OpenCheckpoint;
 use crate::rejects::Choice;
 use crate::sinks::{Lines, RunSinks};
 use crate::source::Opened;
@@ -23,7 +23,7 @@ impl Run {
             return comparison::run(self);
         }
         let mut accounts = Accounts::open(&self.plan, self.title())?;
-        let mut kept = Kept::open(&mut self)?;
+        let mut kept = OpenCheckpoint::open(&mut self)?;
         let mut sinks = self.open_sinks(kept.as_ref(), others.reborrow())?;
 
         let Run { plan, opened, chain, options, rejects: choice, .. } = self;
@@ -62,7 +62,7 @@ impl Run {
         let exceeded = error_limit.filter(|limit| limit.is_exceeded(&summary));
 
         // A run that stopped at a reject has stored no end, and will go on from its checkpoint.
-        let is_whole = exceeded.is_none() && kept.as_ref().is_none_or(Kept::has_ended);
+        let is_whole = exceeded.is_none() && kept.as_ref().is_none_or(OpenCheckpoint::has_ended);
         accounts.seal(&outcome, totals.as_deref())?;
         publish(&mut sinks, others, is_whole, &choice)?;
         accounts.publish()?;
@@ -79,7 +79,7 @@ impl Run {
     /// Makes the sinks, as they were at the checkpoint if there is one.
     fn open_sinks(
         &mut self,
-        kept: Option<&Kept>,
+        kept: Option<&OpenCheckpoint>,
         mut others: Sinks<'_>,
     ) -> Result<RunSinks, Error> {
         let mut sinks = RunSinks::new(self, kept)?;
@@ -97,7 +97,7 @@ impl Run {
 
 /// Replays from where the checkpoint is, and keeps it up to date.
 fn replay_from(
-    checkpoint: Option<&mut Kept>,
+    checkpoint: Option<&mut OpenCheckpoint>,
     source: &mut dyn Source,
     chain: &Chain,
     mut sinks: Sinks<'_>,

@@ -4,7 +4,7 @@ use sareplay_engine::{Error, Options, Summary};
 use sareplay_importer::ErrorLimit;
 use sareplay_writer::Target;
 
-use crate::checkpoint::Kept;
+use crate::checkpoint::OpenCheckpoint;
 use crate::output::Kind;
 use crate::sinks::RunSinks;
 use crate::{Delivered, Replay, ReplayError};
@@ -18,7 +18,7 @@ pub struct Stopped {
 }
 
 impl Stopped {
-    pub fn new(sinks: &RunSinks, options: &Options, kept: Option<&Kept>) -> Stopped {
+    pub fn new(sinks: &RunSinks, options: &Options, kept: Option<&OpenCheckpoint>) -> Stopped {
         let taken = sinks.taken();
         let counts = taken.first().map(|(.., taken)| taken.counts);
         let delivered = taken.into_iter().map(|(output, is_server, taken)| Delivered {

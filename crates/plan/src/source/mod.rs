@@ -161,11 +161,15 @@ impl Source for Relative {
         Ok(is_filled)
     }
 
+    fn leave_work_to_workers(&mut self) {
+        self.0.leave_work_to_workers();
+    }
+
     fn translator(&self) -> Option<Translator> {
         self.0.translator()
     }
 
-    fn seek(&mut self, bookmarks: &BTreeMap<u64, Bookmark>) -> Result<bool, Error> {
+    fn seek(&mut self, bookmarks: &mut BTreeMap<u64, Bookmark>) -> Result<bool, Error> {
         self.0.seek(bookmarks)
     }
 }

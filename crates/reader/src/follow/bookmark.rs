@@ -19,8 +19,19 @@ pub struct Stored {
     pub stamp: Stamp,
     /// Whether the file had no more to read, as of that stamp.
     pub is_drained: bool,
-    /// Whether the content had left its file already.
-    pub is_orphan: bool,
+    pub standing: Standing,
+}
+
+/// What may have become of a log since its bookmark was stored.
+#[derive(Clone, Copy, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    /// It may have gained lines, and it is an error if they cannot be found.
+    Live,
+    /// It had left the inputs and been read to its end, but its writer may not have noticed yet.
+    Leaving,
+    /// Nothing: its content had left its file for good.
+    Orphan,
 }
 
 impl Stored {
@@ -48,12 +59,12 @@ pub fn bookmarks_of_version_1(cursor: &str) -> Result<BTreeMap<u64, Bookmark>, E
     }
     let Cursor { tracked, orphans } =
         serde_json::from_str(cursor).or(Err(CheckpointProblem::Damaged))?;
-    let tracked = tracked.into_iter().map(|entry| (entry, false));
-    let entries = tracked.chain(orphans.into_iter().map(|entry| (entry, true)));
-    let bookmarks = entries.map(|(Entry { id, trail }, is_orphan)| {
+    let tracked = tracked.into_iter().map(|entry| (entry, Standing::Live));
+    let entries = tracked.chain(orphans.into_iter().map(|entry| (entry, Standing::Orphan)));
+    let bookmarks = entries.map(|(Entry { id, trail }, standing)| {
         let content = if trail.offset == 0 { Content::Unknown } else { Content::Read(trail) };
         let stamp = Stamp::default();
-        Stored { name: None, id, content, stamp, is_drained: false, is_orphan }.to_bookmark()
+        Stored { name: None, id, content, stamp, is_drained: false, standing }.to_bookmark()
     });
     Ok((0..).zip(bookmarks).collect())
 }

@@ -44,7 +44,7 @@ impl Logs {
         let (whole, end) = (&text.samples, text.samples.trail(text.known_lines()));
 
         for &other in &others {
-            if self.get(other).is_some() && self.has(other, &end)? {
+            if self.get(other).is_some() && self.has_wholly(other, &end, key)? {
                 self.set_content(key, Content::Copy(end));
                 return Ok(Found::CopyOf(Some(other)));
             }
@@ -85,7 +85,7 @@ impl Logs {
         let Some(mut trail) = trail.filter(|it| it.has_head(whole)).cloned() else {
             return Ok(false);
         };
-        if !self.has(key, &trail)? {
+        if !self.has_wholly(key, &trail, other)? {
             return Ok(false);
         }
         if self.get(other).is_some() {

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use sareplay_core::Bookmark;
 use sareplay_engine::Error;
 
-use super::bookmark::Stored;
+use super::bookmark::{Standing, Stored};
 use super::log::{Content, Log, Open, Place, Progress, Stamp};
 use crate::listing::FileId;
 use crate::tail::TextAt;
@@ -47,7 +47,7 @@ pub struct Logs {
     queue: BTreeSet<(bool, i64, Key)>,
     /// The logs that are open, from the one that was read longest ago.
     pub open: VecDeque<Key>,
-    pub next_key: Key,
+    next_key: Key,
     /// Those whose bookmarks have changed since the last feed.
     changed: BTreeSet<Key>,
 }
@@ -230,6 +230,27 @@ impl Logs {
         Ok(self.text_at(key, trail.offset)?.is_some_and(|text| trail.is_of(&text.samples)))
     }
 
+    /// The same by all of that text, and not only by samples. `other` has it too, or had it.
+    pub fn has_wholly(&self, key: Key, trail: &Trail, other: Key) -> Result<bool, Error> {
+        if !self.has(key, trail)? {
+            return Ok(false);
+        }
+        let wanted = match trail.checksum {
+            None if self.get(other).is_some() && self.has(other, trail)? => {
+                self.checksum(other, trail.offset)?
+            }
+            known => known,
+        };
+        Ok(wanted.is_none() || self.checksum(key, trail.offset)? == wanted)
+    }
+
+    /// That of the first `len` bytes of a log's text, if it has them.
+    fn checksum(&self, key: Key, len: u64) -> Result<Option<u32>, Error> {
+        let Some(mut text) = self.text_at(key, 0)? else { return Ok(None) };
+        text.read_on(len).map_err(|cause| self.failure(key, cause))?;
+        Ok(text.samples.checksum.filter(|_| text.samples.offset == len))
+    }
+
     pub fn failure(&self, key: Key, cause: io::Error) -> Error {
         Error::read(self[key].path.display(), cause)
     }
@@ -249,7 +270,11 @@ impl Logs {
                 content: content.clone(),
                 stamp: *stamp,
                 is_drained: *progress == Progress::Drained && *end == u64::MAX,
-                is_orphan: *place != Place::Listed && *progress == Progress::Drained,
+                standing: if *place != Place::Listed && *progress == Progress::Drained {
+                    Standing::Leaving
+                } else {
+                    Standing::Live
+                },
             });
         }
         let Orphan { trail, path, id, stamp, .. } = self.orphans.get(&key)?;
@@ -259,7 +284,7 @@ impl Logs {
             content: Content::Read(trail.clone()),
             stamp: *stamp,
             is_drained: true,
-            is_orphan: true,
+            standing: Standing::Orphan,
         })
     }
 

@@ -10,7 +10,9 @@ mod bookmark;
 mod copies;
 mod log;
 mod logs;
+mod names;
 mod opening;
+mod restore;
 mod rotation;
 #[cfg(test)]
 mod tests;
@@ -71,6 +73,8 @@ pub struct Follower {
     logs: Logs,
     /// The last log in the order of reading.
     last: Option<Key>,
+    /// The log in which `--stop` lies.
+    stops_in: Option<Key>,
     /// The orphans that have not been looked for yet.
     new_orphans: Vec<Key>,
     keeps_bookmarks: bool,
@@ -98,6 +102,7 @@ impl Follower {
             logs: Logs::new(how.encoding, timer),
             how,
             last: None,
+            stops_in: None,
             new_orphans: Vec::new(),
             keeps_bookmarks: false,
             next_listing: None,
@@ -247,15 +252,13 @@ impl Source for Follower {
         Ok(!has_ended)
     }
 
-    fn seek(&mut self, bookmarks: &BTreeMap<u64, Bookmark>) -> Result<bool, Error> {
+    fn seek(&mut self, bookmarks: &mut BTreeMap<u64, Bookmark>) -> Result<bool, Error> {
         let stored: Result<_, _> = bookmarks.values().map(Stored::from_bookmark).collect();
-        // Each log gets a new key, and so the old bookmarks go.
-        self.logs.next_key = bookmarks.last_key_value().map_or(0, |(last, _)| last + 1);
-        bookmarks.keys().for_each(|&old| self.logs.touch(old));
         self.keeps_bookmarks = true;
         let started = self.logs.timer.now();
         self.begin(stored?)?;
         self.plan_listing(started);
+        *bookmarks = self.logs.take_bookmarks().filter_map(|(key, it)| Some((key, it?))).collect();
         Ok(true)
     }
 }

@@ -65,7 +65,8 @@ impl Follower {
         let log = &self.logs[key];
         let Some(open) = &log.open else { return Ok(None) };
         let offset = log.trail().map_or(0, |trail| trail.offset);
-        let text = TextAt::open(&open.file, offset, self.how.encoding)?;
+        let mut text = TextAt::open(&open.file, offset, self.how.encoding)?;
+        text.samples.checksum = text.samples.checksum.or(log.trail().and_then(|it| it.checksum));
         let lines = match log.trail().and_then(|trail| trail.lines) {
             Some(lines) => lines,
             None => text.lines(&open.file)?,

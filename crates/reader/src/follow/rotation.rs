@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use foldhash::{HashMap, HashSet};
 use sareplay_engine::Error;
 
 use super::copies::Found;
 use super::log::{Content, Place, Stamp};
 use super::logs::{Key, Logs};
+use super::names::{Series, file_name, originals};
 use crate::listing::{FileId, id_of};
 
 impl Logs {
@@ -43,33 +45,90 @@ impl Logs {
         files.retain(|(stamp, path, id)| {
             stamp.modified >= since && self.key_of(*id).is_none() && !is_own(path)
         });
-        files.sort_by_key(|(stamp, path, _)| (stamp.modified, std::cmp::Reverse(path.clone())));
+        sort_by_age(&mut files);
 
         let mut series = Vec::new();
         for (order, (stamp, path, id)) in (i64::MIN..).zip(files) {
-            let name = without_numbers(&path);
-            let key = self.add(path, id, stamp, Content::Unknown);
-            self.edit(key, |log| (log.place, log.order) = (Place::Beside, order));
-            if series.contains(&name) {
-                continue;
-            } else if self.has_orphan_like(key) && matches!(self.examine(key)?, Found::Heir) {
-                series.push(name);
-            } else {
-                self.remove(key);
+            let name = file_name(&path);
+            let key = self.add_beside(path, id, stamp, order);
+            let orphan = self.orphan_like(key).map(|path| path.as_deref().map(file_name));
+            match orphan {
+                Some(earlier_name) if matches!(self.examine(key)?, Found::Heir) => {
+                    series.extend(earlier_name.and_then(|it| Series::of(&name, &it)));
+                }
+                _ if series.iter().any(|series| series.has(&name)) => {}
+                _ => self.remove(key),
             }
         }
         Ok(())
     }
 
-    /// Anything may lie beside a log, and what cannot be read is not that log.
-    fn has_orphan_like(&self, key: Key) -> bool {
-        let Ok(Some(text)) = self.text_at(key, crate::trail::SAMPLE_LEN as u64) else {
-            return false;
-        };
+    /// Takes what these logs have been rotated to. Their content was never seen, so it goes by
+    /// names and times. Gives back those of which it finds no trace.
+    pub fn find_rotations(
+        &mut self,
+        unread: Vec<Unread>,
+        is_own: &dyn Fn(&Path) -> bool,
+    ) -> Vec<Unread> {
+        let folders = BTreeSet::from_iter(unread.iter().filter_map(|log| log.path.parent()));
+        let mut files = Vec::from_iter(folders.into_iter().flat_map(files_in));
+        sort_by_age(&mut files);
+        let by_path = HashMap::from_iter(unread.iter().map(|log| (&*log.path, log)));
+        let mut found = HashSet::default();
+        for (order, (stamp, path, id)) in (i64::MIN / 2..).zip(files) {
+            let original = originals(&path).into_iter().find_map(|it| by_path.get(&*it));
+            let Some(log) = original.filter(|log| log.may_be(id, stamp) && !is_own(&path)) else {
+                continue;
+            };
+            found.insert(log.id);
+            if self.key_of(id).is_none() {
+                self.add_beside(path, id, stamp, order);
+            }
+        }
+        unread
+            .into_iter()
+            .filter(|log| !found.contains(&log.id) && self.key_of(log.id).is_none())
+            .collect()
+    }
+
+    fn add_beside(&mut self, path: PathBuf, id: FileId, stamp: Stamp, order: i64) -> Key {
+        let key = self.add(path, id, stamp, Content::Unknown);
+        self.edit(key, |log| (log.place, log.order) = (Place::Beside, order));
+        key
+    }
+
+    /// The name, if it has one, of an orphan that starts as this log does. Anything may lie beside a
+    /// log, and what cannot be read is not that log.
+    fn orphan_like(&self, key: Key) -> Option<Option<PathBuf>> {
+        let text = self.text_at(key, crate::trail::SAMPLE_LEN as u64).ok()??;
         let others = self.starting_with(text.samples.first_line());
         let mut orphans = others.iter().filter_map(|other| self.orphans.get(other));
-        orphans.any(|orphan| orphan.trail.has_head(&text.samples))
+        orphans.find(|orphan| orphan.trail.has_head(&text.samples)).map(|it| it.path.clone())
     }
+}
+
+/// A log that has left its name before any of it was read.
+pub struct Unread {
+    pub path: PathBuf,
+    pub id: FileId,
+    pub stamp: Stamp,
+}
+
+impl Unread {
+    /// Whether a file that is named after it may be this log, or a later one.
+    fn may_be(&self, id: FileId, stamp: Stamp) -> bool {
+        const SECOND: u64 = 1_000_000_000;
+        // gzip keeps the time of a file, but may do so only to the second.
+        let has_same_time =
+            [self.stamp.modified, self.stamp.modified / SECOND * SECOND].contains(&stamp.modified);
+        id == self.id
+            || stamp.modified > self.stamp.modified
+            || (has_same_time && self.stamp.len > 0)
+    }
+}
+
+fn sort_by_age(files: &mut [(Stamp, PathBuf, FileId)]) {
+    files.sort_by(|a, b| a.0.modified.cmp(&b.0.modified).then_with(|| b.1.cmp(&a.1)));
 }
 
 fn files_in(folder: &Path) -> Vec<(Stamp, PathBuf, FileId)> {
@@ -83,11 +142,4 @@ fn files_in(folder: &Path) -> Vec<(Stamp, PathBuf, FileId)> {
         }
     }
     files
-}
-
-/// What `a.log.2.gz` and `a.log.1` have in common.
-fn without_numbers(path: &Path) -> String {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let bare = [".gz", ".zst", ".bz2"].iter().find_map(|ending| name.strip_suffix(ending));
-    bare.unwrap_or(&name).replace(|it: char| it.is_ascii_digit(), "")
 }

@@ -54,7 +54,7 @@ impl Scene {
         let timer = Arc::new(FakeTimer(Mutex::new(Instant::now())));
         let folder = Box::new(Folder(root.path().join("logs"), Arc::clone(&listings)));
         let mut follower = Follower::with_timer(folder, how, Arc::clone(&timer) as _);
-        follower.seek(&BTreeMap::new()).unwrap();
+        follower.seek(&mut BTreeMap::new()).unwrap();
         Scene { root, follower, timer, wait: BatchWait::NONE, listings }
     }
 

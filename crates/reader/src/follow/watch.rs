@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use foldhash::{HashMap, HashSet};
-use sareplay_engine::{CheckpointProblem, Error};
+use foldhash::HashSet;
+use sareplay_engine::Error;
 
 use super::Follower;
 use super::bookmark::Stored;
 use super::log::{Content, Place, Progress, Stamp};
 use super::logs::{Key, Orphan};
+use super::names::reading_order;
+use super::rotation::Unread;
 use crate::listing::id_of;
 
 /// The writer of a file that has gone may not have noticed yet. It is given this long.
@@ -30,6 +32,9 @@ impl Follower {
         for (key, range) in keys.into_iter().zip(bounds.ranges(&paths, self.how.encoding)?) {
             let Some(key) = key else { continue };
             self.logs.edit(key, |log| log.end = range.end);
+            if range.end < u64::MAX {
+                self.stops_in.get_or_insert(key);
+            }
             if range.start > 0
                 && let Some(text) = self.logs.text_at(key, range.start)?
                 && text.samples.offset > 0
@@ -46,8 +51,9 @@ impl Follower {
         let listed =
             HashSet::from_iter(self.list(&paths, &Content::Unknown)?.into_iter().flatten());
         let unlisted = self.logs.iter().map(|log| log.key).filter(|key| !listed.contains(key));
+        let mut unread = Vec::new();
         for key in Vec::from_iter(unlisted) {
-            self.see_unlisted(key)?;
+            unread.extend(self.see_unlisted(key)?);
         }
         let is_left = |key: &Key| match self.logs[*key].progress {
             Progress::Unfinished(rule) => rule != self.rule_for(*key),
@@ -60,6 +66,7 @@ impl Follower {
         let orphans = std::mem::take(&mut self.new_orphans);
         self.logs.find_heirs(&orphans)?;
         self.look_beside(&orphans)?;
+        self.logs.find_rotations(unread, &|path| self.listing.is_own(path));
         self.logs.forget_old_orphans();
         Ok(())
     }
@@ -89,20 +96,34 @@ impl Follower {
 
     /// Gives the key of each of the `paths` that is a file. A new one has this `content`.
     fn list(&mut self, paths: &[PathBuf], content: &Content) -> Result<Vec<Option<Key>>, Error> {
-        let mut keys = Vec::with_capacity(paths.len());
-        for (order, path) in (0..).zip(paths) {
+        let mut files = Vec::with_capacity(paths.len());
+        for path in paths {
             let metadata = match fs::metadata(path) {
                 Err(absent) if absent.kind() == io::ErrorKind::NotFound => None,
                 other => Some(other.map_err(|cause| Error::read(path.display(), cause))?),
             };
-            let Some(metadata) = metadata.filter(fs::Metadata::is_file) else {
-                keys.push(None);
-                continue;
-            };
-            let (id, stamp) = (id_of(path, &metadata), Stamp::of(&metadata));
-            let key = self.logs.key_of(id);
-            let key =
-                key.unwrap_or_else(|| self.logs.add(path.clone(), id, stamp, content.clone()));
+            let file = metadata.filter(fs::Metadata::is_file);
+            files.push(file.map(|it| (id_of(path, &it), Stamp::of(&it))));
+        }
+        // The files of the first start are read as any other run reads them.
+        let indexes = match content {
+            Content::Original => Vec::from_iter(0..paths.len()),
+            _ => reading_order(paths, |index| files[index].map_or(0, |(_, it)| it.modified)),
+        };
+        let mut keys = vec![None; paths.len()];
+        let mut is_past_stop = self
+            .stops_in
+            .is_some_and(|key| self.logs.get(key).is_none_or(|log| log.place != Place::Listed));
+        for (order, index) in (0..).zip(indexes) {
+            let (path, Some((id, stamp))) = (&paths[index], files[index]) else { continue };
+            let key = self.logs.key_of(id).unwrap_or_else(|| {
+                let key = self.logs.add(path.clone(), id, stamp, content.clone());
+                if is_past_stop {
+                    self.logs.edit(key, |log| log.end = 0);
+                }
+                key
+            });
+            is_past_stop |= self.stops_in == Some(key);
             let log = &self.logs[key];
             if log.path != *path {
                 self.logs.edit(key, |log| log.path.clone_from(path));
@@ -112,9 +133,8 @@ impl Follower {
                 self.logs.edit(key, |log| (log.place, log.order) = (Place::Listed, order));
             }
             self.see(key, stamp)?;
-            keys.push(Some(key));
+            (keys[index], self.last) = (Some(key), Some(key));
         }
-        self.last = keys.iter().rev().find_map(|&key| key);
         Ok(keys)
     }
 
@@ -135,8 +155,9 @@ impl Follower {
         Ok(())
     }
 
-    /// Keeps a log that is not among the inputs for as long as it may have more.
-    fn see_unlisted(&mut self, key: Key) -> Result<(), Error> {
+    /// Keeps a log that is not among the inputs for as long as it may have more. Gives it
+    /// back if it has gone unread.
+    fn see_unlisted(&mut self, key: Key) -> Result<Option<Unread>, Error> {
         if self.logs[key].place == Place::Listed {
             self.logs.edit(key, |log| (log.place, log.order) = (Place::Gone, i64::MIN));
             self.logs.touch(key);
@@ -150,7 +171,7 @@ impl Follower {
                 self.logs.orphan_content(key);
                 self.logs.remove(key);
             }
-            return Ok(());
+            return Ok(None);
         }
         let log = &self.logs[key];
         if log.progress != Progress::Drained && log.stamp.len > 0 {
@@ -159,85 +180,16 @@ impl Follower {
                 log.path.display()
             ));
         }
+        let is_unread = matches!(log.content, Content::Original | Content::Unknown);
+        let unread =
+            is_unread.then(|| Unread { path: log.path.clone(), id: log.id, stamp: log.stamp });
         self.new_orphans.extend(self.logs.orphan_content(key));
         self.logs.remove(key);
-        Ok(())
-    }
-
-    fn restore(&mut self, bookmarks: Vec<Stored>) -> Result<(), Error> {
-        let by_path = self.logs.iter().map(|log| (log.path.clone(), log.key));
-        let by_path = HashMap::from_iter(by_path);
-        let with_name = |stored: &Stored| by_path.get(Path::new(stored.name.as_ref()?)).copied();
-        let live = bookmarks.iter().filter(|stored| !stored.is_orphan);
-        let latest = live.map(|stored| stored.stamp.modified).max();
-
-        // After a restart of the machine, or a move to another, the names hold and the inodes do not.
-        let mut homeless = Vec::new();
-        for stored in bookmarks {
-            if !self.give_back(self.logs.key_of(stored.id), &stored)? {
-                homeless.push(stored);
-            }
-        }
-        let mut lost = Vec::new();
-        for stored in homeless {
-            if self.give_back(with_name(&stored), &stored)? {
-                continue;
-            }
-            let Content::Read(trail) = stored.content.clone() else { continue };
-            let path = stored.name.as_ref().map(PathBuf::from);
-            let orphan = Orphan { trail, path, id: stored.id, stamp: stored.stamp, left_at: None };
-            let key = self.logs.add_orphan(orphan);
-            if !stored.is_orphan {
-                lost.push((key, stored));
-            }
-        }
-        let keys = Vec::from_iter(lost.iter().map(|(key, _)| *key));
-        self.logs.find_heirs(&keys)?;
-        self.look_beside(&keys)?;
-
-        for (key, stored) in lost {
-            let (Some(orphan), Some(file)) = (self.logs.orphans.get(&key), &stored.name) else {
-                continue;
-            };
-            // Old logs are removed all the time. One that was still being written is another matter.
-            let has_successor =
-                with_name(&stored).is_some_and(|it| self.logs[it].trail().is_none());
-            if stored.is_drained && Some(stored.stamp.modified) != latest && !has_successor {
-                continue;
-            } else if !self.how.accepts_loss {
-                let (file, read) = (file.clone(), orphan.trail.offset);
-                return Err(CheckpointProblem::LogMissing { file, read }.into());
-            }
-            (self.how.notify)(&format!("going on without what followed in the earlier {file}"));
-        }
-        self.logs.forget_old_orphans();
-        Ok(())
-    }
-
-    /// Gives a log the content that was `stored` for it, and says whether its file still has that.
-    fn give_back(&mut self, key: Option<Key>, stored: &Stored) -> Result<bool, Error> {
-        let is_free = |key: &Key| matches!(self.logs[*key].content, Content::Unknown);
-        let Some(key) = key.filter(is_free) else { return Ok(false) };
-        let is_unchanged = (self.logs[key].id, self.logs[key].stamp) == (stored.id, stored.stamp);
-        let content = match &stored.content {
-            Content::Read(trail) | Content::Copy(trail)
-                if !is_unchanged && !self.logs.has(key, trail)? =>
-            {
-                return Ok(false);
-            }
-            Content::Original if !is_unchanged => Content::Unknown,
-            content => content.clone(),
-        };
-        self.logs.set_content(key, content);
-        let is_drained = is_unchanged && stored.is_drained;
-        self.logs.edit(key, |log| {
-            log.progress = if is_drained { Progress::Drained } else { Progress::Due };
-        });
-        Ok(true)
+        Ok(unread)
     }
 
     /// Looks for those of the `orphans` that are still that, in the folders where they were.
-    fn look_beside(&mut self, orphans: &[Key]) -> Result<(), Error> {
+    pub(super) fn look_beside(&mut self, orphans: &[Key]) -> Result<(), Error> {
         let folder_of = |path: &Path| path.parent().unwrap_or(path).to_owned();
         let (mut folders, mut has_nameless) = (BTreeMap::new(), false);
         for Orphan { path, stamp, .. } in

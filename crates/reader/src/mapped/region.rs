@@ -12,7 +12,7 @@
 use std::fs::File;
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use bytes::Bytes;
 use memmap2::{Mmap, MmapOptions};
@@ -29,7 +29,7 @@ struct Slot {
     /// Its address, or 0 while the other fields are not to be trusted.
     start: AtomicUsize,
     len: AtomicUsize,
-    has_lost_pages: AtomicPtr<AtomicBool>,
+    has_lost_pages: AtomicBool,
 }
 
 impl Slot {
@@ -38,55 +38,75 @@ impl Slot {
             is_taken: AtomicBool::new(false),
             start: AtomicUsize::new(0),
             len: AtomicUsize::new(0),
-            has_lost_pages: AtomicPtr::new(std::ptr::null_mut()),
+            has_lost_pages: AtomicBool::new(false),
         }
     }
 }
 
-struct Region {
-    map: Mmap,
-    slot: &'static Slot,
-    /// Keeps alive the flag that the slot points to.
-    _has_lost_pages: Arc<AtomicBool>,
+/// Some megabytes of a file.
+pub struct Region(Held);
+
+enum Held {
+    Mapped(Mmap, &'static Slot),
+    /// Not every file system can map.
+    Read(Vec<u8>),
 }
 
-impl AsRef<[u8]> for Region {
-    fn as_ref(&self) -> &[u8] {
-        &self.map
+impl Region {
+    /// The `len` bytes of `file` from `offset` on.
+    pub fn map(file: &File, offset: u64, len: usize) -> io::Result<Arc<Region>> {
+        #[cfg(unix)]
+        handler::install()?;
+        // SAFETY: Rust takes these bytes for unchanging, which no program can promise of a file.
+        // Logs are appended to, which changes nothing here, or cut short, which the handler deals
+        // with. A file that is overwritten in place during a run gives a wrong result however it
+        // is read.
+        let mapped = unsafe { MmapOptions::new().offset(offset).len(len).map(file) };
+        let free_slot = || SLOTS.iter().find(|slot| !slot.is_taken.swap(true, Ordering::SeqCst));
+        let Some((map, slot)) = mapped.ok().and_then(|map| Some((map, free_slot()?))) else {
+            let bytes = read_at(file, offset, len as u64)?;
+            return if bytes.len() == len {
+                Ok(Arc::new(Region(Held::Read(bytes))))
+            } else {
+                Err(shrank())
+            };
+        };
+        slot.len.store(len, Ordering::SeqCst);
+        slot.has_lost_pages.store(false, Ordering::SeqCst);
+        slot.start.store(map.as_ptr() as usize, Ordering::SeqCst);
+        Ok(Arc::new(Region(Held::Mapped(map, slot))))
+    }
+
+    /// Its bytes, which keep it alive.
+    pub fn bytes(self: &Arc<Region>) -> Bytes {
+        Bytes::from_owner(Shared(Arc::clone(self)))
+    }
+
+    /// Whether any of its bytes have turned to zeros.
+    pub fn has_lost_pages(&self) -> bool {
+        matches!(&self.0, Held::Mapped(_, slot) if slot.has_lost_pages.load(Ordering::SeqCst))
     }
 }
 
 /// The slot is emptied before the map goes, so it never names an address that another may get.
 impl Drop for Region {
     fn drop(&mut self) {
-        self.slot.start.store(0, Ordering::SeqCst);
-        self.slot.is_taken.store(false, Ordering::SeqCst);
+        if let Held::Mapped(_, slot) = &self.0 {
+            slot.start.store(0, Ordering::SeqCst);
+            slot.is_taken.store(false, Ordering::SeqCst);
+        }
     }
 }
 
-/// The `len` bytes of `file` from `offset` on. `has_lost_pages` is set if any turn to zeros.
-pub fn map(
-    file: &File,
-    offset: u64,
-    len: usize,
-    has_lost_pages: &Arc<AtomicBool>,
-) -> io::Result<Bytes> {
-    #[cfg(unix)]
-    handler::install()?;
-    // SAFETY: Rust takes these bytes for unchanging, which no program can promise of a file. Logs
-    // are appended to, which changes nothing here, or cut short, which the handler deals with. A
-    // file that is overwritten in place during a run gives a wrong result however it is read.
-    let mapped = unsafe { MmapOptions::new().offset(offset).len(len).populate().map(file) };
-    let free_slot = || SLOTS.iter().find(|slot| !slot.is_taken.swap(true, Ordering::SeqCst));
-    // Not every file system can map.
-    let Some((map, slot)) = mapped.ok().and_then(|map| Some((map, free_slot()?))) else {
-        let bytes = read_at(file, offset, len as u64)?;
-        return if bytes.len() == len { Ok(bytes.into()) } else { Err(shrank()) };
-    };
-    slot.len.store(len, Ordering::SeqCst);
-    slot.has_lost_pages.store(Arc::as_ptr(has_lost_pages).cast_mut(), Ordering::SeqCst);
-    slot.start.store(map.as_ptr() as usize, Ordering::SeqCst);
-    Ok(Bytes::from_owner(Region { map, slot, _has_lost_pages: Arc::clone(has_lost_pages) }))
+struct Shared(Arc<Region>);
+
+impl AsRef<[u8]> for Shared {
+    fn as_ref(&self) -> &[u8] {
+        match &self.0.0 {
+            Held::Mapped(map, _) => map,
+            Held::Read(bytes) => bytes,
+        }
+    }
 }
 
 /// Windows needs none, since it lets nobody cut a mapped file short.
@@ -120,14 +140,26 @@ mod handler {
         code.map_or(Ok(()), |code| Err(io::Error::from_raw_os_error(code)))
     }
 
-    extern "C" fn on_bus_error(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+    extern "C" fn on_bus_error(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+        type Plain = extern "C" fn(c_int);
+        type WithInfo = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
         let Some((previous, page)) = PREVIOUS.get() else { return };
         // SAFETY: The kernel passes a valid `info`, which for SIGBUS has an address.
-        let address = unsafe { (*info).si_addr() } as usize;
-        if !put_zeros_around(address, *page) {
-            // It is not ours. The fault comes again on return, and meets the earlier action.
-            // SAFETY: `previous` is what the kernel gave us.
-            unsafe { libc::sigaction(signal, previous, ptr::null_mut()) };
+        if put_zeros_around(unsafe { (*info).si_addr() } as usize, *page) {
+            return;
+        }
+        // SAFETY: `previous` is what the kernel gave us, and its flags say which type it has.
+        unsafe {
+            match previous.sa_sigaction {
+                // The fault comes again on return, and then ends the process.
+                libc::SIG_DFL | libc::SIG_IGN => {
+                    _ = libc::sigaction(signal, previous, ptr::null_mut())
+                }
+                handler if previous.sa_flags & libc::SA_SIGINFO != 0 => {
+                    mem::transmute::<usize, WithInfo>(handler)(signal, info, context);
+                }
+                handler => mem::transmute::<usize, Plain>(handler)(signal),
+            }
         }
     }
 
@@ -140,11 +172,11 @@ mod handler {
                 continue;
             }
             let (first, flags) = (address / page * page, libc::MAP_PRIVATE | libc::MAP_ANON);
-            // SAFETY: The thread that faulted is reading this region, so the region and its flag
-            // are alive. The new pages replace only its own, and are unmapped with it.
+            let (at, len) = (first as *mut c_void, start + len - first);
+            slot.has_lost_pages.store(true, Ordering::SeqCst);
+            // SAFETY: The thread that faulted is reading this region, so it is alive. The new pages
+            // replace only its own, and are unmapped with it.
             return unsafe {
-                (*slot.has_lost_pages.load(Ordering::SeqCst)).store(true, Ordering::SeqCst);
-                let (at, len) = (first as *mut c_void, start + len - first);
                 libc::mmap(at, len, libc::PROT_READ, flags | libc::MAP_FIXED, -1, 0) == at
             };
         }

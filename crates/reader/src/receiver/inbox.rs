@@ -83,7 +83,7 @@ impl Source for Inbox {
     }
 
     /// A request that was answered is never sent again, so there is nothing to pass over.
-    fn seek(&mut self, _: &BTreeMap<u64, Bookmark>) -> Result<bool, Error> {
+    fn seek(&mut self, _: &mut BTreeMap<u64, Bookmark>) -> Result<bool, Error> {
         Ok(true)
     }
 }

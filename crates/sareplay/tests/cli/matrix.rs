@@ -137,7 +137,7 @@ impl Cell {
         };
         let mut command = format!("{} {NOW}", command.replace('@', name));
         if self.is_live() && !command.contains("--limit") {
-            command += &format!(" --limit {}", wanted.len());
+            command += &format!(" --limit {}", wanted.end);
         }
         match self.source {
             Some(Source::Pipe) => self.dir.feed(&command, lines(0..RECORDS).as_bytes()),
@@ -167,16 +167,11 @@ impl Cell {
                 self.run(&format!("{} {flags}", words(command, part, &server.origin)), wanted);
             assert!(ran.status < 2, "{ran:?}");
         };
-        let is_growing = self.is_live() || self.source == Some(Source::LogAgent);
         let mut parts = vec![""];
         match flag {
             Flag::None => run("", "", 0..RECORDS),
             Flag::Limit => run("", &format!("--limit {LIMIT}"), 0..LIMIT),
             Flag::Pace => run("", "--pace 2000", 0..RECORDS),
-            // Each start on growing input has a report of its own.
-            Flag::Checkpoint if is_growing && command != Command::Run => {
-                run("", "--checkpoint state", 0..RECORDS);
-            }
             Flag::Checkpoint => {
                 let first = if command == Command::MakeCase { "first" } else { "" };
                 run(first, &format!("--checkpoint state --limit {LIMIT}"), 0..LIMIT);

@@ -135,16 +135,39 @@ fn accepted_changes_keep_the_place_and_the_state_of_unchanged_stages() {
     let by_event = "[[stage]]\nuse = 'dedupe'\nname = 'events'\nkey = ['event']\nwhen.n.min = 0\n";
     let dir =
         Workdir::new().with("chain.toml", DEDUPE).with("logs/a", "{\"user\":1}\n{\"user\":2}\n");
-    let command = "run logs --follow --chain chain.toml -o out --checkpoint state --limit 2";
-    dir.run(command).exits(0);
-    dir.write("chain.toml", format!("{by_event}{DEDUPE}[[stage]]\nuse = 'set'\nfields.new = true"));
+    let run = |flags| {
+        dir.run(&format!("run logs --follow --chain chain.toml -o out --checkpoint state {flags}"))
+    };
+    run("--limit 2").exits(0);
+    let renamed = "name = 'users'\nbatch_size = 7\n[[stage]]\nuse = 'set'\nfields.new = true";
+    dir.write("chain.toml", format!("{by_event}{DEDUPE}{renamed}"));
     dir.append("logs/a", "{\"user\":2}\n{\"user\":3}\n");
-    dir.run(command).says("--accept-changes").exits(2);
-    let ran = dir.run(&format!("{command} --accept-changes"));
-    ran.says("stage `events` starts afresh").says("stage `dedupe` keeps its state").exits(0);
+    run("--limit 4").says("--accept-changes").exits(2);
+    let ran = run("--limit 4 --accept-changes");
+    ran.says("stage `events` starts afresh").says("stage `users` keeps its state").exits(0);
     assert_eq!(dir.read("out"), "{\"user\":1}\n{\"user\":2}\n{\"user\":3,\"new\":true}\n");
     dir.append("logs/a", "{\"user\":3}\n{\"user\":4}\n");
-    dir.run(command).says("1 written").exits(0);
+    run("--limit 6").says("6 read   4 written").exits(0);
+}
+
+#[test]
+fn a_finished_run_takes_no_changes() {
+    let dir = Workdir::new().with("log", "{}\n").with("chain.toml", DEDUPE);
+    let run = |flags| dir.run(&format!("run log -o out --checkpoint state {flags}"));
+    run("").exits(0);
+    run("--chain chain.toml --accept-changes").says("this run has finished").exits(2);
+    run("").says("finished already").exits(0);
+}
+
+#[test]
+fn what_would_lose_records_is_refused() {
+    let dir = Workdir::new().with("rows.csv", "id\nu1\nu2\n");
+    let import = "csv_profile -f rows.csv -df id";
+    dir.run(&format!("import {import} -O out --skip_cnt 1 --shard 2/2"))
+        .says("--skip_cnt must see")
+        .exits(2);
+    dir.run(&format!("run --import '{import}' --encoding gbk")).says("--file_encoding").exits(2);
+    dir.run("serve --listen 0 -o out --resume 3").says("never come again").exits(2);
 }
 
 #[test]
@@ -194,6 +217,21 @@ fn another_writers_lines_stay_in_an_appended_output() {
         Vec::from_iter(["theirs".to_owned()].into_iter().chain((0..60).map(|n| format!("u{n}"))));
     assert_eq!(dir.column("out", "/distinct_id"), json!(ids).to_string());
     assert_eq!(dir.names(), ["out", "rows.csv", "state"]);
+}
+
+#[test]
+fn an_appended_output_may_be_rotated_after_a_crash() {
+    let dir = Workdir::new().with("rows.csv", "id,n\nu1,1\nu,1,2\n");
+    let command =
+        "import csv_profile -f rows.csv -df id -O out -Q --checkpoint state --checkpoint-every 999";
+    dir.run(command).exits(1);
+    dir.rename("out", "out.1");
+    dir.write("rows.csv", "id,n\nu1,1\nu2,2\n");
+    dir.run(command).exits(0);
+    assert_eq!(
+        [dir.column("out.1", "/distinct_id"), dir.column("out", "/distinct_id")],
+        ["[]", r#"["u1","u2"]"#]
+    );
 }
 
 #[test]

@@ -2,8 +2,12 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
 
 use serde_json::Value;
+
+const HANG: Duration = Duration::from_secs(100);
 
 pub struct Workdir {
     folder: tempfile::TempDir,
@@ -136,7 +140,9 @@ impl Workdir {
 
 impl From<Child> for Ran {
     fn from(child: Child) -> Ran {
-        let output = child.wait_with_output().unwrap();
+        let (ended, end) = mpsc::channel();
+        std::thread::spawn(move || ended.send(child.wait_with_output().unwrap()));
+        let output = end.recv_timeout(HANG).expect("the command hangs");
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Ran { status: output.status.code().expect("ended by a signal"), stdout, stderr }

@@ -4,6 +4,7 @@
 //! appended must stay. So each write is first noted in a journal: its offset, its length, and a hash
 //! for each page that it touches. A write that a crash cuts short ends with a page.
 
+use std::ffi::OsString;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
@@ -104,24 +105,42 @@ impl Journaled {
         self.journal.clear()
     }
 
-    /// Takes out of the file what the journal of this `generation` says that we wrote. While other
+    /// Takes out what the journal of this `generation` says that we wrote. While other
     /// programs' bytes are being moved down, they are also kept in the file `aside`.
     pub fn undo(&self, generation: u64, aside: &Path) -> Result<(), Error> {
         let entries = self.journal.read(Some(generation))?;
-        if entries.is_empty() || !self.path.exists() {
+        if entries.is_empty() {
             return Ok(());
         }
-        let undone = OpenOptions::new().read(true).append(true).open(&self.path).and_then(|file| {
+        for path in with_rotations(&self.path) {
+            let Ok(file) = OpenOptions::new().read(true).append(true).open(&path) else { continue };
             let _lock = AppendLock::take(&file);
-            remove(&file, &own_ranges(&file, &entries)?, aside)?;
-            file.sync_data()
-        });
-        undone.map_err(|cause| self.failure(cause))
+            let undone = own_ranges(&file, &entries).and_then(|own| remove(&file, &own, aside));
+            undone
+                .and_then(|()| file.sync_data())
+                .map_err(|cause| Error::write(path.display(), cause))?;
+        }
+        Ok(())
     }
 
     fn failure(&self, cause: io::Error) -> Error {
         Error::write(self.path.display(), cause)
     }
+}
+
+/// `path`, and the files such as `PATH.1` that it may have been rotated to since.
+fn with_rotations(path: &Path) -> Vec<PathBuf> {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    let is_rotation = |other: &OsString| match other.as_encoded_bytes().strip_prefix(name) {
+        Some([b'.' | b'-' | b'_', number @ ..]) => {
+            number.iter().all(|it| it.is_ascii_digit() || *it == b'-')
+        }
+        _ => false,
+    };
+    let folder = path.parent().filter(|it| *it != "").unwrap_or(Path::new("."));
+    let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let rotations = names.filter(is_rotation).map(|name| path.with_file_name(name));
+    std::iter::once(path.to_owned()).chain(rotations).collect()
 }
 
 struct Gatherer<'a>(&'a mut Journaled);

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use sareplay_engine::{CheckpointProblem, Error};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::partial::create_like;
 use crate::{Target, behind_links, rename_durably, sync_name};
@@ -47,7 +47,8 @@ impl Staged {
     pub fn new(path: &Path, tag: u64, is_private: bool) -> Result<Staged, Error> {
         let path = behind_links(path).map_err(|cause| Error::write(path.display(), cause))?;
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let hidden = path.with_file_name(format!(".partial.{:08x}.{name:.100}", tag as u32));
+        let tag = xxh3_64_with_seed(name.as_bytes(), tag) as u32;
+        let hidden = path.with_file_name(format!(".partial.{tag:08x}.{name:.50}"));
         let extent = Extent { hidden, path, len: 0, tail: None };
         Ok(Staged { extent, is_private, stage: Stage::Unborn })
     }

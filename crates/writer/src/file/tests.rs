@@ -127,7 +127,10 @@ fn a_hidden_file_with_other_content_is_not_gone_on_with() {
     let mut file = scene.open(&target, None, false).unwrap();
     write(&mut file, "1\n");
     let state = store(&mut file);
-    fs::write(scene.path(".partial.00000007.out"), "2\n3\n").unwrap();
+    let Ok(super::FileState::Staged(extent)) = sareplay_engine::from_state(&state) else {
+        panic!()
+    };
+    fs::write(extent.hidden, "2\n3\n").unwrap();
     let error = scene.open(&target, Some(&state), false).err();
     assert!(matches!(error, Some(Error::Checkpoint(CheckpointProblem::OutputGone { .. }))));
 }

@@ -72,7 +72,9 @@ impl Bench {
             print(&format!("\n{comparison}\n"))?;
         }
         // A regression must not become the baseline that the next run passes against.
-        if let Some(file) = save.filter(|_| !(is_regression && self.save == self.baseline)) {
+        let is_same_file = |(save, old)| same_file::is_same_file(save, old).unwrap_or(false);
+        let replaces_baseline = self.save.zip(self.baseline).is_some_and(is_same_file);
+        if let Some(file) = save.filter(|_| !(is_regression && replaces_baseline)) {
             file.write_whole(measurement.baseline.to_json().as_bytes())?;
         }
         Ok(Exit::findings_if(is_regression))

@@ -92,8 +92,8 @@ impl Source {
         if self.follow {
             input = input.follow();
         }
-        input = self.start.iter().fold(input, Input::start);
-        Ok(self.stop.iter().fold(input, Input::stop))
+        input = self.start.iter().fold(input, Input::start_at);
+        Ok(self.stop.iter().fold(input, Input::stop_at))
     }
 
     /// `input`, under the flags that hold for any log.
