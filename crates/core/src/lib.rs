@@ -2,7 +2,7 @@
 //!
 //! A [`Chunk`] owns a run of input lines. A [`Processor`] sees them as [`Record`]s: borrowed bytes
 //! plus edits. Edits go to an append-only log, which is spliced into the input to write the
-//! output, truncated to undo a failed batch, and read to say what changed.
+//! output, and read to say what changed.
 
 mod chunk;
 mod clock;
@@ -10,6 +10,7 @@ mod compare;
 mod convert;
 mod decode;
 mod edits;
+mod fields;
 pub mod framing;
 mod identity;
 mod not_built;
@@ -23,8 +24,8 @@ pub mod reject;
 mod value;
 
 pub use chunk::{
-    Bookmark, Change, Chunk, Counts, Fate, Feed, Heading, MappedText, NoRecord, Origin, Pairing,
-    Pass, StageCounts, StageId, Trace, Translation, Unreadable, Unwrapped, View, Wrapper,
+    Bookmark, Change, Chunk, Counts, Digest, Fate, Feed, Heading, MappedText, NoRecord, Origin,
+    Pairing, Pass, StageCounts, StageId, Trace, Translation, Unreadable, Unwrapped, View, Wrapper,
 };
 pub use clock::Clock;
 pub use compare::{ChangeKind, Difference, compare};
@@ -32,10 +33,13 @@ pub use convert::{FromJson, ToJson, ValueError, WritesValidJson};
 pub use not_built::NotBuilt;
 pub use number::Decimal;
 pub use object::Indexed;
-pub use path::Path;
+pub use path::{AsPath, Path};
 pub use processor::{Batch, Error, Fatal, Processor, Result};
 pub use record::{Record, Request};
 pub use value::{Json, Kind, Value};
 
 /// The most bytes that the text of one record may have.
 pub const MAX_RECORD_LEN: usize = 16 << 20;
+
+/// The most members that a record may have, at all depths together.
+pub const MAX_MEMBERS: usize = 100_000;

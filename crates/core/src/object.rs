@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use sareplay_parser::{Container, Document, scan, string};
+use sareplay_parser::{Container, Document, Member, scan, string};
 
 use crate::{Kind, Value};
 
@@ -11,7 +11,7 @@ use crate::{Kind, Value};
 pub struct Indexed<'a> {
     /// The value itself.
     pub value: Value<'a>,
-    place: Option<(&'a Document, Container)>,
+    pub(crate) place: Option<(&'a Document, Container)>,
 }
 
 impl<'a> From<Value<'a>> for Indexed<'a> {
@@ -24,6 +24,12 @@ impl<'a> Indexed<'a> {
     pub(crate) fn new(document: &'a Document, container: Container) -> Indexed<'a> {
         let value = Value::new(&document.text()[document.span(container).range()]);
         Indexed { value, place: Some((document, container)) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn of_member(document: &'a Document, member: Member) -> Indexed<'a> {
+        let value = Value::new(&document.text()[member.value.range()]);
+        Indexed { value, place: member.container.map(|inner| (document, inner)) }
     }
 
     /// Whether it has members.
@@ -47,13 +53,8 @@ impl<'a> Indexed<'a> {
         }
         match self.place {
             Some((document, object)) if !document.has_escaped_keys() => {
-                let text = document.text();
                 for (key, member) in document.members(object) {
-                    let value = Value::new(&text[member.value.range()]);
-                    visit(
-                        key.into(),
-                        Indexed { value, place: member.container.map(|inner| (document, inner)) },
-                    );
+                    visit(key.into(), Indexed::of_member(document, member));
                 }
             }
             _ => self.scan_members(&mut visit),

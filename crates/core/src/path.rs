@@ -3,14 +3,101 @@
 //! A backslash makes the next character part of the key, so `a\.b` is the one key `a.b`.
 
 use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
 use std::ops::Deref;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::Deserialize;
 
-/// A path from a setting, checked for slips. It dereferences to the `&str` that records take.
-#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq)]
+/// A handle on a field. Make it once, from a setting or with `parse`, which check it for slips. A
+/// record then finds the field without reading the path again.
+#[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Path(String);
+pub struct Path {
+    text: String,
+    /// Only its clones have the same.
+    serial: u64,
+}
+
+impl Path {
+    /// The path with this `text`, whatever it is. Use `parse` for one that a person has typed.
+    pub fn new(text: impl Into<String>) -> Path {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        Path { text: text.into(), serial: MADE.fetch_add(1, Ordering::Relaxed) + 1 }
+    }
+}
+
+impl PartialEq for Path {
+    fn eq(&self, other: &Path) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Eq for Path {}
+
+impl Hash for Path {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.text.hash(state);
+    }
+}
+
+/// What names a field: a [`Path`], or a path as any kind of text.
+pub trait AsPath {
+    /// The path as text.
+    fn text(&self) -> &str;
+
+    /// A number that only handles on the same path have.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn serial(&self) -> Option<u64> {
+        None
+    }
+}
+
+impl AsPath for Path {
+    #[inline(always)]
+    fn text(&self) -> &str {
+        &self.text
+    }
+
+    #[inline(always)]
+    fn serial(&self) -> Option<u64> {
+        Some(self.serial)
+    }
+}
+
+macro_rules! as_text {
+    ($($type:ty),+) => {$(
+        impl AsPath for $type {
+            #[inline(always)]
+            fn text(&self) -> &str {
+                self
+            }
+        }
+    )+};
+}
+
+as_text!(str, String, Cow<'_, str>);
+
+macro_rules! as_target {
+    ($($type:ty),+) => {$(
+        impl<T: AsPath + ?Sized> AsPath for $type {
+            #[inline(always)]
+            fn text(&self) -> &str {
+                T::text(self)
+            }
+
+            #[inline(always)]
+            fn serial(&self) -> Option<u64> {
+                T::serial(self)
+            }
+        }
+    )+};
+}
+
+as_target!(&T, &mut T, Box<T>, Rc<T>, Arc<T>);
 
 impl TryFrom<String> for Path {
     type Error = String;
@@ -30,7 +117,7 @@ impl TryFrom<String> for Path {
                 r"the path `{path}` has a wildcard, which is not taken here; list each field, or write \* for a star"
             ));
         }
-        Ok(Path(path))
+        Ok(Path::new(path))
     }
 }
 
@@ -47,7 +134,7 @@ impl Deref for Path {
 
     #[inline]
     fn deref(&self) -> &str {
-        &self.0
+        &self.text
     }
 }
 
@@ -62,6 +149,7 @@ pub fn segments(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Makes `path`, which is empty for a record itself, the path of its member `key`.
+#[inline]
 pub fn push(path: &mut String, key: &str) {
     if !path.is_empty() {
         path.push('.');
@@ -70,8 +158,9 @@ pub fn push(path: &mut String, key: &str) {
 }
 
 /// `key` as one of the [`segments`] of a path.
+#[inline]
 pub fn escape(key: &str) -> Cow<'_, str> {
-    if key.contains(['.', '\\']) {
+    if sareplay_parser::find_any(key.as_bytes(), *b".\\").is_some() {
         key.replace('\\', r"\\").replace('.', r"\.").into()
     } else {
         key.into()

@@ -55,6 +55,13 @@ impl<'a> Batch<'a> {
         self.context.clock
     }
 
+    /// The [digests](Record::digest) of its records, and maybe of others between them.
+    #[doc(hidden)]
+    #[inline]
+    pub fn digests(&self) -> &'a [crate::Digest] {
+        &self.context.digests()[self.positions.clone()]
+    }
+
     /// Keeps the records that are `wanted`, and sends the others on as they are.
     #[inline]
     pub fn only(mut self, mut wanted: impl FnMut(&Record<'a>) -> bool) -> Batch<'a> {
@@ -71,7 +78,7 @@ impl<'a> Batch<'a> {
 impl<'a> Iterator for Batch<'a> {
     type Item = Record<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Record<'a>> {
         let position = self.positions.find(|&position| !self.context.outbox().has(position))?;
         self.len -= 1;

@@ -3,10 +3,11 @@ use std::fmt::Display;
 use bumpalo::collections::String as BumpString;
 use sareplay_parser::string;
 
-use crate::chunk::Context;
-use crate::edits::Version;
+use crate::chunk::{Context, Row};
+use crate::edits::{Editor, Version};
+use crate::fields::GridRow;
 use crate::object::Indexed;
-use crate::{Clock, FromJson, Json, Kind, Origin, ToJson, Value, ValueError};
+use crate::{AsPath, Clock, FromJson, Json, Kind, Origin, ToJson, Value, ValueError};
 
 /// The HTTP request that brought a record. For a file it is what `--request` says, or unknown.
 #[derive(Clone, Debug, Default, serde::Deserialize)]
@@ -63,40 +64,61 @@ impl Request {
 
 /// One record of a batch: the counterpart of Sensors Data's `RecordHandler`.
 ///
-/// Fields are named by [path](crate::path). Whatever is read stays valid for the whole batch and
+/// A field is named by its [path](crate::path), as text or as a [`Path`](crate::Path), which is quicker
+/// unless the text is a literal. Whatever is read stays valid for the whole batch and
 /// keeps its value, so a record can be changed while holding what was read from it. Where an
 /// object repeats a key, the last one is read, and setting or removing it takes out the others.
 ///
 /// A clone starts from the same changes and then goes its own way, to be sent as one more record.
 /// Remove its `_track_id`, or the server may take it for a repeat of the first.
-#[derive(Clone)]
 pub struct Record<'a> {
     context: &'a Context<'a>,
     position: usize,
-    version: Version,
+    row: &'a Row,
+    /// The newest of its edits.
+    newest: u32,
+    cells: GridRow<'a>,
+}
+
+impl Clone for Record<'_> {
+    fn clone(&self) -> Self {
+        Record { cells: GridRow::default(), ..*self }
+    }
 }
 
 impl<'a> Record<'a> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(context: &'a Context<'a>, position: usize) -> Record<'a> {
-        Record { context, position, version: context.row(position).version }
+        let row = context.row(position);
+        Record {
+            context,
+            position,
+            row,
+            newest: row.version.newest,
+            cells: context.chunk.cells(row),
+        }
+    }
+
+    #[inline]
+    fn version(&self) -> Version {
+        Version { newest: self.newest, ..self.row.version }
     }
 
     /// The value at `path`, of whatever type.
-    #[inline]
-    pub fn value(&self, path: &str) -> Option<Value<'a>> {
-        self.context.chunk.value(&self.version, path)
+    #[inline(always)]
+    pub fn value(&self, path: &(impl AsPath + ?Sized)) -> Option<Value<'a>> {
+        self.context.chunk.value((&self.row.version.root, self.newest), self.cells, path)
     }
 
     /// The text at `path`, or `None` if there is no string there.
-    #[inline]
-    pub fn str(&self, path: &str) -> Option<&'a str> {
+    #[inline(always)]
+    pub fn str(&self, path: &(impl AsPath + ?Sized)) -> Option<&'a str> {
         let quoted = self.value(path).filter(|value| value.kind() == Kind::String)?.json();
-        Some(string::plain(quoted).unwrap_or_else(|| self.unescape(quoted)))
+        Some(string::plain(quoted).unwrap_or_else(|| Record::unescape(self.scratch(), quoted)))
     }
 
-    fn unescape(&self, quoted: &str) -> &'a str {
-        let mut text = BumpString::with_capacity_in(quoted.len(), self.scratch());
+    fn unescape(scratch: &'a bumpalo::Bump, quoted: &str) -> &'a str {
+        let mut text = BumpString::with_capacity_in(quoted.len(), scratch);
         text.extend(string::chars(quoted));
         text.into_bump_str()
     }
@@ -104,32 +126,53 @@ impl<'a> Record<'a> {
     /// The value at `path` as a `T`, or `None` if it is absent or `null`. A value of another
     /// type, or a number that does not fit, is an error.
     #[inline]
-    pub fn get<T: FromJson<'a>>(&self, path: &str) -> Result<Option<T>, ValueError> {
+    pub fn get<T: FromJson<'a>>(
+        &self,
+        path: &(impl AsPath + ?Sized),
+    ) -> Result<Option<T>, ValueError> {
         let value = self.value(path).filter(|value| value.kind() != Kind::Null);
-        value.map(T::from_json).transpose().map_err(|error| error.at(path))
+        value.map(T::from_json).transpose().map_err(|error| error.at(path.text()))
     }
 
     /// Sets the field at `path`. A new field goes last in its object, and objects on the way that
     /// are absent or `null` are made. Any other value on the way is an error.
     #[inline]
-    pub fn set(&mut self, path: &str, value: impl ToJson) -> Result<(), ValueError> {
-        self.context.editor(&mut self.version).set(path, &value).map_err(|error| error.at(path))
+    pub fn set(
+        &mut self,
+        path: &(impl AsPath + ?Sized),
+        value: impl ToJson,
+    ) -> Result<(), ValueError> {
+        let field = self.context.handle(path);
+        self.edit(
+            #[inline(always)]
+            |editor| editor.set(field, &value),
+        )
+        .map_err(|error| error.at(path.text()))
     }
 
     /// Removes the field at `path`, and says whether it was there.
     #[inline]
-    pub fn remove(&mut self, path: &str) -> bool {
-        self.context.editor(&mut self.version).remove(path)
+    pub fn remove(&mut self, path: &(impl AsPath + ?Sized)) -> bool {
+        let field = self.context.handle(path);
+        self.edit(
+            #[inline(always)]
+            |editor| editor.remove(field),
+        )
+    }
+
+    #[inline(always)]
+    fn edit<T>(&mut self, edit: impl FnOnce(&mut Editor<'_, 'a>) -> T) -> T {
+        self.context.edit((&self.row.version.root, &mut self.newest), &mut self.cells, edit)
     }
 
     /// The whole record, with the changes made to it so far.
     pub fn current(&self) -> Value<'a> {
-        self.context.chunk.whole(self.version)
+        self.context.chunk.whole(self.version())
     }
 
     /// Whether the record, as this stage was given it, has the top-level `key` more than once.
     pub fn repeats(&self, key: &str) -> bool {
-        self.context.chunk.indexed(self.context.row(self.position).version).repeats(key)
+        self.context.chunk.indexed(self.row.version).repeats(key)
     }
 
     pub(crate) fn scratch(&self) -> &'a bumpalo::Bump {
@@ -139,29 +182,36 @@ impl<'a> Record<'a> {
     /// The whole record, for a quick walk over its members.
     #[doc(hidden)]
     pub fn indexed(&self) -> Indexed<'a> {
-        self.context.chunk.indexed(self.version)
+        self.context.chunk.indexed(self.version())
+    }
+
+    /// What was worked out for an ordered stage that asked for it.
+    #[doc(hidden)]
+    #[inline]
+    pub fn digest(&self) -> crate::Digest {
+        self.context.digests()[self.position]
     }
 
     /// The whole record as this stage was given it.
     pub fn original(&self) -> Value<'a> {
-        self.context.chunk.whole(self.context.row(self.position).version)
+        self.context.chunk.whole(self.row.version)
     }
 
     /// The value at `path` before any stage, in this record or the one that it was derived from.
-    pub fn value_as_read(&self, path: &str) -> Option<Value<'a>> {
-        self.context.chunk.value_as_read(self.context.row(self.position).input, path)
+    pub fn value_as_read(&self, path: &(impl AsPath + ?Sized)) -> Option<Value<'a>> {
+        self.context.chunk.value_as_read(self.row.input, path)
     }
 
     /// The text of the envelope before the record and after it, which is written as it was read.
     #[doc(hidden)]
     pub fn envelope(&self) -> [&'a str; 2] {
-        self.context.chunk.envelope(self.context.row(self.position).input)
+        self.context.chunk.envelope(self.row.input)
     }
 
     /// Passes the record on as it is now. It may be changed and sent again.
-    #[inline]
+    #[inline(always)]
     pub fn send(&self) {
-        self.context.outbox().send(self.position, self.version);
+        self.context.outbox().send(self.position, &self.row.version.root, self.newest);
     }
 
     /// Passes on other records in this one's place: `json` is an object or an array of objects.
@@ -176,11 +226,7 @@ impl<'a> Record<'a> {
         }
         let versions: Result<Vec<_>, _> = records
             .into_iter()
-            .map(|record| {
-                let mut version = self.version;
-                self.context.editor(&mut version).replace(record)?;
-                Ok::<_, ValueError>(version)
-            })
+            .map(|record| self.clone().edit(|editor| editor.replace(record)))
             .collect();
         for version in versions? {
             self.context.outbox().send_replacement(self.position, version);
@@ -196,12 +242,12 @@ impl<'a> Record<'a> {
 
     /// Where the record, or the one that it was derived from, was read.
     pub fn origin(&self) -> Origin<'a> {
-        self.context.chunk.origin(self.context.row(self.position).input)
+        self.context.chunk.origin(self.row.input)
     }
 
     /// The request that brought the record.
     pub fn request(&self) -> &'a Request {
-        self.context.chunk.request(self.context.row(self.position).input)
+        self.context.chunk.request(self.row.input)
     }
 
     /// The run's time and zone.

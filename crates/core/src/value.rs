@@ -3,7 +3,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use sareplay_parser::{scan, string};
+use sareplay_parser::{find_any, scan, string};
 
 use crate::number::Decimal;
 use crate::{FromJson, ToJson, ValueError, compare, path};
@@ -108,6 +108,7 @@ impl<'a> Value<'a> {
     }
 
     /// Orders two numbers exactly, or two strings by code point. Nothing else has an order.
+    #[inline]
     pub fn order(self, other: Value<'_>) -> Option<Ordering> {
         match (self.kind(), other.kind()) {
             (Kind::Number, Kind::Number) => Some(self.order_numbers(other)),
@@ -119,13 +120,20 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// Rounding keeps order, so only numbers that round alike need the exact comparison.
+    /// Numbers with no sign and no exponent are in the order of their digits, once those are aligned.
+    #[inline]
     fn order_numbers(self, other: Value<'_>) -> Ordering {
-        let rounded = |value: Value<'_>| value.0.parse::<f64>().ok();
-        match rounded(self).partial_cmp(&rounded(other)) {
-            Some(order) if order.is_ne() || self.0 == other.0 => order,
-            _ => Decimal::new(self.0).cmp(&Decimal::new(other.0)),
+        let (left, right) = (self.0.as_bytes(), other.0.as_bytes());
+        let point = |digits: &[u8]| find_any(digits, *b".").unwrap_or(digits.len());
+        if [left, right].iter().any(|digits| find_any(digits, *b"-eE").is_some()) {
+            return Decimal::new(self.0).cmp(&Decimal::new(other.0));
         }
+        let (whole, len) = (point(left), left.len().max(right.len()));
+        let digit = |digits: &[u8], at: usize| digits.get(at).map_or(b'0', |&it| it.max(b'0'));
+        whole.cmp(&point(right)).then_with(|| {
+            let mut pairs = (0..len).map(|at| digit(left, at).cmp(&digit(right, at)));
+            pairs.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+        })
     }
 
     #[inline]

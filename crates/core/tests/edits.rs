@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use sareplay_core::{ChangeKind, Chunk, Clock, Json, Record, StageId, path};
+use sareplay_core::{ChangeKind, Chunk, Clock, Json, Path, Record, StageId, path};
 use serde_json::{Map, Value as Tree};
 
 #[derive(Clone, Debug)]
@@ -68,6 +68,11 @@ fn apply(edit: &Edit, record: &mut Record<'_>, tree: &mut Tree) {
         }
     }
     assert_eq!(parse(record.current().json()), *tree);
+    for keys in [&["a"][..], &["b"], &["a", "a"], &["a", "b"], &["b", "a", "b"]] {
+        let keys = Vec::from_iter(keys.iter().map(|&key| key.to_owned()));
+        let value = record.value(&Path::new(joined(&keys)));
+        assert_eq!(value.map(|value| parse(value.json())).as_ref(), get(tree, &keys));
+    }
 }
 
 /// The fields that differ between the first and last of `states`.
@@ -90,11 +95,10 @@ fn differences(states: &[Tree], keys: &[String], found: &mut Vec<(Vec<String>, C
     found.push((keys.to_vec(), kind));
 }
 
-fn chunk_of(line: &str) -> Chunk {
-    let mut chunk = Chunk::default();
+/// Reads `line` in place of what `chunk` had, which leaves it the columns that it has learnt.
+fn load(chunk: &mut Chunk, line: &str) {
     chunk.refill().bytes = format!("{line}\n").into();
     chunk.parse();
-    chunk
 }
 
 /// Runs `stages`, numbered from `first`, and gives the tree before them and after each.
@@ -104,7 +108,9 @@ fn run(chunk: &mut Chunk, line: &str, first: u16, stages: &[Stage]) -> Vec<Tree>
         let (mut tree, mut pass) =
             (states.last().unwrap().clone(), chunk.pass(StageId(id), &clock));
         let spoiled = pass.run(0..1, |mut batch| {
-            let mut record = batch.next().unwrap();
+            // A record that is spoiled itself does without its cells from then on.
+            let own = batch.next().unwrap();
+            let mut record = if edits.len() == 3 { own } else { own.clone() };
             record.set("spoiled", true).unwrap();
             record.send();
             Err(())
@@ -131,11 +137,11 @@ fn last_to_change(states: &[Tree], keys: &[String]) -> usize {
     states.windows(2).rposition(|two| get(&two[0], keys) != get(&two[1], keys)).unwrap()
 }
 
-fn check_fork(line: &str, old: &[Stage], new: &[Stage]) {
-    let mut chunk = chunk_of(line);
-    let old = run(&mut chunk, line, 0, old);
+fn check_fork(chunk: &mut Chunk, line: &str, old: &[Stage], new: &[Stage]) {
+    load(chunk, line);
+    let old = run(chunk, line, 0, old);
     chunk.fork();
-    let new = run(&mut chunk, line, 100, new);
+    let new = run(chunk, line, 100, new);
     let (mut expected, mut reported) = (Vec::new(), Vec::new());
     differences(&[&old, &new].map(|states| states.last().unwrap().clone()), &[], &mut expected);
     chunk.trace(|trace| {
@@ -161,9 +167,9 @@ fn check_fork(line: &str, old: &[Stage], new: &[Stage]) {
     assert_eq!(reported, Vec::from_iter(BTreeSet::from_iter(expected)));
 }
 
-fn check(line: &str, stages: &[Stage]) {
-    let mut chunk = chunk_of(line);
-    let states = run(&mut chunk, line, 0, stages);
+fn check(chunk: &mut Chunk, line: &str, stages: &[Stage]) {
+    load(chunk, line);
+    let states = run(chunk, line, 0, stages);
 
     let mut written = Vec::new();
     chunk.write(&mut written);
@@ -185,12 +191,15 @@ fn check(line: &str, stages: &[Stage]) {
     assert_eq!(reported, Vec::from_iter(BTreeSet::from_iter(expected)));
 }
 
+/// Keys that differ only in their middle, or in their length.
+const ALIKE: &str = "(same_start)?[ab]{1,2}(_same_end)?";
+
 fn keys() -> impl Strategy<Value = Vec<String>> {
-    prop::collection::vec(prop_oneof![8 => "[ab]", 1 => r#"a\.b|"|\\|苹"#], 1..4)
+    prop::collection::vec(prop_oneof![8 => "[ab]", 1 => r#"a\.b|"|\\|苹"#, 2 => ALIKE], 1..4)
 }
 
 fn object(value: BoxedStrategy<String>) -> impl Strategy<Value = String> {
-    let key = prop_oneof![12 => r#" ?"[ab]" ?"#, 1 => r#""(a\.b|\\"|\\\\|\\u82f9|\\u0061)""#];
+    let key = prop_oneof![20 => r#" ?"[ab]""#.boxed(), 4 => ALIKE.prop_map(|it| format!("\"{it}\"")).boxed(), 1 => r#""[ab]" "#, 1 => r#""(a\.b|\\"|\\\\|\\u82f9|\\u0061)""#];
     prop::collection::vec((key, " ?", value, " ?"), 0..4).prop_map(|members| {
         let members = members.iter().map(|(key, a, value, b)| format!("{key}:{a}{value}{b}"));
         format!("{{{}}}", Vec::from_iter(members).join(","))
@@ -221,13 +230,55 @@ proptest! {
         ..ProptestConfig::default()
     })]
 
+    /// The first record is searched, and the others have their fields found by a sweep.
     #[test]
-    fn edits_equal_the_same_edits_on_a_tree(line in object(value()), stages in stages()) {
-        check(&line, &stages);
+    fn edits_equal_the_same_edits_on_a_tree(lines in prop::collection::vec(object(value()), 3), stages in stages()) {
+        let mut chunk = Chunk::default();
+        lines.iter().for_each(|line| check(&mut chunk, line, &stages));
+    }
+
+    /// With an index, the stretches of text that they share are passed over.
+    #[test]
+    fn two_records_differ_as_their_trees_do(line in object(value()), stages in stages(), more in object(value())) {
+        let (mut chunk, mut edited) = (Chunk::default(), Vec::new());
+        load(&mut chunk, &line);
+        run(&mut chunk, &line, 0, &stages);
+        chunk.write(&mut edited);
+        // The same members at the end of both may hide those that differ.
+        let lengthen = |line: &str| match (line.trim_end().strip_suffix('}').unwrap(), &more[1..]) {
+            (start, rest) if rest == "}" || start.trim_end() == "{" => format!("{start}{rest}"),
+            (start, rest) => format!("{start},{rest}"),
+        };
+        let lines = [lengthen(&line), lengthen(str::from_utf8(&edited).unwrap())];
+        load(&mut chunk, &lines.join("\n"));
+        let (mut expected, mut reported) = (Vec::new(), Vec::new());
+        differences(&lines.each_ref().map(|line| parse(line)), &[], &mut expected);
+        let records = Vec::from_iter(chunk.records());
+        records[0].compare(records[1], &mut String::new(), &mut |it| reported.push((it.path.to_owned(), it.kind())));
+        prop_assert_eq!(reported, Vec::from_iter(expected.iter().map(|(keys, kind)| (joined(keys), *kind))));
     }
 
     #[test]
     fn two_chains_differ_as_their_trees_do(line in object(value()), old in stages(), new in stages()) {
-        check_fork(&line, &old, &new);
+        let mut chunk = Chunk::default();
+        (0..2).for_each(|_| check_fork(&mut chunk, &line, &old, &new));
+    }
+}
+
+#[test]
+fn so_do_hundreds_of_edits_of_a_large_record() {
+    let key = |number: usize| vec!["a".to_owned(), format!("key{}", number * 7 % 900)];
+    let members = (0..1000).map(|number| format!(r#""key{}":{number}"#, number % 800));
+    let line = format!(r#"{{"a":{{{}}},"b":1}}"#, Vec::from_iter(members).join(","));
+    let edit = |number: usize| match number % 3 {
+        0 => Edit::Set(key(number / 2), number.to_string()),
+        1 => Edit::Remove(key(number)),
+        _ => Edit::Copy(key(number / 3), key(number + 1)),
+    };
+    let stage = |first: usize| (Vec::from_iter((first..first + 90).map(edit)), first == 200);
+    let mut chunk = Chunk::default();
+    for _ in 0..2 {
+        check(&mut chunk, &line, &[stage(0), stage(50), stage(200), stage(100)]);
+        check_fork(&mut chunk, &line, &[stage(0)], &[stage(50)]);
     }
 }

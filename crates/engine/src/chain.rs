@@ -3,12 +3,15 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use sareplay_core::{Path, Processor};
+use sareplay_core::{Digest, Path, Processor, Record};
 
 use crate::BatchWait;
 
 /// Makes a fresh instance of a stage's processor.
 pub type MakeProcessor = Arc<dyn Fn() -> Box<dyn Processor + Send> + Send + Sync>;
+
+/// Works out the digest of a record. The text is room to work in.
+pub type TakeDigest = Arc<dyn Fn(&Record<'_>, &mut String) -> Digest + Send + Sync>;
 
 /// How many instances of a processor run.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -65,6 +68,9 @@ pub struct Stage {
     /// Set if the stage hides values.
     #[doc(hidden)]
     pub mask: Option<Arc<dyn Mask>>,
+    /// The share of an ordered stage's work that is done on all cores.
+    #[doc(hidden)]
+    pub digest: Option<TakeDigest>,
 }
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -105,6 +111,7 @@ impl Stage {
             timeout: DEFAULT_TIMEOUT,
             on_error: OnError::default(),
             mask: None,
+            digest: None,
         }
     }
 }

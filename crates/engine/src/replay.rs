@@ -205,6 +205,13 @@ impl<'a> Run<'a> {
             }
             let Some(stage) = chain.stages.get(index) else { break };
             let state = self.start.stages.get(index).and_then(Option::as_deref);
+            steps = add_step(steps, Concurrency::Parallel, move || {
+                let instance = Instance::new(StageId(index as u16), chain, self.options, None);
+                move |work| {
+                    instance.prepare(work);
+                    Ok(())
+                }
+            });
             steps = add_step(steps, stage.concurrency, move || {
                 let state = state.filter(|_| !self.rebuilds);
                 let mut instance = Instance::new(StageId(index as u16), chain, self.options, state);

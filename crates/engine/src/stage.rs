@@ -50,16 +50,28 @@ impl<'a> Instance<'a> {
         }
     }
 
-    pub fn run(&mut self, work: &mut Work) -> Result<(), Error> {
-        if let Some(state) = self.state.take() {
-            self.restore(state)?;
-        }
-        let (chunk, is_ordered) = (&mut work.chunk, self.stage.concurrency == Concurrency::Ordered);
+    /// Does what must come before the stage, and needs none of its state.
+    pub fn prepare(&self, work: &mut Work) {
+        let (chunk, started) = (&mut work.chunk, Instant::now());
         if self.is_first {
             // The server hands its preprocessors the sender's address. This fails only if the record
             // has no room for it.
             self.edit_if_ip_is_known(chunk, |record| _ = arrival::lend_ip(record));
         }
+        if let Some(digest) = &self.stage.digest {
+            let mut text = String::new();
+            chunk.take_digests(self.id, &self.options.clock, |record| digest(record, &mut text));
+        }
+        work.summary
+            .stages
+            .push(StageSummary { elapsed: started.elapsed(), ..StageSummary::default() });
+    }
+
+    pub fn run(&mut self, work: &mut Work) -> Result<(), Error> {
+        if let Some(state) = self.state.take() {
+            self.restore(state)?;
+        }
+        let (chunk, is_ordered) = (&mut work.chunk, self.stage.concurrency == Concurrency::Ordered);
         let summary = if is_ordered && chunk.feed().is_dry_run() {
             self.twin()?.process(chunk)?
         } else {
@@ -68,7 +80,11 @@ impl<'a> Instance<'a> {
         if self.is_last {
             self.edit_if_ip_is_known(chunk, arrival::take_back_ip);
         }
-        work.summary.stages.push(summary);
+        if is_ordered {
+            work.summary.overhead.ordered += summary.elapsed;
+        }
+        let own = work.summary.stages.last_mut().expect("it has been prepared");
+        *own = StageSummary { elapsed: own.elapsed + summary.elapsed, ..summary };
         if let Some(states) = &mut work.mark {
             states.push(if is_ordered { self.save() } else { None });
         }

@@ -42,6 +42,8 @@ pub struct Overhead {
     pub preparing: Duration,
     /// In committing them.
     pub committing: Duration,
+    /// In ordered stages. That is counted for those stages too.
+    pub ordered: Duration,
 }
 
 /// What one stage did.
@@ -71,6 +73,7 @@ impl Summary {
         self.overhead.indexing += chunk.overhead.indexing;
         self.overhead.preparing += chunk.overhead.preparing;
         self.overhead.committing += chunk.overhead.committing;
+        self.overhead.ordered += chunk.overhead.ordered;
         for (total, stage) in self.stages.iter_mut().zip(&chunk.stages) {
             total.counts += stage.counts;
             total.passed_as_given += stage.passed_as_given;

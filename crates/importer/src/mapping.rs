@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use sareplay_converters::Value;
 use sareplay_converters::date::write_datetime;
-use sareplay_parser::string;
+use sareplay_parser::{Snippet, string};
 use sareplay_tables::decorations::{id_of_file, is_placeholder, unpadded};
 use sareplay_tables::infer::Spelling;
 use sareplay_tables::{Kind, cells};
@@ -42,7 +42,7 @@ pub enum Member {
 pub struct Field {
     pub column: usize,
     /// The key as JSON, with its colon.
-    key: String,
+    key: Snippet,
     form: Form,
     if_empty: IfEmpty,
 }
@@ -107,7 +107,7 @@ pub const EMPTY: &str = "it is empty, and the record needs it";
 
 impl Member {
     pub fn column(name: &str, column: usize, form: Form, if_empty: IfEmpty) -> Member {
-        Member::Column(Field { column, key: key(name), form, if_empty })
+        Member::Column(Field { column, key: Snippet::new(&key(name)), form, if_empty })
     }
 }
 
@@ -127,6 +127,18 @@ pub fn constant_text(name: &str, text: &str) -> String {
 
 fn key(name: &str) -> String {
     format!("\"{}\":", string::escape(name))
+}
+
+/// Makes one of each run of constants.
+pub fn joined(members: Vec<Member>) -> Vec<Member> {
+    let mut joined = Vec::new();
+    for member in members {
+        match (joined.last_mut(), member) {
+            (Some(Member::Constant(text)), Member::Constant(more)) => *text += &more,
+            (_, member) => joined.push(member),
+        }
+    }
+    joined
 }
 
 impl RowMapping {
@@ -182,7 +194,7 @@ impl RowMapping {
     ) -> Result<(), String> {
         if let Some(content) = row.content(*column) {
             let start = out.len();
-            out.push_str(key);
+            key.push_to(out);
             let written = match content {
                 Content::Text(text) => self.write_text(text, form, out),
                 Content::Typed(value) => self.write_typed(value, form, out),
@@ -201,8 +213,9 @@ impl RowMapping {
             }
         }
         match if_empty {
+            IfEmpty::Write(text) if text.is_empty() => {}
             IfEmpty::Write(text) => out.push_str(text),
-            IfEmpty::Now => write_integer(key, now, out),
+            IfEmpty::Now => write_integer(key.as_str(), now, out),
             IfEmpty::Reject => return Err(self.fault(*column, row.lack(*column))),
         }
         Ok(())
@@ -303,7 +316,9 @@ fn write_id(id: &str, out: &mut String) -> Result<(), String> {
 
 #[inline(always)]
 fn write_integer(key: &str, number: i64, out: &mut String) {
-    out.extend([key, itoa::Buffer::new().format(number), ","]);
+    out.push_str(key);
+    out.push_str(itoa::Buffer::new().format(number));
+    out.push(',');
 }
 
 #[cold]

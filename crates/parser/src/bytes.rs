@@ -1,6 +1,9 @@
 //! Searches and comparisons for keys and short values, where a call to `memchr` or `memcmp` costs
 //! more than the work.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x32};
+
 /// `left == right`.
 #[inline(always)]
 pub fn same_bytes(left: &[u8], right: &[u8]) -> bool {
@@ -62,21 +65,38 @@ fn find(text: &[u8], test: impl Fn(u64) -> u64) -> Option<usize> {
     search(text.len() - 8, u64::from_le_bytes(last))
 }
 
-/// Asks for the cache line of `byte`, which will soon be read.
+/// Asks for the cache line of `value`, which will soon be read.
 #[inline(always)]
-pub fn prefetch(byte: &u8) {
+pub fn prefetch<T>(value: &T) {
+    let address = std::ptr::from_ref(value).cast::<i8>();
     #[cfg(target_arch = "x86_64")]
     {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         fearless_simd::kernel!(
             #[inline(always)]
-            fn hint(_sse2: Sse2, byte: &u8) {
-                _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(byte).cast());
+            fn hint(_sse2: Sse2, address: *const i8) {
+                _mm_prefetch::<_MM_HINT_T0>(address);
             }
         );
         if let Some(sse2) = fearless_simd::Level::baseline().as_sse2() {
-            hint(sse2, byte);
+            hint(sse2, address);
         }
     }
-    let _ = byte;
+    let _ = address;
+}
+
+/// How many bytes `left` and `right` start with alike.
+#[inline]
+pub fn common_prefix(left: &[u8], right: &[u8]) -> usize {
+    let mut len = 0;
+    for (left, right) in left.as_chunks::<32>().0.iter().zip(right.as_chunks::<32>().0) {
+        let same = dispatch!(Level::baseline(), simd => {
+            u8x32::load_array_ref(simd, left).simd_eq(u8x32::load_array_ref(simd, right)).to_bitmask()
+        });
+        if same != u64::from(u32::MAX) {
+            return len + same.trailing_ones() as usize;
+        }
+        len += 32;
+    }
+    len + left[len..].iter().zip(&right[len..]).take_while(|(left, right)| left == right).count()
 }

@@ -9,7 +9,7 @@ use crate::{Span, same_bytes, scan};
 pub struct Document {
     /// Always UTF-8. It may be a part of a mapped file.
     text: Bytes,
-    index: Index,
+    pub(crate) index: Index,
 }
 
 /// One line of a [`Document`].
@@ -26,9 +26,9 @@ pub struct Line {
 pub struct Container(pub(crate) u32);
 
 impl Container {
-    /// A number below [`Document::containers`] that no other container has.
+    /// A number that no other container has.
     #[inline]
-    pub fn index(self) -> usize {
+    pub(crate) fn index(self) -> usize {
         self.0 as usize
     }
 }
@@ -101,9 +101,10 @@ impl Document {
         &self.index.nesting.lines
     }
 
-    /// How many objects and arrays there are.
-    pub fn containers(&self) -> usize {
-        self.index.nesting.nodes.len()
+    /// How many members there are in `container`, at any depth.
+    pub fn count_members(&self, container: Container) -> usize {
+        let (keys, span) = (self.index.keys(), self.span(container));
+        keys.before(span.end - 1) - keys.before(span.start)
     }
 
     /// The text of `container`, with its brackets.
@@ -118,32 +119,77 @@ impl Document {
         self.text().as_bytes()[self.span(container).start as usize] == b'{'
     }
 
-    /// The objects and arrays directly inside `parent`, from the last to the first.
+    /// The objects and arrays directly inside `parent`.
     #[inline]
     pub fn children(&self, parent: Container) -> impl Iterator<Item = Container> {
-        let first = self.index.nesting.nodes[parent.0 as usize].first_nested;
-        let mut next = parent.0;
+        let nodes = &self.index.nesting.nodes;
+        let (mut next, end) = (parent.0 + 1, nodes[parent.index()].after);
         std::iter::from_fn(move || {
-            let child = (next > first).then(|| next - 1)?;
-            next = self.index.nesting.nodes[child as usize].first_nested;
-            Some(Container(child))
+            let child = Some(Container(next)).filter(|_| next < end)?;
+            next = nodes[child.index()].after;
+            Some(child)
         })
+    }
+
+    /// The object or array that opens at `start`.
+    #[inline(always)]
+    pub fn container_at(&self, start: u32) -> Container {
+        Container(self.index.owner(start as usize + 1))
+    }
+
+    /// The text of the value that starts at `start`, inside an object or array.
+    #[inline(always)]
+    pub fn value_at(&self, start: u32) -> Span {
+        let text = &self.text[..];
+        if text[start as usize] | 0x20 == b'{' {
+            return self.span(self.container_at(start));
+        }
+        let mut end = self.index.separators.next(start as usize);
+        while text[end - 1] <= b' ' {
+            end -= 1;
+        }
+        Span { start, end: end as u32 }
     }
 
     /// The member of `object` named `key`. Of several, the last one counts.
     #[inline(always)]
     pub fn find(&self, object: Container, key: &str) -> Option<Member> {
-        self.find_before(object, key, u32::MAX)
+        if self.index.has_escaped_keys && self.has_backslash(object) {
+            return self.find_escaped(object, key);
+        }
+        let (start, is_repeated) = self.search(object, key.as_bytes(), self.span(object).start)?;
+        Some(Member { is_repeated, ..self.member(start, start as usize + key.len() + 2) })
     }
 
-    /// The last member of `object` named `key` that starts before the offset `limit`.
+    /// Whether `object` has a member from the offset `start` on whose key is written as `key`.
     #[inline(always)]
-    pub fn find_before(&self, object: Container, key: &str, limit: u32) -> Option<Member> {
-        if self.index.has_escaped_keys && self.has_backslash(object) {
-            return self.find_escaped(object, key, limit);
+    pub fn has_key_from(&self, object: Container, key: &str, start: u32) -> bool {
+        start + 1 < self.span(object).end && self.search(object, key.as_bytes(), start).is_some()
+    }
+
+    /// The start of the first key at `offset` or after it, at any depth, or else `end`.
+    #[inline(always)]
+    pub fn next_key(&self, offset: u32, end: u32) -> u32 {
+        self.index.key_starts.next_before(offset as usize, end as usize) as u32
+    }
+
+    /// The start of the last member of `object` that starts at `offset` or before. There must be one.
+    #[inline(always)]
+    pub fn member_around(&self, object: Container, offset: u32) -> u32 {
+        let mut start = self.index.key_starts.previous(offset as usize);
+        if self.index.owner(start) != object.0 {
+            let child = self.children(object).find(|&child| self.span(child).end as usize > start);
+            let child = self.span(child.expect("it is inside one"));
+            start = self.index.key_starts.previous(child.start as usize);
         }
-        let (start, is_repeated) = self.search(object, key.as_bytes(), limit)?;
-        Some(Member { is_repeated, ..self.member(object, start, start as usize + key.len() + 2) })
+        start as u32
+    }
+
+    /// The member whose key opens at `start`, and that key as it is written between the quotes.
+    #[inline(always)]
+    pub fn member_at(&self, start: u32) -> (&str, Member) {
+        let key_end = self.index.key_ends.next(start as usize);
+        (&self.text()[start as usize + 1..key_end], self.member(start, key_end + 1))
     }
 
     /// Whether any key in the text has an escape.
@@ -156,52 +202,40 @@ impl Document {
     /// None is marked as repeated.
     #[inline(always)]
     pub fn members(&self, object: Container) -> impl Iterator<Item = (&str, Member)> {
-        let (text, span) = (self.text().as_bytes(), self.span(object));
-        let (key_starts, close) = (&self.index.key_starts, span.end as usize - 1);
-        let mut next = key_starts.next_before(span.start as usize, close);
-        // A value ends where the next key starts, so no step waits for the value before it.
+        let (keys, span, text) = (self.index.keys(), self.span(object), &self.text[..]);
+        let (mut index, close) = (keys.before(span.start), span.end - 1);
         std::iter::from_fn(
             #[inline(always)]
             move || {
-                let start = Some(next).filter(|&start| start < close)?;
-                let key_end = self.index.string_ends.next(start);
+                let start = Some(keys.starts[index]).filter(|&start| start < close)?;
+                let key_end = self.index.key_ends.next(start as usize);
                 let at = scan::value_start(text, key_end + 1);
-                next = key_starts.next_before(start + 1, close);
-                let container =
-                    (text[at] | 0x20 == b'{').then(|| self.opening_at(object, at as u32));
-                if let Some(child) = container {
-                    next = key_starts.next_before(self.span(child).end as usize, close);
+                let mut member =
+                    Member { start, value: Span::new(at, at), container: None, is_repeated: false };
+                if text[at] | 0x20 == b'{' {
+                    let child = self.container_at(at as u32);
+                    (member.value, member.container) = (self.span(child), Some(child));
+                    index = keys.before(member.value.end);
+                } else {
+                    // A value ends where the next key starts, but for a comma and spaces.
+                    index += 1;
+                    let next = keys.starts[index];
+                    let mut end = if next < close { next - 1 } else { close };
+                    while matches!(text[end as usize - 1], b',' | ..=b' ') {
+                        end -= 1;
+                    }
+                    member.value.end = end;
                 }
-                let mut end = next - usize::from(text[next - 1] == b',');
-                while text[end - 1] <= b' ' || text[end - 1] == b',' {
-                    end -= 1;
-                }
-                let member = Member {
-                    start: start as u32,
-                    value: Span::new(at, end),
-                    container,
-                    is_repeated: false,
-                };
-                Some((&self.text()[start + 1..key_end], member))
+                Some((&self.text()[start as usize + 1..key_end], member))
             },
         )
     }
 
     #[inline(always)]
-    fn member(&self, object: Container, start: u32, key_end: usize) -> Member {
-        let text = self.text().as_bytes();
-        let at = scan::value_start(text, key_end);
-        let (mut value, mut container) = (Span::new(at, at), None);
-        value.end = match text[at] {
-            b'"' => self.index.string_ends.next(at) as u32 + 1,
-            b'{' | b'[' => {
-                let child = self.opening_at(object, value.start);
-                container = Some(child);
-                self.span(child).end
-            }
-            _ => scan::value_end(text, at) as u32,
-        };
-        Member { start, value, container, is_repeated: false }
+    fn member(&self, start: u32, key_end: usize) -> Member {
+        let at = scan::value_start(&self.text, key_end);
+        let container = (self.text[at] | 0x20 == b'{').then(|| self.container_at(at as u32));
+        Member { start, value: self.value_at(at as u32), container, is_repeated: false }
     }
 
     /// The value of the member `key` of `object`, if that is an object too.
@@ -214,7 +248,7 @@ impl Document {
     /// An object that ends its parent, as `properties` ends most records, takes no search.
     #[inline(always)]
     fn last_object(&self, object: Container, key: &str) -> Option<Container> {
-        let child = self.children(object).next()?;
+        let child = Container(self.index.owner(self.span(object).end as usize - 2));
         let value = self.span(child);
         let ([before @ .., b'"', b':', b'{'] | [before @ .., b'"', b':', b' ', b'{']) =
             &self.text().as_bytes()[..=value.start as usize]
@@ -229,14 +263,13 @@ impl Document {
 
     /// Gives the start of the key, and whether an earlier member has it too.
     #[inline(never)]
-    fn search(&self, object: Container, key: &[u8], limit: u32) -> Option<(u32, bool)> {
+    fn search(&self, object: Container, key: &[u8], start: u32) -> Option<(u32, bool)> {
         let span = self.span(object);
-        let starts = span.start as usize
-            ..(span.end as usize).checked_sub(key.len() + 2)?.min(limit as usize);
+        let starts = start as usize..(span.end as usize).checked_sub(key.len() + 2)?;
         let (mut last, mut count) = (0, 0);
         // Only keys of the right length are read, and of most only the last byte.
         let (text, ending) = (self.text().as_bytes(), *key.last().unwrap_or(&b'"'));
-        self.index.key_starts.for_each_pair(&self.index.string_ends, key.len() + 1, starts, |at| {
+        self.index.key_starts.for_each_pair(&self.index.key_ends, key.len() + 1, starts, |at| {
             if text[at + key.len()] == ending && self.is_own_key_at(object, at, key) {
                 (last, count) = (at as u32, count + 1);
             }
@@ -244,38 +277,16 @@ impl Document {
         (count > 0).then_some((last, count > 1))
     }
 
-    #[cold]
     #[inline(never)]
     fn is_own_key_at(&self, object: Container, start: usize, key: &[u8]) -> bool {
-        self.is_key_at(start, key) && self.child_at(object, start as u32).is_none()
+        self.is_key_at(start, key) && self.index.owner(start) == object.0
     }
 
     /// Whether the key that opens at `start` is `key`, spelt without escapes.
     #[inline(always)]
     fn is_key_at(&self, start: usize, key: &[u8]) -> bool {
         same_bytes(&self.text().as_bytes()[start + 1..start + 1 + key.len()], key)
-            && self.index.string_ends.next(start) == start + key.len() + 1
-    }
-
-    /// The child of `parent` that opens at `start`.
-    #[inline(always)]
-    fn opening_at(&self, parent: Container, start: u32) -> Container {
-        let nodes = &self.index.nesting.nodes[..=parent.index()];
-        let first = nodes[parent.index()].first_nested as usize;
-        if nodes.len() - first < 16 {
-            return self.child_at(parent, start).expect("a container opens there");
-        }
-        // Nodes are in the order of their ends, so only its own descendants come between.
-        let from = first + nodes[first..].partition_point(|node| node.span.end <= start);
-        let index = (from..).find(|&index| nodes[index].span.start == start);
-        Container(index.expect("indexes do not run out") as u32)
-    }
-
-    /// The child of `parent` that has the byte at `offset`.
-    #[inline(always)]
-    fn child_at(&self, parent: Container, offset: u32) -> Option<Container> {
-        let child = self.children(parent).find(|&child| self.span(child).start <= offset)?;
-        (offset < self.span(child).end).then_some(child)
+            && self.index.key_ends.next(start) == start + key.len() + 1
     }
 
     #[cold]
@@ -284,8 +295,12 @@ impl Document {
     }
 
     #[cold]
-    fn find_escaped(&self, object: Container, key: &str, limit: u32) -> Option<Member> {
-        let member = scan::find_before(self.text(), self.span(object).start, key, limit)?;
-        Some(Member { container: self.child_at(object, member.value.start), ..member })
+    fn find_escaped(&self, object: Container, key: &str) -> Option<Member> {
+        let member = scan::find(self.text(), self.span(object).start, key)?;
+        let is_container = self.text[member.value.start as usize] | 0x20 == b'{';
+        Some(Member {
+            container: is_container.then(|| self.container_at(member.value.start)),
+            ..member
+        })
     }
 }

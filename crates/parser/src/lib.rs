@@ -11,18 +11,24 @@ mod document;
 mod explain;
 mod index;
 pub mod scan;
+mod snippet;
 mod span;
 mod stops;
 pub mod string;
 
-pub use bytes::{find_any, prefetch, same_bytes};
+pub use bytes::{common_prefix, find_any, prefetch, same_bytes};
 pub use document::{Container, Document, Line, Member};
 pub use explain::{Flaw, explain};
+pub use index::{Finder, Key};
+pub use snippet::{Snippet, extend_with_first};
 pub use span::Span;
 pub use stops::Stops;
 
 /// The deepest nesting of objects and arrays that a line may have.
 pub const MAX_DEPTH: usize = 128;
+
+/// The most objects and arrays that a line may have. That is one for each 32 bytes of the longest.
+pub const MAX_CONTAINERS: usize = 1 << 19;
 
 /// Whether `byte` is white space to JSON.
 #[inline]

@@ -26,10 +26,10 @@ pub fn elements(text: &str, open: u32) -> impl Iterator<Item = Span> {
     })
 }
 
-/// In the object that opens at `open`, the last member named `key` that starts before `limit`.
-pub fn find_before(text: &str, open: u32, key: &str, limit: u32) -> Option<Member> {
+/// In the object that opens at `open`, the last member named `key`.
+pub fn find(text: &str, open: u32, key: &str) -> Option<Member> {
     members(text, open)
-        .filter(|(name, _)| name.start < limit && string::equals(&text[name.range()], key))
+        .filter(|(name, _)| string::equals(&text[name.range()], key))
         .enumerate()
         .last()
         .map(|(earlier, (name, value))| Member {

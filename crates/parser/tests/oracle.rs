@@ -99,22 +99,19 @@ fn check_lookups(document: &Document, container: Container) {
         );
         let keys = scan::members(text, open).map(|(key, _)| string::decode(&text[key.range()]));
         for key in keys.chain(["a".into(), "absent".into(), r#"a":"b"#.into()]) {
-            let (mut found, mut limit) = (document.find(container, &key), u32::MAX);
+            let found = document.find(container, &key);
             let object = found.and_then(|member| member.container);
             assert_eq!(
                 document.find_object(container, &key),
                 object.filter(|&value| document.is_object(value))
             );
-            while let Some(expected) = scan::find_before(text, open, &key, limit) {
-                let member = found.expect(text);
-                assert_eq!(Member { container: None, ..member }, expected);
+            let unindexed = found.map(|member| Member { container: None, ..member });
+            assert_eq!(unindexed, scan::find(text, open, &key));
+            if let Some(member) = found {
                 let is_container = text[member.value.range()].starts_with(['{', '[']);
                 let span = member.container.map(|child| document.span(child));
                 assert_eq!(span, is_container.then_some(member.value));
-                limit = member.start;
-                found = document.find_before(container, &key, limit);
             }
-            assert_eq!(found, None);
         }
     }
     document.children(container).for_each(|child| check_lookups(document, child));

@@ -1,7 +1,6 @@
-//! Fields that together identify something, and what stages remember by them.
+//! Fields that together identify something.
 
 use std::borrow::Cow;
-use std::hash::{BuildHasherDefault, Hasher};
 
 use sareplay_core::{Kind, Path, Record, Value};
 use serde::Deserialize;
@@ -10,10 +9,7 @@ use xxhash_rust::xxh3::xxh3_128;
 /// One path or more.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "toml::Value")]
-pub struct Key {
-    paths: Vec<Path>,
-    text: String,
-}
+pub struct Key(Vec<Path>);
 
 impl TryFrom<toml::Value> for Key {
     type Error = String;
@@ -24,33 +20,29 @@ impl TryFrom<toml::Value> for Key {
             items.iter().map(|item| item.as_str().ok_or("a key is a list of paths")?.parse());
         match paths.collect::<Result<Vec<_>, _>>()? {
             paths if paths.is_empty() => Err("a key needs a path".to_owned()),
-            paths => Ok(Key { paths, text: String::new() }),
+            paths => Ok(Key(paths)),
         }
     }
 }
 
 impl Key {
-    pub fn of(paths: &[&str]) -> Key {
-        Key {
-            paths: paths.iter().map(|path| path.parse().expect("it is a path")).collect(),
-            text: String::new(),
-        }
-    }
-
     pub fn user() -> Key {
-        Key::of(&["distinct_id"])
+        Key(vec![Path::new("distinct_id")])
     }
 
     /// Stands for the `scope` and the key's values, or is `None` if the record lacks one of them.
-    /// Checkpoints store these, so they must never change.
+    /// Checkpoints store these, so they must never change. `text` is room to work in.
     #[inline]
-    pub fn fingerprint(&mut self, scope: &str, record: &Record<'_>) -> Option<u128> {
-        scope.clone_into(&mut self.text);
-        for path in &self.paths {
-            let text = text_of(record.value(path).filter(|value| value.kind() != Kind::Null)?);
-            self.text.extend(["\0", itoa::Buffer::new().format(text.len()), ":", &text]);
+    pub fn fingerprint(&self, scope: &str, record: &Record<'_>, text: &mut String) -> Option<u128> {
+        scope.clone_into(text);
+        for path in &self.0 {
+            let value = text_of(record.value(path).filter(|value| value.kind() != Kind::Null)?);
+            text.push('\0');
+            itoa::Buffer::new().format(value.len()).chars().for_each(|digit| text.push(digit));
+            text.push(':');
+            text.push_str(&value);
         }
-        Some(xxh3_128(self.text.as_bytes()))
+        Some(xxh3_128(text.as_bytes()))
     }
 }
 
@@ -64,24 +56,4 @@ pub fn text_of(value: Value<'_>) -> Cow<'_, str> {
             value.json().into()
         }
     })
-}
-
-/// For tables of fingerprints, which need no more mixing.
-pub type ByFingerprint = BuildHasherDefault<LowBits>;
-
-#[derive(Default)]
-pub struct LowBits(u64);
-
-impl Hasher for LowBits {
-    fn write(&mut self, _: &[u8]) {
-        unreachable!("only fingerprints are hashed");
-    }
-
-    fn write_u128(&mut self, fingerprint: u128) {
-        self.0 = fingerprint as u64;
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
-    }
 }

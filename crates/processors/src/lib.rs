@@ -8,6 +8,7 @@ mod jars;
 mod key;
 mod problem;
 mod registry;
+mod seen;
 mod settings;
 mod stages;
 mod time_range;

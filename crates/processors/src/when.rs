@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use foldhash::HashSet;
 use regex::Regex;
 use sareplay_core::{Batch, Json, Kind, Path, Processor, Record, Result, Value};
+use sareplay_parser::same_bytes;
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 use toml::Spanned;
@@ -22,6 +23,7 @@ pub struct Condition(Vec<(Path, Test)>);
 #[derive(Clone)]
 enum Test {
     Equals(Json),
+    Text(String),
     AnyText(HashSet<String>),
     Exists(bool),
     Matches(Regex),
@@ -53,7 +55,7 @@ impl Test {
     fn parse(test: &Spanned<DeValue<'_>>) -> Result<Test, Problem> {
         let text = |item: &Spanned<DeValue<'_>>| item.get_ref().as_str().map(str::to_owned);
         Ok(match test.get_ref() {
-            DeValue::String(_) => Test::AnyText(text(test).into_iter().collect()),
+            DeValue::String(text) => Test::Text(text.to_string()),
             DeValue::Array(items) => match items.iter().map(text).collect() {
                 Some(texts) => Test::AnyText(texts),
                 None => Test::Any(items.iter().map(Test::parse).collect::<Result<_, _>>()?),
@@ -63,7 +65,8 @@ impl Test {
             }
             DeValue::Table(table) => {
                 let named = table.iter().map(|(name, argument)| Test::parse_named(name, argument));
-                Test::All(named.collect::<Result<_, _>>()?)
+                let tests: Vec<_> = named.collect::<Result<_, _>>()?;
+                <[Test; 1]>::try_from(tests).map_or_else(Test::All, |[only]| only)
             }
             _ => Test::Equals(read::<Constant>(test)?.0),
         })
@@ -101,6 +104,9 @@ impl Test {
         let text = || value.and_then(Value::as_str);
         match self {
             Test::Equals(wanted) => value == Some(wanted.value()),
+            Test::Text(wanted) => {
+                text().is_some_and(|it| same_bytes(it.as_bytes(), wanted.as_bytes()))
+            }
             Test::AnyText(wanted) => text().is_some_and(|text| wanted.contains(&*text)),
             Test::Exists(wanted) => {
                 value.is_some_and(|value| value.kind() != Kind::Null) == *wanted

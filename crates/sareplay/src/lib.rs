@@ -91,8 +91,8 @@ mod cli;
 mod installed;
 
 pub use sareplay_core::{
-    Batch, Clock, Counts, Error, Fatal, FromJson, Json, Kind, Origin, Path, Processor, Record,
-    Request, Result, StageCounts, ToJson, Value, ValueError,
+    AsPath, Batch, Clock, Counts, Error, Fatal, FromJson, Json, Kind, Origin, Path, Processor,
+    Record, Request, Result, StageCounts, ToJson, Value, ValueError,
 };
 pub use sareplay_engine::{
     Chain, CheckpointProblem, Conflict, Error as ErrorKind, OnError, Position, SettingsError, Stage,

@@ -55,6 +55,9 @@ pub trait MappedText: Send + Sync {
     /// Has the kernel map its pages now, so that they can be prefetched.
     fn populate(&self);
 
+    /// The file, and the offset at which the text starts.
+    fn place(&self) -> (&Arc<File>, u64);
+
     /// Fails if it is no longer what it was.
     fn check(&self) -> io::Result<()>;
 }

@@ -1,5 +1,6 @@
 //! Runs two chains over one reading of the input, and compares what they make of each record.
 
+use super::blame::Blame;
 use super::trace::{Change, Trace};
 use super::{Chunk, Fate, Row, StageId};
 use crate::edits::Version;
@@ -30,6 +31,7 @@ impl Chunk {
                 });
             }
         }
+        self.fill_grid();
     }
 }
 
@@ -78,27 +80,28 @@ impl<'a> Pairing<'_, '_, 'a> {
             return;
         }
         let [before, after] = self.records();
+        let blame = |row: &Row| Blame::new(self.trace, row.version);
+        let blames = self.old.zip(self.new).map(|(old, new)| (blame(old), blame(new)));
         compare(before, after, &mut String::new(), &mut |difference| {
-            report(Change { difference, stage: self.stage_behind(difference) });
+            let Difference { path, before, after } = difference;
+            let stage = match &blames {
+                Some((old, _)) if old.has_had(path, after) => old.last_to_change(path, before),
+                Some((_, new)) => new.last_to_change(path, after),
+                None => self.stage_behind_absence(),
+            };
+            report(Change { difference, stage });
         });
     }
 
-    fn stage_behind(&self, Difference { path, before, after }: Difference<'_>) -> StageId {
+    /// Why only one chain has the record.
+    fn stage_behind_absence(&self) -> StageId {
         let Pairing { trace, old, new } = *self;
         let stopped_by = |fate| match fate {
             Fate::Dropped(stage) | Fate::Rejected(Some(stage)) => Some(stage),
             _ => None,
         };
         let stage = match (old, new) {
-            (Some(old), Some(new)) => {
-                let (row, value) = if trace.has_had(old.version, path, after) {
-                    (old, before)
-                } else {
-                    (new, after)
-                };
-                Some(trace.last_to_change(row.version, path, value))
-            }
-            (Some(old), None) => stopped_by(trace.fate()).or(old.derived_by),
+            (Some(old), _) => stopped_by(trace.fate()).or(old.derived_by),
             (None, _) => {
                 let old_fate = trace.chunk.baseline.fates[trace.input as usize];
                 new.and_then(|new| new.derived_by).or(stopped_by(old_fate))

@@ -9,7 +9,12 @@ use super::tidy::{Blank, OVERSIZED, Tidied};
 use super::{Chunk, Fate, Input, Rejection, Row, Unreadable};
 use crate::edits::{Node, Version};
 use crate::framing::{self, Block};
-use crate::{Json, Kind, Request, Value, reject};
+use crate::{Json, Kind, MAX_MEMBERS, Request, Value, reject};
+
+const TOO_MANY_MEMBERS: &str =
+    "the record is over the limit of 100,000 members; keep so much data in a string, or split it";
+const TOO_MANY_CONTAINERS: &str = "the line is over the limit of 524,288 objects and arrays; \
+    if it is an array of records, put one on each line (jq -c '.[]')";
 
 /// The text has something that only [`Tidied`] can deal with.
 struct Untidy;
@@ -55,7 +60,6 @@ impl Chunk {
     }
 
     fn take_in(&mut self, mut tidied: Option<Tidied>) -> Result<(), Untidy> {
-        self.log.get_mut().fields.reset(&self.document);
         for index in 0..self.document.lines().len() {
             let line = self.document.lines()[index];
             let (number, blank) = match &mut tidied {
@@ -88,6 +92,7 @@ impl Chunk {
                 },
             }
         }
+        self.fill_grid();
         Ok(())
     }
 
@@ -110,17 +115,22 @@ impl Chunk {
 
     #[inline(always)]
     pub(super) fn admit(&mut self, line: u32, object: Container) {
+        let outer = self.document.span(object);
+        // A member takes at least five bytes.
+        if outer.range().len() > 5 * MAX_MEMBERS
+            && self.document.count_members(object) > MAX_MEMBERS
+        {
+            return self.refuse(line, outer, TOO_MANY_MEMBERS.to_owned(), None);
+        }
         let root = Node::indexed(&self.document, self.payload(object).unwrap_or(object));
         let input = self.inputs.len() as u32;
         self.rows.push(Row { version: Version::unedited(root), input, derived_by: None });
-        let outer = self.document.span(object);
         self.inputs.push(Input { line, outer, root, fate: Fate::Passed });
     }
 
     fn admit_elements(&mut self, line: u32, array: Container) {
         let (document, span) = (&self.document, self.document.span(array));
-        let mut elements: Vec<_> = document.children(array).collect();
-        elements.reverse();
+        let elements = Vec::from_iter(document.children(array));
         let (mut end, text) = (span.start as usize + 1, document.text().as_bytes());
         let are_objects = elements.iter().all(|&element| {
             let start = scan::next_item(text, end);
@@ -173,6 +183,9 @@ impl Chunk {
 
 fn why_unreadable(line: &str) -> String {
     match Json::parse(line) {
+        Ok(json) if matches!(json.value().kind(), Kind::Array | Kind::Object) => {
+            TOO_MANY_CONTAINERS.to_owned()
+        }
         Ok(json) => format!("the line holds {}; a record is a JSON object", json.value().kind()),
         Err(flaw) => flaw.to_string(),
     }

@@ -1,11 +1,13 @@
 //! The unit of work: a run of input, and all that becomes of it.
 
+mod blame;
 mod feed;
 mod fork;
 mod intake;
 mod limits;
 mod part;
 mod pass;
+mod reading;
 mod tidy;
 mod trace;
 mod translation;
@@ -26,13 +28,14 @@ use self::fork::Baseline;
 pub use self::fork::Pairing;
 pub(crate) use self::pass::Context;
 use self::pass::Outbox;
-pub use self::pass::{Pass, StageCounts};
+pub use self::pass::{Digest, Pass, StageCounts};
 pub use self::trace::{Change, Trace};
 pub use self::translation::{Heading, NoRecord, Translation};
 pub use self::view::View;
+use crate::Request;
 use crate::edits::{EditLog, Node, Tree, Version};
+use crate::fields::{Fields, Grid};
 use crate::reject::{Raw, Reject};
-use crate::{Request, Value};
 
 /// The position of a stage in its chain.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd, Deserialize, Serialize)]
@@ -143,7 +146,11 @@ pub struct Chunk {
     /// In the order of their inputs.
     rejections: Vec<Rejection>,
     log: RefCell<EditLog>,
+    fields: Fields,
+    grid: Grid,
     outbox: Outbox,
+    /// One for each row, before a stage that takes them.
+    digests: Vec<Digest>,
     baseline: Baseline,
     /// Holds what a processor has read, where the input does not have it as it is.
     scratch: Bump,
@@ -167,6 +174,10 @@ impl Chunk {
             bytes = unloaded;
         }
         self.feed = Feed { bytes, ..Feed::default() };
+        if !self.inputs.is_empty() {
+            self.fields.learn(self.inputs.len());
+        }
+        self.grid.clear();
         self.inputs.clear();
         self.rows.clear();
         self.rejections.clear();
@@ -252,13 +263,19 @@ impl Chunk {
 
     /// Appends the records to `out`, one a line, each in the envelope that it came in.
     pub fn write(&self, out: &mut Vec<u8>) {
-        let (log, text) = (self.log.borrow(), self.document.text().as_bytes());
-        let (tree, mut edits) = (Tree { document: &self.document, log: &log }, Vec::new());
+        self.with_tree(|tree| self.splice(tree, out));
+    }
+
+    #[inline(always)]
+    fn splice(&self, tree: Tree<'_>, out: &mut Vec<u8>) {
+        let (text, mut edits) = (self.document.text().as_bytes(), Vec::new());
         // The input that is yet to be copied, which grows over untouched neighbours.
         let mut run = Span::default();
         let flush = |run: &mut Span, next: u32, out: &mut Vec<u8>| {
-            if !run.is_empty() {
-                out.extend_from_slice(&text[run.range()]);
+            match &text[run.range()] {
+                [] => {}
+                &[newline] => out.push(newline),
+                bytes => out.extend_from_slice(bytes),
             }
             run.start = next;
         };
@@ -335,34 +352,5 @@ impl Chunk {
 
     pub(crate) fn scratch(&self) -> &Bump {
         &self.scratch
-    }
-
-    pub(crate) fn value(&self, version: &Version, path: &str) -> Option<Value<'_>> {
-        let mut log = self.log.borrow_mut();
-        let field = log.fields.ask(path);
-        let tree = Tree { document: &self.document, log: &log };
-        Some(self.detach(tree, *version, tree.resolve(*version, field)?.span))
-    }
-
-    pub(crate) fn value_as_read(&self, input: u32, path: &str) -> Option<Value<'_>> {
-        self.value(&Version::unedited(self.inputs[input as usize].root), path)
-    }
-
-    pub(crate) fn whole(&self, version: Version) -> Value<'_> {
-        let tree = Tree { document: &self.document, log: &self.log.borrow() };
-        self.detach(tree, version, version.root.span)
-    }
-
-    /// The value at `span`, as text that later edits cannot move.
-    #[inline(always)]
-    fn detach(&self, tree: Tree<'_>, version: Version, span: Span) -> Value<'_> {
-        let has_edits = || tree.history(version).any(|edit| span.contains(edit.slot.at));
-        Value::new(if tree.is_object(span) && has_edits() {
-            self.scratch.alloc_str(&tree.spliced(version, span))
-        } else if tree.is_input(span.start) {
-            &self.document.text()[span.range()]
-        } else {
-            self.scratch.alloc_str(tree.text(span))
-        })
     }
 }

@@ -5,8 +5,9 @@ use std::convert::Infallible;
 use std::ops::{AddAssign, Range};
 
 use super::{Chunk, Fate, Rejection, Row, StageId};
-use crate::edits::{Editor, Version};
-use crate::{Batch, Clock, Origin, Record, redact};
+use crate::edits::{Editor, Node, Version};
+use crate::fields::{GridRow, Handle};
+use crate::{AsPath, Batch, Clock, Origin, Record, redact};
 
 /// What a stage did to the records that it was given.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq, serde::Deserialize, serde::Serialize)]
@@ -33,6 +34,15 @@ impl AddAssign for StageCounts {
     }
 }
 
+/// What an ordered stage needs to know of a record. It is worked out before the stage, on any core.
+#[derive(Clone, Copy, Default)]
+pub struct Digest {
+    /// A hash of the record's key, or 0 if it has none.
+    pub key: u128,
+    /// Anything else.
+    pub mark: u64,
+}
+
 /// What a stage has sent and rejected, by the position of the record that it was given.
 #[derive(Default)]
 pub(crate) struct Outbox {
@@ -40,36 +50,35 @@ pub(crate) struct Outbox {
     /// What [`Sent`] has no room for.
     more: RefCell<Vec<(usize, Version)>>,
     rejected: RefCell<Vec<(usize, String)>>,
+    spare_rows: Vec<Row>,
 }
 
-/// The first thing that was sent for a record.
-#[derive(Clone, Copy, Eq, PartialEq)]
-enum Sent {
-    Nothing,
-    /// The record itself, with this as its newest edit.
-    Itself(u32),
-    Replacement,
-}
+/// The first thing that was sent for a record: the newest edit of the record itself, or else one of
+/// the two constants.
+type Sent = u32;
+
+const NOTHING: Sent = u32::MAX;
+const REPLACEMENT: Sent = u32::MAX - 1;
 
 impl Outbox {
-    #[inline]
+    #[inline(always)]
     pub fn has(&self, position: usize) -> bool {
-        self.sent[position].get() != Sent::Nothing
+        self.sent[position].get() != NOTHING
     }
 
-    #[inline]
-    pub fn send(&self, position: usize, version: Version) {
+    #[inline(always)]
+    pub fn send(&self, position: usize, root: &Node, newest: u32) {
         if self.has(position) {
-            self.send_replacement(position, version);
+            self.send_replacement(position, Version { root: *root, newest });
         } else {
-            self.sent[position].set(Sent::Itself(version.newest));
+            self.sent[position].set(newest);
         }
     }
 
     #[cold]
     pub fn send_replacement(&self, position: usize, version: Version) {
         if !self.has(position) {
-            self.sent[position].set(Sent::Replacement);
+            self.sent[position].set(REPLACEMENT);
         }
         self.more.borrow_mut().push((position, version));
     }
@@ -93,14 +102,35 @@ impl<'a> Context<'a> {
     }
 
     #[inline]
+    pub fn digests(&self) -> &'a [Digest] {
+        &self.chunk.digests
+    }
+
+    #[inline]
     pub fn outbox(&self) -> &'a Outbox {
         &self.chunk.outbox
     }
 
-    #[inline]
-    pub fn editor<'e>(&'e self, version: &'e mut Version) -> Editor<'e> {
-        let Chunk { document, log, .. } = self.chunk;
-        Editor { document, log: log.borrow_mut(), stage: self.stage, version }
+    /// Has `edit` make the next version of a record, and moves `newest` and `cells` on to that.
+    #[inline(always)]
+    pub fn edit<T>(
+        &self,
+        (root, newest): (&Node, &mut u32),
+        cells: &mut GridRow<'a>,
+        edit: impl FnOnce(&mut Editor<'_, 'a>) -> T,
+    ) -> T {
+        let Chunk { document, log, fields, .. } = self.chunk;
+        let (log, names, stage) = (&mut *log.borrow_mut(), &*fields.names(), self.stage);
+        let mut editor =
+            Editor { document, log, names, stage, root, newest: *newest, cells: *cells };
+        let result = edit(&mut editor);
+        (*newest, *cells) = (editor.newest, editor.cells);
+        result
+    }
+
+    #[inline(always)]
+    pub fn handle(&self, path: &(impl AsPath + ?Sized)) -> Handle {
+        self.chunk.fields.handle(path)
     }
 }
 
@@ -115,10 +145,25 @@ impl Chunk {
     /// Starts a stage. Its work takes effect at [`Pass::finish`].
     pub fn pass<'a>(&'a mut self, stage: StageId, clock: &'a Clock) -> Pass<'a> {
         self.outbox.sent.clear();
-        self.outbox.sent.resize(self.rows.len(), Cell::new(Sent::Nothing));
+        self.outbox.sent.resize(self.rows.len(), Cell::new(NOTHING));
         self.outbox.more.get_mut().clear();
         self.outbox.rejected.get_mut().clear();
         Pass { chunk: self, clock, stage }
+    }
+
+    /// Takes the [digest](Record::digest) of each record for the next stage, which is `stage`.
+    pub fn take_digests(
+        &mut self,
+        stage: StageId,
+        clock: &Clock,
+        mut digest: impl FnMut(&Record<'_>) -> Digest,
+    ) {
+        let mut digests = std::mem::take(&mut self.digests);
+        let context = Context { chunk: self, clock, stage };
+        digests.clear();
+        digests
+            .extend((0..self.rows.len()).map(|position| digest(&Record::new(&context, position))));
+        self.digests = digests;
     }
 
     /// Has `edit` change each record, in the name of `stage`.
@@ -137,7 +182,7 @@ impl Chunk {
     /// Of several records sent for `given`, the one that stands for it: the first of its own type
     /// and event, or else the first of all.
     fn successor(&self, given: Version, sent: &[Version]) -> usize {
-        let identity = |version| ["type", "event"].map(|path| self.value(&version, path));
+        let identity = |version| ["type", "event"].map(|path| self.value_in(version, path));
         let wanted = identity(given);
         sent.iter().position(|&version| identity(version) == wanted).unwrap_or(0)
     }
@@ -159,7 +204,7 @@ impl Pass<'_> {
         redact::reason(reason, self.chunk.source(self.chunk.rows[position].input as usize))
     }
 
-    /// Gives some records to `process` as a batch. If that fails, all that it did is undone.
+    /// Gives some records to `process` as a batch. If that fails, nothing that it sent counts.
     pub fn run<E>(
         &mut self,
         positions: Range<usize>,
@@ -167,13 +212,11 @@ impl Pass<'_> {
     ) -> Result<(), E> {
         let chunk = &mut *self.chunk;
         chunk.scratch.reset();
-        let mark = chunk.log.get_mut().mark();
         let more = chunk.outbox.more.get_mut().len();
         let rejected = chunk.outbox.rejected.get_mut().len();
         let context = Context { chunk, clock: self.clock, stage: self.stage };
         process(Batch::new(&context, positions.clone())).inspect_err(|_| {
-            chunk.log.get_mut().roll_back(mark);
-            chunk.outbox.sent[positions].fill(Cell::new(Sent::Nothing));
+            chunk.outbox.sent[positions].fill(Cell::new(NOTHING));
             chunk.outbox.more.get_mut().truncate(more);
             chunk.outbox.rejected.get_mut().truncate(rejected);
         })
@@ -181,7 +224,8 @@ impl Pass<'_> {
 
     /// Passes a record on as it was given.
     pub fn keep(&mut self, position: usize) {
-        self.chunk.outbox.send(position, self.chunk.rows[position].version);
+        let Version { root, newest } = &self.chunk.rows[position].version;
+        self.chunk.outbox.send(position, root, *newest);
     }
 
     /// Rejects a record.
@@ -199,16 +243,14 @@ impl Pass<'_> {
         let Chunk { rows, outbox, .. } = &mut *self.chunk;
         let is_one_for_one = counts.rejected == 0
             && outbox.more.get_mut().is_empty()
-            && !outbox.sent.contains(&Cell::new(Sent::Nothing));
+            && !outbox.sent.iter().fold(false, |any, sent| any | (sent.get() == NOTHING));
         if !is_one_for_one {
             self.regroup(&mut counts);
             return counts;
         }
         for (row, sent) in rows.iter_mut().zip(&outbox.sent) {
-            if let Sent::Itself(newest) = sent.get() {
-                counts.edited += u64::from(newest != row.version.newest);
-                row.version.newest = newest;
-            }
+            counts.edited += u64::from(sent.get() != row.version.newest);
+            row.version.newest = sent.get();
         }
         counts
     }
@@ -225,7 +267,7 @@ impl Pass<'_> {
             }
         };
         for (position, sent) in outbox.sent.iter().enumerate() {
-            if let Sent::Itself(newest) = sent.get() {
+            if let newest @ ..REPLACEMENT = sent.get() {
                 judge(position, Version { newest, ..rows[position].version });
             }
         }
@@ -238,10 +280,11 @@ impl Pass<'_> {
         let mut more = chunk.outbox.more.take();
         more.sort_by_key(|&(position, _)| position);
         let mut more = more.into_iter().peekable();
-        let (mut rows, mut sent) = (Vec::with_capacity(chunk.rows.len()), Vec::new());
+        let (mut rows, mut sent) = (std::mem::take(&mut chunk.outbox.spare_rows), Vec::new());
+        rows.clear();
         for (position, (&row, first)) in chunk.rows.iter().zip(&chunk.outbox.sent).enumerate() {
             sent.clear();
-            if let Sent::Itself(newest) = first.get() {
+            if let newest @ ..REPLACEMENT = first.get() {
                 sent.push(Version { newest, ..row.version });
             }
             while let Some((_, version)) = more.next_if(|&(of, _)| of == position) {
@@ -264,7 +307,7 @@ impl Pass<'_> {
                 rows.push(Row { version, derived_by, ..row });
             }
         }
-        chunk.rows = rows;
+        chunk.outbox.spare_rows = std::mem::replace(&mut chunk.rows, rows);
     }
 
     /// Rejects each input once, for the first of its records that was rejected.

@@ -4,9 +4,13 @@ use std::cell::RefCell;
 
 use sareplay_parser::Span;
 
+use super::blame::Blame;
 use super::{Chunk, Fate, Origin, Row, StageId};
-use crate::edits::{Edit, Target, Tree, Version};
-use crate::{Difference, Kind, Value, compare};
+use crate::edits::{Edit, NO_EDIT, Tree, Version};
+use crate::{Difference, Value, compare};
+
+/// Two sides with more edits than this are compared by value, which takes no search for each edit.
+const MAX_PAIRED: usize = 32;
 
 /// One net difference between a record as it was read and as it is written.
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +24,7 @@ pub struct Change<'a> {
 /// One record that was read, and what became of it.
 pub struct Trace<'t, 'a> {
     pub(super) chunk: &'a Chunk,
-    tree: Tree<'t>,
+    pub(super) tree: Tree<'t>,
     pub(super) input: u32,
     pub(super) rows: &'a [Row],
     pub(super) baseline: &'a [Row],
@@ -31,8 +35,9 @@ impl Chunk {
     /// Visits each record that was read, in order.
     #[inline]
     pub fn trace<'a>(&'a self, mut visit: impl FnMut(&Trace<'_, 'a>)) {
-        let log = self.log.borrow();
-        let (tree, edits) = (Tree { document: &self.document, log: &log }, RefCell::default());
+        let (log, names) = (self.log.borrow(), self.fields.names());
+        let (tree, edits) =
+            (Tree { document: &self.document, log: &log, names: &names }, RefCell::default());
         let mut trace = Trace { chunk: self, tree, input: 0, rows: &[], baseline: &[], edits };
         let (mut rows, mut baseline) = (&self.rows[..], &self.baseline.rows[..]);
         for input in 0..self.inputs.len() as u32 {
@@ -110,7 +115,7 @@ impl<'a> Trace<'_, 'a> {
     }
 
     #[inline]
-    fn unedited(&self) -> Version {
+    pub(super) fn unedited(&self) -> Version {
         Version::unedited(self.chunk.inputs[self.input as usize].root)
     }
 
@@ -132,33 +137,15 @@ impl<'a> Trace<'_, 'a> {
             None => &[],
         };
         self.tree.live_edits(new, new_edits);
-        let root = self.unedited().root;
-        let is_inside = |outer: &[&Edit], inner: &[&Edit]| {
-            outer
-                .iter()
-                .any(|outer| inner.iter().any(|inner| outer.slot.written.contains(inner.slot.at)))
+        let is_simple = |version: Version, edits| {
+            version.root == self.unedited().root && self.are_independent(edits)
         };
-        if old.is_some_and(|old| old.root != root)
-            || old.is_some_and(|old| self.tree.history(old).count() > old_edits.len())
-            || new.root != root
-            || !self.are_independent(new_edits)
-            || !self.are_independent(old_edits)
-            || is_inside(old_edits, new_edits)
-            || is_inside(new_edits, old_edits)
-        {
+        let can_pair = |old| is_simple(old, old_edits) && self.are_comparable(old_edits, new_edits);
+        if !is_simple(new, new_edits) || !old.is_none_or(can_pair) {
             return false;
         }
-        let is_object =
-            |span| self.tree.value(span).is_some_and(|value| value.kind() == Kind::Object);
-        if old_edits.iter().any(|edit| {
-            is_object(edit.value) && counterpart(new_edits, edit).is_some_and(is_object)
-        }) {
-            return false;
-        }
-        if let Some(old) = old {
-            self.changes_of_side((old, old_edits), new_edits, false, report);
-        }
-        self.changes_of_side((new, new_edits), old_edits, true, report);
+        self.changes_of_side(old_edits, new_edits, false, report);
+        self.changes_of_side(new_edits, old_edits, true, report);
         true
     }
 
@@ -166,24 +153,22 @@ impl<'a> Trace<'_, 'a> {
     #[inline(always)]
     fn changes_of_side(
         &self,
-        (version, edits): (Version, &[&Edit]),
+        edits: &[&Edit],
         others: &[&Edit],
         is_new: bool,
         report: &mut impl FnMut(Change<'_>),
     ) {
-        let has_overwritten = self.tree.history(version).nth(edits.len()).is_some();
         for &edit in edits {
-            let Target::Member { field, .. } = edit.target else { continue };
+            let Some(field) = self.tree.names.get(edit.field) else { continue };
             let (input, own) = (self.tree.value(edit.slot.written), self.tree.value(edit.value));
             let rival = counterpart(others, edit).map(|span| self.tree.value(span));
             if own != input && rival.is_none_or(|rival| own != rival && (is_new || rival == input))
             {
                 let other = rival.unwrap_or(input);
                 let (before, after) = if is_new { (other, own) } else { (own, other) };
-                let stage =
-                    if has_overwritten { self.first_to_agree(version, edit) } else { edit.stage };
+                let stage = self.first_to_agree(edit);
                 report(Change {
-                    difference: Difference { path: self.tree.path(field), before, after },
+                    difference: Difference { path: &field.path, before, after },
                     stage,
                 });
             }
@@ -196,69 +181,59 @@ impl<'a> Trace<'_, 'a> {
     fn are_independent(&self, edits: &[&Edit]) -> bool {
         let mut end = 0;
         edits.iter().all(|Edit { slot, value, .. }| {
-            let is_object = |span| self.tree.value(span).is_some_and(|v| v.kind() == Kind::Object);
             let is_apart = self.tree.is_input(slot.at) && slot.at >= end;
             end = slot.written.end;
-            is_apart && !(is_object(slot.written) && is_object(*value))
+            is_apart && !(self.tree.is_object(slot.written) && self.tree.is_object(*value))
         })
     }
 
+    /// Whether each of the edits of two sides can be judged by its counterpart alone.
+    #[inline]
+    fn are_comparable(&self, old: &[&Edit], new: &[&Edit]) -> bool {
+        if old.len().min(new.len()) > MAX_PAIRED {
+            return false;
+        }
+        let is_inside = |outer: &Edit, inner: &Edit| outer.slot.written.contains(inner.slot.at);
+        let are_rival_objects = |old: &Edit, new: &Edit| {
+            old.field == new.field
+                && self.tree.is_object(old.value)
+                && self.tree.is_object(new.value)
+        };
+        let clash =
+            |old, new| is_inside(old, new) || is_inside(new, old) || are_rival_objects(old, new);
+        // Whom to blame depends on the values that the old side had on the way.
+        old.iter().all(|old| old.overrides == NO_EDIT && !new.iter().any(|new| clash(old, new)))
+    }
+
     /// The stage since which the slot of `last` has had that value at the end of every stage.
-    fn first_to_agree(&self, version: Version, last: &Edit) -> StageId {
-        let mut stage = last.stage;
-        for edit in self.tree.history(version).filter(|edit| edit.slot == last.slot) {
-            if edit.stage != stage && self.tree.value(edit.value) != self.tree.value(last.value) {
+    #[inline]
+    fn first_to_agree(&self, last: &Edit) -> StageId {
+        let (mut stage, mut edit) = (last.stage, last);
+        while let Some(earlier) = self.tree.log.get(edit.overrides) {
+            if earlier.stage != stage
+                && self.tree.value(earlier.value) != self.tree.value(last.value)
+            {
                 break;
             }
-            stage = edit.stage;
+            (stage, edit) = (earlier.stage, earlier);
         }
         stage
     }
 
     fn changes_by_value(&self, last: Version, report: &mut dyn FnMut(Change<'_>)) {
-        let (chunk, first) = (self.chunk, self.unedited());
-        let (before, after) = (Some(chunk.whole(first)), Some(chunk.whole(last)));
+        let (chunk, blame) = (self.chunk, Blame::new(self, last));
+        let (before, after) = (Some(chunk.whole(self.unedited())), Some(chunk.whole(last)));
         compare(before, after, &mut String::new(), &mut |difference| {
             report(Change {
                 difference,
-                stage: self.last_to_change(last, difference.path, difference.after),
+                stage: blame.last_to_change(difference.path, difference.after),
             });
         });
-    }
-
-    /// The stage that gave the field at `path` the `value` that it has in `version`.
-    pub(super) fn last_to_change(
-        &self,
-        version: Version,
-        path: &str,
-        value: Option<Value<'_>>,
-    ) -> StageId {
-        let mut stages = self.stages_undone(version);
-        let found = stages
-            .find(|&(_, given)| !given.is_edited() || self.chunk.whole(given).get(path) != value);
-        found.expect("an unedited record has not changed").0
-    }
-
-    /// Whether any stage behind `version` was given the field at `path` with this `value`.
-    pub(super) fn has_had(&self, version: Version, path: &str, value: Option<Value<'_>>) -> bool {
-        self.stages_undone(version).any(|(_, given)| self.chunk.whole(given).get(path) == value)
-    }
-
-    /// From the last, each stage that edited the record and the version that it was given.
-    fn stages_undone(&self, mut version: Version) -> impl Iterator<Item = (StageId, Version)> {
-        let newest_stage = |version| self.tree.history(version).next().map(|edit| edit.stage);
-        std::iter::from_fn(move || {
-            let stage = newest_stage(version)?;
-            while newest_stage(version) == Some(stage) {
-                version = self.tree.undo(version, self.unedited().root);
-            }
-            Some((stage, version))
-        })
     }
 }
 
 /// What one of `edits` makes of the field that `of` edits.
 #[inline(always)]
 fn counterpart(edits: &[&Edit], of: &Edit) -> Option<Span> {
-    edits.iter().find(|edit| edit.target == of.target).map(|edit| edit.value)
+    edits.iter().find(|edit| edit.field == of.field).map(|edit| edit.value)
 }

@@ -84,7 +84,6 @@ impl Chunk {
             text if is_indexed => assert!(self.document.load(text.into()).is_ok()),
             text => self.document.hold(text),
         }
-        self.log.get_mut().fields.reset(&self.document);
         let mut rows = std::mem::take(&mut self.translation.rows);
         for (line, made) in rows.drain(..) {
             let (input, nothing) = (self.inputs.len() as u32, Span::default());
@@ -105,6 +104,7 @@ impl Chunk {
             }
         }
         self.translation.rows = rows;
+        self.fill_grid();
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use super::{Chunk, Origin, Row};
 use crate::compare::compare_indexed;
 use crate::edits::Version;
 use crate::object::Indexed;
-use crate::{Difference, Value};
+use crate::{AsPath, Difference, Value};
 
 /// One record as it would be written, without its envelope.
 #[derive(Clone, Copy)]
@@ -49,8 +49,9 @@ impl<'a> View<'a> {
 
     /// The value at `path`.
     #[inline]
-    pub fn value(self, path: &str) -> Option<Value<'a>> {
-        self.chunk.value(&self.row.version, path)
+    pub fn value(self, path: &(impl AsPath + ?Sized)) -> Option<Value<'a>> {
+        let Version { root, newest } = &self.row.version;
+        self.chunk.value((root, *newest), self.chunk.cells(self.row), path)
     }
 
     /// The whole record.
@@ -59,13 +60,14 @@ impl<'a> View<'a> {
     }
 
     /// Reports each field that differs from this record to `after`, as [`compare`](crate::compare) does.
-    pub fn compare(self, after: View<'_>, report: &mut dyn FnMut(Difference<'_>)) {
-        compare_indexed(
-            Some(self.indexed()),
-            Some(after.indexed()),
-            &mut String::with_capacity(64),
-            report,
-        );
+    /// `path` is only room to work in, and must be empty.
+    pub fn compare(
+        self,
+        after: View<'_>,
+        path: &mut String,
+        report: &mut dyn FnMut(Difference<'_>),
+    ) {
+        compare_indexed(Some(self.indexed()), Some(after.indexed()), path, report);
     }
 
     /// The whole record, for a quick walk over its members.

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use sareplay_engine::Error;
 
 use super::likeness::{self, Leaves};
-use super::lines::Lines;
+use super::lines::{Lines, MAX_AHEAD};
 use super::work::Work;
 use crate::Patterns;
 
@@ -16,6 +16,10 @@ const WITNESSES: usize = 64;
 const FAR: usize = 1 << 16;
 /// The same with keys, where a gap need not hold both records of a pair.
 const FAR_WITH_KEYS: usize = 256;
+/// With keys, where all records have changed, a gap has so many of each log.
+const STRIDE: usize = 8;
+/// Lines that are near lie within this many bytes.
+const NEAR_BYTES: usize = 2 << 20;
 
 pub struct Aligner<'a> {
     sides: [Lines<'a>; 2],
@@ -26,24 +30,47 @@ pub struct Aligner<'a> {
     is_all_changed: bool,
     /// Up to this line of the old log, a search for equal lines has already failed.
     searched_until: u64,
+    /// With keys, how many searches have failed in a row. The logs may be in different orders.
+    failures: u32,
+    /// How many more lines of each are handed over without a look.
+    unsearched: usize,
 }
 
 impl<'a> Aligner<'a> {
     pub fn new(sides: [Lines<'a>; 2], has_keys: bool, ignored: &'a Patterns) -> Aligner<'a> {
-        Aligner { sides, has_keys, ignored, is_all_changed: false, searched_until: 0 }
+        Aligner {
+            sides,
+            has_keys,
+            ignored,
+            is_all_changed: false,
+            searched_until: 0,
+            failures: 0,
+            unsearched: 0,
+        }
     }
 
     /// Returns `false` if both logs had already ended.
     pub fn fill(&mut self, work: &mut Work) -> Result<bool, Error> {
         let mut is_filled = false;
         while !work.is_full() {
-            match self.look_ahead(NEAR + WITNESSES)? {
+            match self.look_ahead(NEAR + WITNESSES, NEAR_BYTES)? {
                 [0, 0] => break,
                 lens @ ([0, _] | [_, 0]) => self.emit(lens, work),
                 _ if self.are_equal(0, 0) => {
                     work.tally.records.same += 1;
+                    (self.failures, self.unsearched) = (0, 0);
                     self.is_all_changed &= self.sides[0].position() < self.searched_until;
                     self.sides.iter_mut().for_each(Lines::advance);
+                }
+                lens if self.unsearched > 0 => {
+                    let len = lens[0].min(lens[1]);
+                    self.unsearched = self.unsearched.saturating_sub(len);
+                    work.is_unordered = true;
+                    self.emit([len; 2], work);
+                }
+                _ if self.is_long_pair() => self.emit([1, 1], work),
+                _ if self.has_keys && self.is_all_changed && self.has_pairs_ahead() => {
+                    self.emit([STRIDE; 2], work);
                 }
                 _ => match self.near_agreement() {
                     Some(lens) => self.settle(lens, work),
@@ -51,6 +78,7 @@ impl<'a> Aligner<'a> {
                         && self.is_plain_pair(0)
                         && self.is_plain_pair(1) =>
                     {
+                        self.is_all_changed = true;
                         self.emit([1, 1], work)
                     }
                     None => self.search_far(work)?,
@@ -58,12 +86,13 @@ impl<'a> Aligner<'a> {
             }
             is_filled = true;
         }
+        self.sides.iter_mut().try_for_each(Lines::free_blocks)?;
         Ok(is_filled)
     }
 
     #[inline]
-    fn look_ahead(&mut self, wanted: usize) -> Result<[usize; 2], Error> {
-        Ok([self.sides[0].look_ahead(wanted)?, self.sides[1].look_ahead(wanted)?])
+    fn look_ahead(&mut self, wanted: usize, most: usize) -> Result<[usize; 2], Error> {
+        Ok([self.sides[0].look_ahead(wanted, most)?, self.sides[1].look_ahead(wanted, most)?])
     }
 
     #[inline]
@@ -98,6 +127,19 @@ impl<'a> Aligner<'a> {
         [first, second].into_iter().chain(rivals).max_by_key(merit)
     }
 
+    /// Whether the next lines are so long that no others are near, and are much alike.
+    fn is_long_pair(&self) -> bool {
+        let [old, new] = self.sides.each_ref().map(|lines| lines.text(0));
+        old.len().min(new.len()) >= NEAR_BYTES && likeness::shared_ends(old, new) >= 64
+    }
+
+    /// Whether the logs are still in step after a stride, with no equal lines there.
+    fn has_pairs_ahead(&self) -> bool {
+        self.sides.iter().all(|lines| lines.get(STRIDE).is_some())
+            && !self.are_equal(STRIDE - 1, STRIDE - 1)
+            && self.is_plain_pair(STRIDE - 1)
+    }
+
     /// Whether the lines at `index` are clearly more alike than either is to the other's next.
     fn is_plain_pair(&self, index: usize) -> bool {
         let shared = |left, right| {
@@ -116,8 +158,10 @@ impl<'a> Aligner<'a> {
                 .take_while(move |&reach| reach <= far)
         };
         let mut lens = [0, 0];
-        for reach in reaches().take(if self.is_all_changed { 1 } else { usize::MAX }) {
-            lens = self.look_ahead(reach)?;
+        for reach in
+            reaches().take(if self.is_all_changed && !self.has_keys { 1 } else { usize::MAX })
+        {
+            lens = self.look_ahead(reach, MAX_AHEAD)?;
             let ends = Some(lens).filter(|&[left, right]| self.end_at(left, right));
             if let Some(gap) = self.far_agreement(lens).or(ends) {
                 self.settle(gap, work);
@@ -129,7 +173,7 @@ impl<'a> Aligner<'a> {
                 self.searched_until = self.sides[0].position() + lens[0] as u64;
             }
             for reach in reaches() {
-                lens = self.look_ahead(reach)?;
+                lens = self.look_ahead(reach, MAX_AHEAD)?;
                 let leaves = self.leaves(lens);
                 let anchors = likeness::anchors(&leaves);
                 let ends = Some(lens).filter(|&[left, right]| self.end_at(left, right));
@@ -138,6 +182,10 @@ impl<'a> Aligner<'a> {
                     return Ok(());
                 }
             }
+        }
+        if self.has_keys {
+            self.unsearched = (FAR_WITH_KEYS << self.failures.min(6)) - FAR_WITH_KEYS;
+            self.failures += 1;
         }
         self.emit([lens[0].min(lens[1]); 2], work);
         Ok(())
@@ -211,11 +259,8 @@ impl<'a> Aligner<'a> {
         let (gaps, lens) =
             if !self.has_keys && lens[0] == lens[1] { (lens[0], [1, 1]) } else { (1, lens) };
         for _ in 0..gaps {
-            for (side, lines) in self.sides.iter_mut().enumerate() {
-                for _ in 0..lens[side] {
-                    work.push(side, lines.text(0), lines.provenance(0));
-                    lines.advance();
-                }
+            for ((lines, side), len) in self.sides.iter_mut().zip(&mut work.sides).zip(lens) {
+                (0..len).for_each(|_| lines.hand_over(side));
             }
             work.end_gap();
         }

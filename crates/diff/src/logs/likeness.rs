@@ -13,8 +13,7 @@ const MAX_TABLE: usize = 1 << 16;
 
 /// How many bytes two lines share at their start and at their end.
 pub fn shared_ends(left: &[u8], right: &[u8]) -> usize {
-    let words = |bytes| <[u8]>::as_chunks::<8>(bytes).0.iter();
-    let head = 8 * words(left).zip(words(right)).take_while(|(a, b)| a == b).count();
+    let head = sareplay_parser::common_prefix(left, right) / 8 * 8;
     let words = |bytes| <[u8]>::as_rchunks::<8>(bytes).1.iter().rev();
     head + 8 * words(&left[head..]).zip(words(&right[head..])).take_while(|(a, b)| a == b).count()
 }
@@ -67,7 +66,7 @@ pub fn anchors(sides: &[Vec<Leaves>; 2]) -> Vec<[usize; 2]> {
 
 /// The longest subsequence of `pairs` whose second numbers rise.
 fn longest_rising(pairs: &[[usize; 2]]) -> Vec<[usize; 2]> {
-    let (mut tails, mut previous): (Vec<usize>, Vec<Option<usize>>) = Default::default();
+    let (mut tails, mut previous) = (Vec::<usize>::new(), Vec::new());
     for (index, &[_, right]) in pairs.iter().enumerate() {
         let len = tails.partition_point(|&tail| pairs[tail][1] < right);
         previous.push(len.checked_sub(1).map(|shorter| tails[shorter]));

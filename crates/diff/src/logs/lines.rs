@@ -4,19 +4,22 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use encoding_rs::UTF_8;
-use sareplay_core::{Chunk, Fate};
+use sareplay_core::{Chunk, Fate, MappedText};
 use sareplay_engine::{BatchWait, Error, Options, Source};
 
-use super::work::Provenance;
+use super::work::{Input, Provenance, Side};
 
 /// The most that is read ahead.
-const MAX_AHEAD: usize = 96 << 20;
+pub const MAX_AHEAD: usize = 44 << 20;
+const PREFETCH_DISTANCE: usize = 4096;
 
 pub struct Lines<'a> {
     source: Box<dyn Source + 'a>,
     options: &'a Options,
     chunk: Chunk,
+    next_line: u64,
     blocks: VecDeque<Block>,
     /// How many blocks have left the queue.
     blocks_gone: usize,
@@ -29,24 +32,31 @@ pub struct Lines<'a> {
 }
 
 struct Block {
-    bytes: Vec<u8>,
-    file: Arc<str>,
+    bytes: Bytes,
+    input: Arc<Input>,
+    /// Set if the bytes are where the input's file is mapped.
+    mapping: Option<Arc<dyn MappedText>>,
+    offset: u64,
+    first_line: u64,
 }
 
 struct Line {
     block: usize,
-    range: Range<usize>,
-    number: u64,
+    range: Range<u32>,
+    /// Counted from the first of its block.
+    number: u32,
     /// It stands for text that is no record, as a line of a rejects file that a worker will reject.
     is_unreadable: bool,
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(source: Box<dyn Source + 'a>, options: &'a Options) -> Lines<'a> {
+    pub fn new(mut source: Box<dyn Source + 'a>, options: &'a Options) -> Lines<'a> {
+        source.leave_work_to_workers();
         Lines {
             source,
             options,
             chunk: Chunk::default(),
+            next_line: 1,
             blocks: VecDeque::new(),
             blocks_gone: 0,
             bytes_ahead: 0,
@@ -57,10 +67,15 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// Reads until `wanted` lines are ahead, if there are so many and they fit. Says how many are.
+    /// Reads until `wanted` lines are ahead, if there are so many within `most` bytes. Says how many
+    /// are.
     #[inline]
-    pub fn look_ahead(&mut self, wanted: usize) -> Result<usize, Error> {
-        while self.lines.len() < wanted && !self.has_ended && self.make_room() {
+    pub fn look_ahead(&mut self, wanted: usize, most: usize) -> Result<usize, Error> {
+        while self.lines.len() < wanted && !self.has_ended {
+            self.free_blocks()?;
+            if self.bytes_ahead >= most {
+                break;
+            }
             self.read()?;
         }
         Ok(self.lines.len().min(wanted))
@@ -75,7 +90,8 @@ impl<'a> Lines<'a> {
     #[inline]
     pub fn text(&self, index: usize) -> &[u8] {
         let line = &self.lines[index];
-        &self.blocks[line.block - self.blocks_gone].bytes[line.range.clone()]
+        &self.blocks[line.block - self.blocks_gone].bytes
+            [line.range.start as usize..line.range.end as usize]
     }
 
     /// The line at `index`, if it has been read and may be a record.
@@ -90,10 +106,20 @@ impl<'a> Lines<'a> {
         self.lines_gone
     }
 
-    pub fn provenance(&self, index: usize) -> Provenance {
-        let line = &self.lines[index];
-        let file = Arc::clone(&self.blocks[line.block - self.blocks_gone].file);
-        Provenance { file, line: line.number, ordinal: self.lines_gone + index as u64 }
+    /// Passes the next line, and gives it to `side`.
+    #[inline]
+    pub fn hand_over(&mut self, side: &mut Side) {
+        let line = &self.lines[0];
+        let block = &self.blocks[line.block - self.blocks_gone];
+        let provenance = Provenance {
+            input: side.number_of(&block.input),
+            line: block.first_line + u64::from(line.number),
+            ordinal: self.lines_gone,
+            offset: block.offset + u64::from(line.range.start),
+            len: line.range.end - line.range.start,
+        };
+        side.push(&block.bytes[line.range.start as usize..line.range.end as usize], provenance);
+        self.advance();
     }
 
     #[inline]
@@ -102,17 +128,24 @@ impl<'a> Lines<'a> {
         self.lines_gone += 1;
     }
 
-    /// Frees the blocks that have been passed, and says whether another may be read.
-    fn make_room(&mut self) -> bool {
+    /// Frees the blocks that have been passed. It fails if a mapped one has changed meanwhile.
+    pub fn free_blocks(&mut self) -> Result<(), Error> {
         let needed =
             self.lines.front().map_or(self.blocks.len(), |line| line.block - self.blocks_gone);
-        for Block { bytes, .. } in self.blocks.drain(..needed) {
-            self.bytes_ahead -= bytes.len();
-            self.spare_buffers.push(bytes);
-        }
         self.blocks_gone += needed;
-        self.spare_buffers.truncate(2);
-        self.bytes_ahead < MAX_AHEAD
+        for Block { bytes, input, mapping, .. } in self.blocks.drain(..needed) {
+            self.bytes_ahead -= bytes.len();
+            match mapping {
+                Some(mapping) => {
+                    mapping.check().map_err(|cause| Error::read(&input.name, cause))?
+                }
+                None if bytes.len() < 1 << 20 && self.spare_buffers.len() < 2 => {
+                    self.spare_buffers.push(bytes.into());
+                }
+                None => {}
+            }
+        }
+        Ok(())
     }
 
     fn read(&mut self) -> Result<(), Error> {
@@ -124,20 +157,34 @@ impl<'a> Lines<'a> {
         if self.has_ended {
             return Ok(());
         }
+        if feed.is_continued {
+            feed.first_line = self.next_line;
+        }
         if feed.oversized.is_some() {
             let why = "the record is over the limit of 16 MiB; `sareplay run` can take it out";
             return Err(Error::input_at(&feed.file, feed.first_line, why));
         }
-        // The lines are held for a while, and are not to change meanwhile.
-        feed.text_mut();
-        feed.check_text().map_err(|cause| Error::read(&feed.file, cause))?;
-        let (file, earlier) = (Arc::clone(&feed.file), self.lines.len());
-        let bytes = self.split_plain().unwrap_or_else(|| {
-            self.lines.truncate(earlier);
-            self.split_parsed()
-        });
+        let (name, first_line, earlier) =
+            (Arc::clone(&feed.file), feed.first_line, self.lines.len());
+        let (bytes, mapping) = match self.split_plain() {
+            Some(bytes) => (bytes, self.chunk.feed_mut().mapping.take()),
+            None => {
+                self.lines.truncate(earlier);
+                self.chunk.feed_mut().own_text().map_err(|cause| Error::read(&name, cause))?;
+                (self.split_parsed().into(), None)
+            }
+        };
+        self.next_line = first_line + self.chunk.feed().lines;
+        let (file, offset) = mapping.as_ref().map(|mapping| mapping.place()).unzip();
+        let input = Arc::new(Input { name, file: file.cloned() });
         self.bytes_ahead += bytes.len();
-        self.blocks.push_back(Block { bytes, file });
+        self.blocks.push_back(Block {
+            bytes,
+            input,
+            offset: offset.unwrap_or(0),
+            mapping,
+            first_line,
+        });
         if let Some(left) = self.options.limit.map(|limit| limit - self.lines_gone)
             && self.lines.len() as u64 >= left
         {
@@ -148,31 +195,32 @@ impl<'a> Lines<'a> {
     }
 
     /// Queues the lines of a chunk in which each looks like one record, and gives its bytes.
-    fn split_plain(&mut self) -> Option<Vec<u8>> {
+    fn split_plain(&mut self) -> Option<Bytes> {
         let (block, feed) = (self.blocks_gone + self.blocks.len(), self.chunk.feed_mut());
         if feed.encoding != UTF_8 {
             return None;
         }
-        let (bytes, mut start) = (&feed.bytes, 0);
-        for (number, newline) in
-            (feed.first_line..).zip(memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]))
-        {
+        feed.mapping.iter().for_each(|mapping| mapping.populate());
+        let (bytes, mut start, mut count) = (feed.text(), 0, 0);
+        for (number, newline) in (0..).zip(memchr::memchr_iter(b'\n', bytes).chain([bytes.len()])) {
+            let ahead = bytes.get(
+                start + PREFETCH_DISTANCE
+                    ..(newline + PREFETCH_DISTANCE).min(start + 2 * PREFETCH_DISTANCE),
+            );
+            ahead.unwrap_or_default().iter().step_by(64).for_each(sareplay_parser::prefetch);
             match bytes[start..newline] {
                 [] | [b'\r'] => {}
                 [b'{', .., b'}'] | [b'{', .., b'}', b'\r'] => {
-                    let end = newline - usize::from(bytes[newline - 1] == b'\r');
-                    self.lines.push_back(Line {
-                        block,
-                        range: start..end,
-                        number,
-                        is_unreadable: false,
-                    });
+                    let range =
+                        start as u32..newline as u32 - u32::from(bytes[newline - 1] == b'\r');
+                    self.lines.push_back(Line { block, range, number, is_unreadable: false });
                 }
                 _ => return None,
             }
-            start = newline + 1;
+            (start, count) = (newline + 1, number);
         }
-        Some(std::mem::take(&mut feed.bytes))
+        feed.lines = count.into();
+        Some(feed.take_text())
     }
 
     fn split_parsed(&mut self) -> Vec<u8> {
@@ -192,8 +240,8 @@ impl<'a> Lines<'a> {
             }
             self.lines.push_back(Line {
                 block,
-                range: start..bytes.len(),
-                number: trace.origin().line,
+                range: start as u32..bytes.len() as u32,
+                number: (trace.origin().line - self.chunk.feed().first_line) as u32,
                 is_unreadable,
             });
         });

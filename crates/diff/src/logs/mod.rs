@@ -2,13 +2,16 @@
 //!
 //! One thread walks both and passes over lines with equal bytes. The *gaps* between those go to
 //! the workers, which parse and compare them. With keys, a record that has no partner in its gap is
-//! sorted by key on disk, and meets its partner in a second pass.
+//! a *leftover*. Those are sorted by key, and a second pass reads again the ones that differ.
 
 mod aligner;
+mod groups;
+mod leftover;
 mod likeness;
 mod lines;
 mod pairing;
 mod sorter;
+mod texts;
 mod work;
 
 use std::io::Write;
@@ -20,15 +23,17 @@ use sareplay_engine::{Error, Options, Source};
 use sareplay_scheduler::{Flow, Pipeline, Supply};
 
 use self::aligner::Aligner;
+use self::groups::Groups;
 use self::lines::Lines;
 use self::pairing::Method;
 use self::sorter::Sorter;
+use self::texts::{Texts, temporary_error};
 use self::work::Work;
 use crate::tally::Tally;
 use crate::{Lens, Report};
 
 /// The keys of more pairs than this would take too much memory.
-const MAX_TENTATIVE: usize = 14_000_000;
+const MAX_TENTATIVE: usize = 3_600_000;
 
 /// Two logs, and how to compare them.
 pub struct Logs<'a> {
@@ -62,6 +67,7 @@ type TakeRejects<'a> =
 struct Progress {
     total: Tally,
     sorter: Sorter,
+    texts: Texts,
     /// The keys of the pairs that were made within a gap. Such a pair is right unless its key comes
     /// again among the records that differ.
     tentative: HashSet<u64>,
@@ -104,13 +110,17 @@ impl Logs<'_> {
         let lines = (self.open)().map(|source| Lines::new(source, self.options));
         let mut aligner = Aligner::new(lines, method != Method::InOrder, &self.lens.ignored);
         self.pass(
-            |work| aligner.fill(work),
-            method,
+            |work| Ok(aligner.fill(work)?.then(|| work.len())),
+            |work| {
+                pairing::compare(work, method, self.keys, self.lens);
+                Ok(())
+            },
             |work| {
                 let unwritten = rejects_written.saturating_sub(progress.rejects_seen);
                 (outlets.rejects)(&mut work.rejects().skip(unwritten))?;
                 progress.rejects_seen += work.rejects().count();
                 progress.total.note(self.lens, work.rejects());
+                progress.keep_leftovers(work)?;
                 progress.commit(work, outlets.listing)
             },
         )?;
@@ -119,39 +129,46 @@ impl Logs<'_> {
             return Ok(progress);
         }
 
-        let mut merger = std::mem::take(&mut progress.sorter).into_merger()?;
+        let sorted = std::mem::take(&mut progress.sorter).into_sorted().map_err(temporary_error)?;
         let (tentative, mut is_refuted) = (std::mem::take(&mut progress.tentative), false);
-        let fill = |work: &mut Work| {
-            let is_filled = merger.fill(work, |key| is_refuted |= tentative.contains(&key))?;
-            Ok(is_filled && !is_refuted)
-        };
-        self.pass(fill, Method::EqualFirst, |work| progress.commit(work, outlets.listing))?;
+        let texts = std::mem::take(&mut progress.texts);
+        let mut groups = Groups::new(sorted, &texts, self.lens, self.options);
+        self.pass(
+            |work| {
+                let len = groups.fill(work, |key| is_refuted |= tentative.contains(&key))?;
+                Ok(len.filter(|_| !is_refuted))
+            },
+            |work| {
+                for (index, side) in work.sides.iter_mut().enumerate() {
+                    texts.fetch(work.leftovers.iter().filter(|it| it.side() == index), side)?;
+                }
+                pairing::compare(work, Method::EqualFirst, self.keys, self.lens);
+                Ok(())
+            },
+            |work| progress.commit(work, outlets.listing),
+        )?;
         Ok(Progress { is_refuted, ..progress })
     }
 
+    /// `fill` gives the weight of what it has put in, or `None` at the end.
     fn pass(
         &self,
-        mut fill: impl FnMut(&mut Work) -> Result<bool, Error> + Send,
-        method: Method,
+        mut fill: impl FnMut(&mut Work) -> Result<Option<usize>, Error> + Send,
+        compare: impl Fn(&mut Work) -> Result<(), Error> + Sync,
         commit: impl FnMut(&mut Work) -> Result<Flow, Error> + Send,
     ) -> Result<(), Error> {
-        let Logs { keys, lens, options, tick, .. } = *self;
+        let Logs { options, tick, .. } = *self;
         Pipeline::new(|work: &mut Work| {
             options.check_stop()?;
             tick();
             work.clear();
             Ok(match fill(work)? {
-                false => Supply::End,
-                true if work.len() > 4 << 20 => Supply::HeavyItem,
-                true => Supply::Item,
+                None => Supply::End,
+                Some(len) if len > 4 * Work::FULL_LEN => Supply::HeavyItem,
+                Some(_) => Supply::Item,
             })
         })
-        .parallel(|| {
-            |work: &mut Work| {
-                pairing::compare(work, method, keys, lens);
-                Ok(())
-            }
-        })
+        .parallel(|| &compare)
         .ordered(commit)
         .run(options.threads)
     }
@@ -163,13 +180,18 @@ impl Progress {
         self.total.absorb(&mut work.tally);
         self.has_seen_key |= work.has_seen_key;
         self.has_missed_key |= work.has_missed_key;
-        for &key in &work.tentative {
-            self.is_refuted |= !self.tentative.insert(key) || self.tentative.len() > MAX_TENTATIVE;
-        }
-        for leftover in &work.leftovers {
-            self.is_refuted |= self.tentative.contains(&leftover.key);
-            self.sorter.add(leftover, work)?;
-        }
         Ok(if self.is_refuted { Flow::Last } else { Flow::Continue })
+    }
+
+    fn keep_leftovers(&mut self, work: &mut Work) -> Result<(), Error> {
+        for &key in &work.tentative {
+            self.is_refuted |= self.tentative.len() == MAX_TENTATIVE || !self.tentative.insert(key);
+        }
+        self.texts.keep(work)?;
+        for &leftover in &work.leftovers {
+            self.is_refuted |= self.tentative.contains(&leftover.key);
+            self.sorter.add(leftover).map_err(temporary_error)?;
+        }
+        Ok(())
     }
 }

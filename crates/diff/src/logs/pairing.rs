@@ -1,13 +1,13 @@
 //! Pairs the records of each gap, and compares them.
 
-use std::collections::VecDeque;
+use std::cmp::Ordering;
 use std::hash::{BuildHasher, Hash, Hasher};
 
-use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use sareplay_core::{Difference, Origin, Path, Value, View};
 
-use super::work::{Leftover, Provenance, Work};
+use super::leftover::Leftover;
+use super::work::{Provenance, Side, Work};
 use crate::Lens;
 use crate::leaves::leaf_hashes;
 use crate::tally::{Subject, Tally};
@@ -27,68 +27,90 @@ pub enum Method {
 #[derive(Clone, Copy)]
 struct Record<'a> {
     view: View<'a>,
+    side: &'a Side,
     provenance: &'a Provenance,
 }
 
 pub fn compare(work: &mut Work, method: Method, keys: &[Path], lens: &Lens) {
     work.sides.iter_mut().for_each(|side| side.chunk.parse());
-    let Work {
-        sides,
-        gaps,
-        tally,
-        tentative,
-        leftovers,
-        leftover_text,
-        has_seen_key,
-        has_missed_key,
-        ..
-    } = work;
+    let Work { sides, gaps, tally, tentative, leftovers, leftover_text, is_unordered, .. } = work;
+    let is_unordered = *is_unordered;
     tally.records.rejected += sides.iter().map(|side| side.chunk.counts().rejected).sum::<u64>();
     let mut views = sides.each_ref().map(|side| side.chunk.records().peekable());
-    let (mut gap, mut keyed): ([Vec<Record<'_>>; 2], Vec<_>) = Default::default();
+    let (mut gap, mut keyed) = ([Vec::new(), Vec::new()], Vec::new());
+    let mut judge = Judge { lens, tally, path: String::new() };
 
     for ends in &*gaps {
-        for (side, records) in gap.iter_mut().enumerate() {
+        for (index, (records, side)) in gap.iter_mut().zip(&*sides).enumerate() {
             records.clear();
-            while let Some(view) =
-                views[side].next_if(|view| view.origin().line <= ends[side] as u64)
+            while let Some(view) = views[index].next_if(|it| it.origin().line <= ends[index] as u64)
             {
-                records.push(Record { view, provenance: sides[side].provenance(view.origin()) });
+                records.push(Record { view, side, provenance: side.provenance(view.origin()) });
             }
         }
-        if method == Method::EqualFirst {
-            take_out_equal(&mut gap, lens, tally);
-        }
-        if matches!(method, Method::InOrder | Method::EqualFirst) {
+        if method == Method::EqualFirst && gap[0].len() + gap[1].len() > 2 {
+            gap.iter_mut().for_each(|records| records.sort_by_key(|it| it.provenance.ordinal));
+            let [old, new] = gap.each_ref().map(|records| {
+                Vec::from_iter(records.iter().map(|record| fingerprint(record.view, lens)))
+            });
+            for indexes in pair_equal_first([&old, &new]) {
+                judge.compare([0, 1].map(|side| indexes[side].map(|it| gap[side][it as usize])));
+            }
+            continue;
+        } else if matches!(method, Method::InOrder | Method::EqualFirst) {
             for index in 0..gap[0].len().max(gap[1].len()) {
-                Pair(gap.each_ref().map(|records| records.get(index).copied())).tally(lens, tally);
+                judge.compare([gap[0].get(index).copied(), gap[1].get(index).copied()]);
             }
             continue;
         }
 
         keyed.clear();
         for (side, records) in gap.iter().enumerate() {
-            for &record in records {
+            for (index, record) in records.iter().enumerate() {
                 let (key, is_there) = key_of(record.view, keys);
-                *if is_there { &mut *has_seen_key } else { &mut *has_missed_key } = true;
-                keyed.push((key, side, record));
+                work.has_seen_key |= is_there;
+                work.has_missed_key |= !is_there;
+                keyed.push((key, side, index));
             }
         }
-        keyed.sort_by_key(|&(key, ..)| key);
-        for same_key in keyed.chunk_by(|a, b| a.0 == b.0) {
-            if let (Method::Tentative, &[(key, 0, old), (_, 1, new)]) = (method, same_key) {
-                Pair([Some(old), Some(new)]).tally(lens, tally);
+        // Records in step pair with no sorting. If a key comes twice, that is found out later.
+        let (old, new) = keyed.split_at(gap[0].len());
+        let in_step = old.iter().zip(new).take_while(|(old, new)| old.0 == new.0).count();
+        if method == Method::Tentative && in_step * 2 == keyed.len() {
+            for (index, &(key, ..)) in old.iter().enumerate() {
+                judge.compare([Some(gap[0][index]), Some(gap[1][index])]);
+                tentative.push(key);
+            }
+            continue;
+        }
+        let may_pair = method == Method::Tentative && !is_unordered;
+        if may_pair {
+            keyed.sort_unstable();
+        }
+        for same_key in keyed.chunk_by(|a, b| may_pair && a.0 == b.0) {
+            if let &[(key, 0, old), (_, 1, new)] = same_key {
+                judge.compare([Some(gap[0][old]), Some(gap[1][new])]);
                 tentative.push(key);
                 continue;
             }
-            for &(key, side, Record { view, provenance }) in same_key {
-                let start = leftover_text.len();
-                leftover_text.push_str(view.whole().json());
-                let (provenance, text) = (provenance.clone(), start..leftover_text.len());
-                leftovers.push(Leftover { key, side, provenance, text });
+            for &(key, side, index) in same_key {
+                leftovers.push(leave_over(gap[side][index], (key, side), leftover_text));
             }
         }
     }
+}
+
+/// Adds the record's text to `texts`, unless its file has it.
+#[inline]
+fn leave_over(record: Record<'_>, (key, side): (u64, usize), texts: &mut Vec<u8>) -> Leftover {
+    let text = record.side.chunk.source(record.view.place() as usize);
+    let mut leftover = Leftover::new(key, side, text, record.provenance);
+    if record.side.inputs[leftover.input()].file.is_none() || leftover.len != record.provenance.len
+    {
+        leftover.set_aside(texts.len() as u64);
+        texts.extend_from_slice(text);
+    }
+    leftover
 }
 
 /// A hash of the record's key, and whether it has any part of it.
@@ -101,60 +123,77 @@ fn key_of(record: View<'_>, keys: &[Path]) -> (u64, bool) {
     (hasher.finish(), is_there)
 }
 
-/// Pairs the records that are equal by value, and leaves the others in the order of their logs.
-fn take_out_equal(gap: &mut [Vec<Record<'_>>; 2], lens: &Lens, tally: &mut Tally) {
-    gap.iter_mut().for_each(|records| records.sort_by_key(|record| record.provenance.ordinal));
-    if gap[0].len() * gap[1].len() <= 1 {
-        return;
-    }
-    let fingerprint = |record: &Record<'_>| {
-        FixedState::default().hash_one(leaf_hashes(record.view.whole(), &lens.ignored))
-    };
-    let [old, new] = gap;
-    let mut waiting: HashMap<u64, VecDeque<usize>> = HashMap::default();
-    for (index, record) in new.iter().enumerate() {
-        waiting.entry(fingerprint(record)).or_default().push_back(index);
-    }
-    let mut unpaired = Vec::from_iter(new.drain(..).map(Some));
-    old.retain(|record| {
-        let twin = waiting.get_mut(&fingerprint(record)).and_then(VecDeque::pop_front);
-        twin.map(|twin| Pair([Some(*record), unpaired[twin].take()]).tally(lens, tally)).is_none()
+/// A hash that records share if they are equal by value.
+pub fn fingerprint(record: View<'_>, lens: &Lens) -> u64 {
+    FixedState::default().hash_one(leaf_hashes(record.whole(), &lens.ignored))
+}
+
+/// Pairs the indexes of old and new records: first those with equal `fingerprints`, and then the
+/// others in order.
+pub fn pair_equal_first(fingerprints: [&[u64]; 2]) -> Vec<[Option<u32>; 2]> {
+    let [old, new] = fingerprints;
+    let [mut olds, mut news] = fingerprints.map(|all| {
+        let mut indexes = Vec::from_iter(0..all.len() as u32);
+        indexes.sort_by_key(|&index| all[index as usize]);
+        indexes.into_iter().peekable()
     });
-    new.extend(unpaired.into_iter().flatten());
+    let (mut pairs, mut left) = (Vec::new(), [Vec::new(), Vec::new()]);
+    while let (Some(&a), Some(&b)) = (olds.peek(), news.peek()) {
+        match old[a as usize].cmp(&new[b as usize]) {
+            Ordering::Equal => pairs.push([olds.next(), news.next()]),
+            Ordering::Less => left[0].extend(olds.next()),
+            Ordering::Greater => left[1].extend(news.next()),
+        }
+    }
+    left[0].extend(olds);
+    left[1].extend(news);
+    pairs.sort_unstable();
+    left.iter_mut().for_each(|indexes| indexes.sort_unstable());
+    let rest = 0..left[0].len().max(left[1].len());
+    pairs.extend(rest.map(|index| [left[0].get(index).copied(), left[1].get(index).copied()]));
+    pairs
+}
+
+/// Compares pairs, and counts what it finds.
+struct Judge<'a> {
+    lens: &'a Lens,
+    tally: &'a mut Tally,
+    path: String,
+}
+
+impl Judge<'_> {
+    fn compare(&mut self, records: [Option<Record<'_>>; 2]) {
+        let (pair, mut is_changed) = (Pair(records), false);
+        let mut count = |difference: Difference<'_>| {
+            is_changed |= self.tally.count(self.lens, &pair, difference, None);
+        };
+        if let [Some(old), Some(new)] = records {
+            old.view.compare(new.view, &mut self.path, &mut count);
+        } else {
+            let [before, after] = pair.records();
+            count(Difference { path: "", before, after });
+        }
+        self.tally.records.count([records[0].is_some(), records[1].is_some()], is_changed);
+    }
 }
 
 /// An old record and a new one, of which one may be missing.
 struct Pair<'a>([Option<Record<'a>>; 2]);
 
 impl<'a> Pair<'a> {
-    fn tally(&self, lens: &Lens, tally: &mut Tally) {
-        let mut is_changed = false;
-        let mut count =
-            |difference: Difference<'_>| is_changed |= tally.count(lens, self, difference, None);
-        if let [Some(old), Some(new)] = self.0 {
-            old.view.compare(new.view, &mut count);
-        } else {
-            let [before, after] = self.records();
-            count(Difference { path: "", before, after });
-        }
-        tally.records.count(self.0.map(|record| record.is_some()), is_changed);
-    }
-
     fn first(&self) -> Record<'a> {
         self.0[0].or(self.0[1]).expect("a pair has a record")
     }
 }
 
-impl Subject for Pair<'_> {
+impl<'a> Subject for Pair<'a> {
     fn rank(&self) -> u64 {
         self.first().provenance.ordinal * 2 + u64::from(self.0[0].is_none())
     }
 
     fn origins(&self) -> (Origin<'_>, Option<Origin<'_>>) {
-        (
-            self.first().provenance.origin(),
-            self.0[0].and(self.0[1]).map(|new| new.provenance.origin()),
-        )
+        let origin = |record: Record<'a>| record.side.origin(record.provenance);
+        (origin(self.first()), self.0[0].and(self.0[1]).map(origin))
     }
 
     fn field(&self, key: &str) -> Option<Value<'_>> {

@@ -1,48 +1,68 @@
 //! What one worker is given at a time: some gaps, with the lines of both sides.
 
-use std::ops::Range;
+use std::fs::File;
 use std::sync::Arc;
 
 use sareplay_core::reject::Reject;
 use sareplay_core::{Chunk, Origin};
 
+use super::leftover::Leftover;
 use crate::tally::Tally;
 
+/// A file of a log.
+pub struct Input {
+    pub name: Arc<str>,
+    /// Set if its lines can be read again at their offsets.
+    pub file: Option<Arc<File>>,
+}
+
 /// Where a line was read.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub struct Provenance {
-    pub file: Arc<str>,
+    /// The index of its input in a list that goes with it.
+    pub input: u32,
     pub line: u64,
     /// How many lines of its log come before it.
     pub ordinal: u64,
-}
-
-impl Provenance {
-    pub fn origin(&self) -> Origin<'_> {
-        Origin { file: &self.file, line: self.line }
-    }
+    pub offset: u64,
+    pub len: u32,
 }
 
 #[derive(Default)]
 pub struct Side {
     pub chunk: Chunk,
     pub provenances: Vec<Provenance>,
+    pub inputs: Vec<Arc<Input>>,
 }
 
 impl Side {
+    /// Adds `input` to the list, unless it is the last there, and gives its index.
+    #[inline]
+    pub fn number_of(&mut self, input: &Arc<Input>) -> u32 {
+        if self.inputs.last().is_none_or(|last| !Arc::ptr_eq(last, input)) {
+            self.inputs.push(Arc::clone(input));
+        }
+        self.inputs.len() as u32 - 1
+    }
+
+    /// Adds a line to the gap that is being made.
+    #[inline]
+    pub fn push(&mut self, line: &[u8], provenance: Provenance) {
+        let bytes = &mut self.chunk.feed_mut().bytes;
+        bytes.extend_from_slice(line);
+        bytes.push(b'\n');
+        self.provenances.push(provenance);
+    }
+
     /// The provenance of what the chunk has at `origin`.
+    #[inline]
     pub fn provenance(&self, origin: Origin<'_>) -> &Provenance {
         &self.provenances[origin.line as usize - 1]
     }
-}
 
-/// A record whose partner, if it has one, is in another gap.
-pub struct Leftover {
-    pub key: u64,
-    pub side: usize,
-    pub provenance: Provenance,
-    /// In [`Work::leftover_text`].
-    pub text: Range<usize>,
+    pub fn origin(&self, provenance: &Provenance) -> Origin<'_> {
+        Origin { file: &self.inputs[provenance.input as usize].name, line: provenance.line }
+    }
 }
 
 #[derive(Default)]
@@ -52,54 +72,58 @@ pub struct Work {
     pub gaps: Vec<[usize; 2]>,
     pub tally: Tally,
     pub tentative: Vec<u64>,
+    /// In the first pass, those that it leaves. In the second, those that it is to fetch.
     pub leftovers: Vec<Leftover>,
-    pub leftover_text: String,
+    /// The text of the leftovers that no file has.
+    pub leftover_text: Vec<u8>,
+    /// Set if the logs are in different orders here, so that a gap is unlikely to hold a pair.
+    pub is_unordered: bool,
     pub has_seen_key: bool,
     pub has_missed_key: bool,
-    len: usize,
 }
 
 impl Work {
+    /// So many bytes, and what is made of them, stay in a core's cache.
+    pub const FULL_LEN: usize = 512 << 10;
+    /// A line weighs this much beside its bytes.
+    pub const LINE_WEIGHT: usize = 64;
+
     pub fn clear(&mut self) {
         for side in &mut self.sides {
             side.chunk.refill().bytes.clear();
             side.provenances.clear();
+            side.inputs.clear();
         }
         self.gaps.clear();
+        self.is_unordered = false;
         self.tentative.clear();
         self.leftovers.clear();
         self.leftover_text.clear();
-        self.len = 0;
     }
 
-    /// The bytes of all the lines.
+    /// The weight of the lines that it has.
+    #[inline]
     pub fn len(&self) -> usize {
-        self.len
+        let len = |side: &Side| {
+            side.chunk.feed().bytes.len() + side.provenances.len() * Work::LINE_WEIGHT
+        };
+        len(&self.sides[0]) + len(&self.sides[1])
     }
 
-    /// Each turn of the reading moves it to a core whose cache is cold, so turns are long.
+    #[inline]
     pub fn is_full(&self) -> bool {
-        self.len >= 1 << 20 || self.tally.records.same >= 10_000
+        self.len() >= Work::FULL_LEN || self.tally.records.same >= 10_000
     }
 
-    /// Adds a line to the gap that is being made.
-    pub fn push(&mut self, side: usize, line: &[u8], provenance: Provenance) {
-        let Side { chunk, provenances } = &mut self.sides[side];
-        let bytes = &mut chunk.feed_mut().bytes;
-        bytes.extend_from_slice(line);
-        bytes.push(b'\n');
-        provenances.push(provenance);
-        self.len += line.len() + 1;
-    }
-
+    #[inline]
     pub fn end_gap(&mut self) {
-        self.gaps.push(self.sides.each_ref().map(|side| side.provenances.len()));
+        self.gaps.push([self.sides[0].provenances.len(), self.sides[1].provenances.len()]);
     }
 
     pub fn rejects(&self) -> impl Iterator<Item = Reject<'_>> {
         self.sides.iter().flat_map(|side| {
             side.chunk.rejects().map(|mut reject| {
-                reject.origin = side.provenance(reject.origin).origin();
+                reject.origin = side.origin(side.provenance(reject.origin));
                 reject
             })
         })

@@ -6,9 +6,10 @@ use sareplay_core::Clock;
 use sareplay_tables::infer::Spelling;
 
 use super::writer::{
-    EVENT_NAME, LIB, LIB_VERSION, PROJECT, RecordType, TIME, TIME_FREE, TOKEN, Writer,
+    Column, EVENT_NAME, IS_LOGIN_ID, LIB, LIB_VERSION, PROJECT, RecordType, TIME, TIME_FREE, TOKEN,
+    Writer,
 };
-use crate::mapping::{Form, IfEmpty, Member, RowMapping, constant, constant_text};
+use crate::mapping::{Form, IfEmpty, Member, RowMapping, constant, constant_text, joined};
 
 /// The server picks its time window by `$lib`, so records stay those of the Java SDK.
 const LIB_BLOCK: &str = r#"{"$lib":"Java","$lib_version":"3.2.0","$lib_method":"code","$lib_detail":"sareplay##job##job##1"}"#;
@@ -18,8 +19,8 @@ impl Writer {
         let zone = clock.zone().clone();
         RowMapping {
             columns: self.slots.iter().map(|slot| slot.name.clone()).collect(),
-            fields: self.fields(),
-            properties: self.properties(),
+            fields: joined(self.fields()),
+            properties: joined(self.properties()),
             spelling: Arc::new(Spelling { decimal_mark: None, date_format: None, zone }),
             has_dressed_ids: is_of_file,
             skips_placeholders: false,
@@ -71,11 +72,15 @@ impl Writer {
         ]
     }
 
-    /// A field that has a slot of its own, which the job may have excluded.
+    /// A member from a slot that the job may have excluded, or may never fill.
     fn special(&self, name: &str, slot: usize, form: Form, if_empty: IfEmpty) -> Member {
+        // A script can fill any slot.
+        let fills = |column: &Column| column.slot == slot || column.converters.has_script();
+        let is_empty = self.slots[slot].is_excluded
+            || !(slot == IS_LOGIN_ID || self.columns.iter().any(fills));
         match if_empty {
-            IfEmpty::Write(text) if self.slots[slot].is_excluded => Member::Constant(text),
-            IfEmpty::Now if self.slots[slot].is_excluded => Member::Now,
+            IfEmpty::Write(text) if is_empty => Member::Constant(text),
+            IfEmpty::Now if is_empty => Member::Now,
             if_empty => Member::column(name, slot, form, if_empty),
         }
     }
@@ -89,7 +94,7 @@ impl Writer {
                 LIB_VERSION if is_event => constant_text(&slot.name, "3.2.0"),
                 _ => String::new(),
             };
-            Member::column(&slot.name, index, Form::Any, IfEmpty::Write(usual))
+            self.special(&slot.name, index, Form::Any, IfEmpty::Write(usual))
         });
         members.collect()
     }

@@ -49,7 +49,7 @@ impl<'a> Resolved<'a> {
             return Err(mapping.fault(IS_LOGIN_ID, &other.unexpected("a boolean")));
         }
         for (slot, value) in self.writer.slots.iter().zip(&mut self.values) {
-            if slot.is_property {
+            if matches!(value, Value::Text(_) | Value::List(_)) && slot.is_property {
                 self.cut_strings += cut(value);
             }
         }

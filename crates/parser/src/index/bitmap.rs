@@ -6,7 +6,43 @@ use super::bits::STRIPE;
 #[derive(Default)]
 pub struct Bitmap(Vec<u64>);
 
+/// A bitmap that can count its bits at once.
+#[derive(Default)]
+pub struct Ranked {
+    /// Each word, and how many bits the ones before it have.
+    words: Vec<(u64, u32)>,
+    count: u32,
+}
+
+impl Ranked {
+    pub fn clear(&mut self) {
+        self.words.clear();
+        self.count = 0;
+    }
+
+    #[inline(always)]
+    pub fn extend(&mut self, words: &[u64]) {
+        let mut count = self.count;
+        self.words.extend(words.iter().map(|&word| {
+            count += word.count_ones();
+            (word, count - word.count_ones())
+        }));
+        self.count = count;
+    }
+
+    /// How many bits are set before `offset`.
+    #[inline(always)]
+    pub fn before(&self, offset: usize) -> usize {
+        let (word, before) = self.words[offset / 64];
+        (before + (word & !(u64::MAX << (offset % 64))).count_ones()) as usize
+    }
+}
+
 impl Bitmap {
+    pub(super) fn stripes(&self) -> &[[u64; STRIPE / 64]] {
+        self.0.as_chunks().0
+    }
+
     pub(super) fn resize(&mut self, bits: usize) {
         // A shifted read may look beyond the last word.
         self.0.resize(bits.next_multiple_of(STRIPE) / 64 + 2, 0);
@@ -18,6 +54,13 @@ impl Bitmap {
         self.0[base / 64..].first_chunk_mut().expect("it has whole stripes")
     }
 
+    /// The 64 bits from `start` on. No branch depends on where in a word that is.
+    #[inline(always)]
+    pub fn window(&self, start: usize) -> u64 {
+        let &[low, high] = self.0[start / 64..].first_chunk().expect("a spare word follows");
+        shifted(low, high, start % 64)
+    }
+
     #[inline(always)]
     pub fn has(&self, offset: usize) -> bool {
         self.0[offset / 64] >> (offset % 64) & 1 == 1
@@ -25,17 +68,31 @@ impl Bitmap {
 
     /// The first set bit from `start` on, of which there must be one.
     #[inline(always)]
-    pub fn next(&self, start: usize) -> usize {
-        self.next_before(start, usize::MAX)
+    pub fn next(&self, mut start: usize) -> usize {
+        loop {
+            match self.window(start) {
+                0 => start += 64,
+                bits => return start + bits.trailing_zeros() as usize,
+            }
+        }
+    }
+
+    /// The last set bit up to `end`, of which there must be one.
+    #[inline(always)]
+    pub fn previous(&self, end: usize) -> usize {
+        let (mut index, mut word) = (end / 64, self.0[end / 64] & u64::MAX >> (63 - end % 64));
+        while word == 0 {
+            index -= 1;
+            word = self.0[index];
+        }
+        index * 64 + word.ilog2() as usize
     }
 
     /// The first set bit from `start` on, or `end` if there is none before that.
     #[inline(always)]
     pub fn next_before(&self, mut start: usize, end: usize) -> usize {
         while start < end {
-            // Two words at once, so that no branch depends on where in a word `start` is.
-            let &[low, high] = self.0[start / 64..].first_chunk().expect("a spare word follows");
-            match shifted(low, high, start % 64) {
+            match self.window(start) {
                 0 => start += 64,
                 bits => return end.min(start + bits.trailing_zeros() as usize),
             }
@@ -82,5 +139,5 @@ fn next_pairs(words: &[u64], others: &[u64], shift: usize, index: usize) -> Opti
 
 #[inline(always)]
 fn shifted(low: u64, high: u64, by: usize) -> u64 {
-    low >> by | (high << 1) << (63 - by)
+    ((u128::from(high) << 64 | u128::from(low)) >> (by % 64)) as u64
 }

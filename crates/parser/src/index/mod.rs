@@ -6,6 +6,8 @@
 
 mod bitmap;
 mod bits;
+mod finder;
+mod key_list;
 mod marks;
 mod nesting;
 mod planes;
@@ -15,10 +17,14 @@ mod tokens;
 mod transpose;
 mod utf8;
 
+use std::cell::{Cell, OnceCell};
+
 use fearless_simd::{Level, Simd, dispatch, u64x4, u64x8};
 
-pub use self::bitmap::Bitmap;
+use self::bitmap::{Bitmap, Ranked};
 use self::bits::{Bits, STRIPE, Stream};
+pub use self::finder::{Finder, Key};
+use self::key_list::KeyList;
 use self::marks::Marks;
 use self::nesting::Nesting;
 use self::planes::Planes;
@@ -30,11 +36,16 @@ use crate::prefetch;
 #[derive(Default)]
 pub struct Index {
     pub nesting: Box<Nesting>,
-    /// The opening quote of every key.
+    /// The opening quote of every key, and the closing one.
     pub key_starts: Bitmap,
-    /// The closing quote of every string, keys included.
-    pub string_ends: Bitmap,
+    pub key_ends: Bitmap,
+    /// Every comma and closing bracket.
+    pub separators: Bitmap,
+    /// Where the walk has stopped.
+    stops: Ranked,
     pub has_escaped_keys: bool,
+    keys: OnceCell<KeyList>,
+    spare_keys: Cell<KeyList>,
     stripe: Box<Stripe>,
 }
 
@@ -72,7 +83,10 @@ impl Index {
     pub fn build(&mut self, level: Level, text: &[u8]) -> bool {
         self.nesting.clear();
         self.key_starts.resize(text.len());
-        self.string_ends.resize(text.len());
+        self.key_ends.resize(text.len());
+        self.separators.resize(text.len());
+        self.stops.clear();
+        self.keys.take().into_iter().for_each(|keys| self.spare_keys.set(keys));
         self.has_escaped_keys = false;
         self.stripe.lexer = Lexer::default();
         self.stripe.grammar = Grammar::default();
@@ -98,10 +112,42 @@ impl Index {
             let ahead = text.get(base + STRIPE..).unwrap_or_default();
             pass!(simd, transpose(simd, bytes, &mut self.stripe.planes));
             pass!(simd, self.stripe.lex::<B>(simd, words, ahead));
-            let Stripe { marks, tokens, .. } = &mut *self.stripe;
-            pass!(simd, self.nesting.walk(text, marks.of(base, &tokens.stops, words)));
+            if self.nesting.is_overfull() {
+                self.pass_over_line(bytes);
+            }
+            pass!(simd, self.walk(simd, text, base, words));
             pass!(simd, self.check::<B>(simd, base, words));
         }
+    }
+
+    /// Keeps the walk from the rest of a line that is bad already, and would fill the memory.
+    #[cold]
+    fn pass_over_line(&mut self, stripe: &[u8]) {
+        let len = stripe.iter().position(|&byte| byte == b'\n').unwrap_or(stripe.len());
+        let stops = &mut self.stripe.tokens.stops.0;
+        stops[..len / 64].fill(0);
+        if let Some(word) = stops.get_mut(len / 64) {
+            *word &= u64::MAX << (len % 64);
+        }
+    }
+
+    #[inline(always)]
+    fn walk<S: Simd>(&mut self, simd: S, text: &[u8], base: usize, words: usize) {
+        let Stripe { marks, tokens, .. } = &mut *self.stripe;
+        self.stops.extend(&tokens.stops.0[..words]);
+        self.nesting.walk(text, marks.of(simd, base, &tokens.stops.0[..words]));
+    }
+
+    /// The innermost node that opens before `offset`, and does not close before it.
+    #[inline(always)]
+    pub fn owner(&self, offset: usize) -> u32 {
+        self.nesting.owners[self.stops.before(offset)]
+    }
+
+    /// The quotes of all the keys. The list is made when it is first wanted.
+    #[inline(always)]
+    pub fn keys(&self) -> &KeyList {
+        self.keys.get_or_init(|| KeyList::new(self, self.spare_keys.take()))
     }
 
     #[inline(always)]
@@ -109,12 +155,14 @@ impl Index {
         let Stripe { tokens, faults, marks, grammar, .. } = &mut *self.stripe;
         let (mut key_escapes, mut any_faults) = (B::splat(simd, 0), B::splat(simd, 0));
         let key_starts = self.key_starts.stripe_mut(base);
-        let string_ends = self.string_ends.stripe_mut(base);
+        let key_ends = self.key_ends.stripe_mut(base);
+        let separators = self.separators.stripe_mut(base);
         let mut local = *grammar;
         for at in groups::<B>(words) {
             let checked = local.check::<B>(simd, tokens, &self.nesting.switches, at);
             checked.key_starts.store(&mut key_starts[at..]);
-            checked.string_ends.store(&mut string_ends[at..]);
+            checked.key_ends.store(&mut key_ends[at..]);
+            checked.separators.store(&mut separators[at..]);
             checked.faults.store(&mut faults.0[at..]);
             any_faults |= checked.faults;
             key_escapes |= checked.key_escapes;
@@ -122,7 +170,10 @@ impl Index {
         *grammar = local;
         self.has_escaped_keys |= key_escapes.any();
         if any_faults.any() {
-            marks.of(base, faults, words).for_each(|at| self.nesting.fault(at));
+            marks
+                .of(simd, base, &faults.0[..words])
+                .iter()
+                .for_each(|&at| self.nesting.fault(at as usize));
         }
     }
 }

@@ -68,7 +68,8 @@ pub struct Grammar {
 
 pub struct Checked<B: Bits> {
     pub key_starts: B,
-    pub string_ends: B,
+    pub key_ends: B,
+    pub separators: B,
     /// The backslashes in keys.
     pub key_escapes: B,
     pub faults: B,
@@ -97,6 +98,7 @@ impl Grammar {
         let spaces = B::load(simd, &tokens.spaces.0[at..]);
         let commas = B::load(simd, &tokens.commas.0[at..]);
         let colons = B::load(simd, &tokens.colons.0[at..]);
+        let closers = B::load(simd, &tokens.closers.0[at..]);
         let value_starts = B::load(simd, &tokens.value_starts.0[at..]);
         let switches = B::load(simd, &switches.0[at..]);
 
@@ -104,7 +106,7 @@ impl Grammar {
         let items =
             next_token(B::load(simd, &tokens.openers.0[at..]) | commas, spaces, &mut self.item);
         let after_separator = next_token(commas | colons, spaces, &mut self.separator);
-        let due_keys = items & in_object & !B::load(simd, &tokens.closers.0[at..]);
+        let due_keys = items & in_object & !closers;
         let key_starts = due_keys & quotes;
         let key_run = in_string | quotes | spaces;
         let key_sum = key_starts.add(key_run, &mut self.key);
@@ -116,7 +118,13 @@ impl Grammar {
         faults |= due_keys ^ key_starts;
         faults |= (key_sum & !key_run) ^ colons;
         let key_escapes = B::load(simd, &tokens.backslashes.0[at..]) & in_string & !key_sum;
-        Checked { key_starts, string_ends: quotes & !in_string, key_escapes, faults }
+        Checked {
+            key_starts,
+            key_ends: quotes & !in_string & !key_sum,
+            separators: commas | closers,
+            key_escapes,
+            faults,
+        }
     }
 }
 

@@ -1,9 +1,11 @@
-use std::collections::HashSet;
+use std::sync::Arc;
 
-use sareplay_core::{Batch, Processor, Result};
+use sareplay_core::{Batch, Digest, Processor, Result};
+use sareplay_engine::{Concurrency, Stage};
 use serde::Deserialize;
 
-use crate::key::{ByFingerprint, Key};
+use crate::key::Key;
+use crate::seen::Seen;
 
 pub const MANUAL: &str = r#"Keeps the first record for each value of `key`, a list of paths.
 
@@ -25,15 +27,25 @@ out  {"distinct_id":"u1","n":3}
 pub struct Dedupe {
     key: Key,
     #[serde(skip)]
-    seen: HashSet<u128, ByFingerprint>,
+    seen: Seen<()>,
+}
+
+impl Dedupe {
+    pub fn declare(&self, stage: &mut Stage) {
+        let key = self.key.clone();
+        stage.concurrency = Concurrency::Ordered;
+        stage.digest = Some(Arc::new(move |record, text| Digest {
+            key: key.fingerprint("", record, text).unwrap_or(0),
+            mark: 0,
+        }));
+    }
 }
 
 impl Processor for Dedupe {
     fn process(&mut self, batch: Batch<'_>) -> Result {
-        // All the fingerprints come first, so that the look-ups wait for memory together.
-        let keyed = Vec::from_iter(batch.map(|record| (self.key.fingerprint("", &record), record)));
-        for (key, record) in keyed {
-            if key.is_none_or(|key| self.seen.insert(key)) {
+        batch.digests().iter().for_each(|digest| self.seen.prefetch(digest.key));
+        for record in batch {
+            if record.digest().key == 0 || self.seen.insert(record.digest().key, ()) {
                 record.send();
             }
         }
@@ -41,11 +53,11 @@ impl Processor for Dedupe {
     }
 
     fn save(&self) -> Option<Vec<u8>> {
-        Some(Vec::from_iter(self.seen.iter().map(|key| key.to_le_bytes())).into_flattened())
+        Some(Vec::from_iter(self.seen.iter().map(|(key, ())| key.to_le_bytes())).into_flattened())
     }
 
     fn restore(&mut self, state: &[u8]) -> Result {
-        self.seen = state.as_chunks().0.iter().map(|&key| u128::from_le_bytes(key)).collect();
+        self.seen = state.as_chunks().0.iter().map(|&key| (u128::from_le_bytes(key), ())).collect();
         Ok(())
     }
 }

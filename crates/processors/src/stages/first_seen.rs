@@ -1,11 +1,13 @@
-use std::collections::HashMap;
+use std::sync::Arc;
 
-use sareplay_core::{Batch, Path, Processor, Record, Result};
+use sareplay_core::{Batch, Digest, Path, Processor, Record, Result};
+use sareplay_engine::{Concurrency, Stage};
 use sareplay_sensors::is_event;
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::key::{ByFingerprint, Key};
+use crate::key::Key;
+use crate::seen::Seen;
 
 pub const MANUAL: &str = r#"Says of each event whether it is the first of its user in its project.
 
@@ -35,27 +37,44 @@ out  {"type":"profile_set","distinct_id":"u2"}
 pub struct FirstSeen {
     #[serde(default = "Key::user")]
     key: Key,
-    to: Option<Path>,
+    #[serde(default = "usual_field")]
+    to: Path,
     /// For each user, what tells the first event from the others.
     #[serde(skip)]
-    firsts: HashMap<u128, u64, ByFingerprint>,
+    firsts: Seen<u64>,
+}
+
+fn usual_field() -> Path {
+    Path::new("properties.$is_first_time")
+}
+
+impl FirstSeen {
+    pub fn declare(&self, stage: &mut Stage) {
+        let key = self.key.clone();
+        stage.concurrency = Concurrency::Ordered;
+        stage.digest = Some(Arc::new(move |record, text| {
+            if !record.str("type").is_some_and(is_event) {
+                return Digest::default();
+            }
+            let key = key.fingerprint(record.project(), record, text).unwrap_or(0);
+            Digest { key, mark: mark(record) }
+        }));
+    }
 }
 
 impl Processor for FirstSeen {
     fn process(&mut self, batch: Batch<'_>) -> Result {
-        let to = self.to.as_deref().unwrap_or("properties.$is_first_time");
+        batch.digests().iter().for_each(|digest| self.firsts.prefetch(digest.key));
         for mut record in batch {
-            if record.str("type").is_some_and(is_event)
-                && let Some(user) = self.key.fingerprint(record.project(), &record)
-            {
-                let event = mark(&record);
-                if let Err(error) =
-                    record.set(to, *self.firsts.get(&user).unwrap_or(&event) == event)
-                {
+            let Digest { key: user, mark: event } = record.digest();
+            if user != 0 {
+                let first = self.firsts.get(user);
+                if let Err(error) = record.set(&self.to, first.is_none_or(|first| first == event)) {
                     record.reject(error);
                     continue;
+                } else if first.is_none() {
+                    self.firsts.insert(user, event);
                 }
-                self.firsts.entry(user).or_insert(event);
             }
             record.send();
         }
@@ -66,7 +85,7 @@ impl Processor for FirstSeen {
         let entries = self
             .firsts
             .iter()
-            .map(|(user, &event)| [user.to_le_bytes(), u128::from(event).to_le_bytes()]);
+            .map(|(user, event)| [user.to_le_bytes(), u128::from(event).to_le_bytes()]);
         Some(Vec::from_iter(entries).into_flattened().into_flattened())
     }
 
@@ -80,11 +99,9 @@ impl Processor for FirstSeen {
 
 /// Without a time, only its place tells one event from the next.
 fn mark(record: &Record<'_>) -> u64 {
-    let origin = record.origin();
-    let start = record
-        .value("time")
-        .map_or_else(|| xxh3_64_with_seed(origin.file.as_bytes(), origin.line), |_| 0);
-    let texts =
-        ["time", "event", "_track_id"].map(|path| record.value(path).map_or("", |it| it.json()));
-    texts.into_iter().fold(start, |mark, text| xxh3_64_with_seed(text.as_bytes(), mark))
+    let values = [record.value("time"), record.value("event"), record.value("_track_id")];
+    let of_place = || xxh3_64_with_seed(record.origin().file.as_bytes(), record.origin().line);
+    let start = if values[0].is_some() { 0 } else { of_place() };
+    let texts = values.into_iter().map(|value| value.map_or("", |it| it.json()));
+    texts.fold(start, |mark, text| xxh3_64_with_seed(text.as_bytes(), mark))
 }

@@ -79,7 +79,7 @@ struct Table {
     written: Written,
     rows: HashMap<String, usize>,
     /// Each path, and its value for each row.
-    fields: Vec<(String, Vec<Value<'static>>)>,
+    fields: Vec<(Path, Vec<Value<'static>>)>,
 }
 
 impl Lookup {
@@ -126,7 +126,7 @@ impl Lookup {
         let fields = listed.chain(others.filter(|_| written.fields.is_none()));
         let fields = fields.map(|(path, name)| {
             let values = csv.values(place(name)?, written.text.contains(name));
-            Ok((path, values.map_err(|why| format!("{}, {why}", file.display()))?))
+            Ok((Path::new(path), values.map_err(|why| format!("{}, {why}", file.display()))?))
         });
         Ok(Lookup(Arc::new(Table { fields: fields.collect::<Result<_>>()?, rows, written })))
     }

@@ -27,7 +27,7 @@ pub fn register(registry: Registry) -> Registry {
     let registry = registry
         .add("convert", convert::Convert::new, convert::Convert::declare)
         .about(convert::MANUAL)
-        .ordered("dedupe", |settings| settings.parse::<dedupe::Dedupe>())
+        .add("dedupe", |settings| settings.parse(), dedupe::Dedupe::declare)
         .about(dedupe::MANUAL)
         .parallel("default", |settings| settings.parse::<default::Default>())
         .about(default::MANUAL)
@@ -35,7 +35,7 @@ pub fn register(registry: Registry) -> Registry {
         .about(derive::MANUAL)
         .parallel("drop", |_| Ok(drop::Drop))
         .about(drop::MANUAL)
-        .ordered("first_seen", |settings| settings.parse::<first_seen::FirstSeen>())
+        .add("first_seen", |settings| settings.parse(), first_seen::FirstSeen::declare)
         .about(first_seen::MANUAL)
         .parallel("logagent", |settings| settings.parse::<logagent::LogAgent>())
         .about(logagent::MANUAL)

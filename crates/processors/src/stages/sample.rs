@@ -45,8 +45,13 @@ impl Sample {
 impl Processor for Sample {
     fn process(&mut self, batch: Batch<'_>) -> Result {
         let bound = (self.rate * 2_f64.powi(64)) as u128;
+        let mut text = String::new();
         for record in batch {
-            if self.key.fingerprint(&self.seed, &record).is_none_or(|user| user >> 64 < bound) {
+            if self
+                .key
+                .fingerprint(&self.seed, &record, &mut text)
+                .is_none_or(|user| user >> 64 < bound)
+            {
                 record.send();
             }
         }

@@ -33,6 +33,8 @@ const TOO_COARSE: &str = "its unit is too large for it to be moved by this much"
 #[derive(Clone)]
 pub struct ShiftTime {
     by: SignedDuration,
+    milliseconds: i64,
+    own: [Path; 2],
     fields: Vec<Path>,
 }
 
@@ -51,30 +53,26 @@ impl ShiftTime {
             format!(r#"`by` is "{by}", and must be a duration in weeks or less, such as "30d""#)
         })?;
         fields.retain(|field| !OWN.contains(&&**field));
-        Ok(ShiftTime { by, fields })
+        Ok(ShiftTime { by, milliseconds: by.as_millis() as i64, own: OWN.map(Path::new), fields })
     }
 
     /// Moves one of the record's [`OWN`] times, which the server reads as milliseconds or seconds.
-    #[inline]
-    fn shift_own(&self, record: &mut Record<'_>, path: &str) -> Result {
+    #[inline(always)]
+    fn shift_own(&self, record: &mut Record<'_>, path: &Path) -> Result {
         let Some(value) = present(record, path) else { return Ok(()) };
-        let digits = value.json().trim_matches('"');
-        let milliseconds = match digits.parse::<i64>() {
-            Ok(count) if digits.len() == 13 => Some(count),
-            _ if compact_date(digits).is_some() && digits.len() != 10 => None,
-            _ => epoch_milliseconds(value)
-                .filter(|it| it.fract() == 0.0 && it.abs() < 1e14)
-                .map(|it| it as i64),
+        let milliseconds = match value.json().parse::<i64>() {
+            Ok(count) if value.json().len() == 13 => Some(count),
+            _ => unusual_milliseconds(value),
         };
-        match milliseconds.and_then(|it| it.checked_add(self.by.as_millis() as i64)) {
+        match milliseconds.and_then(|it| it.checked_add(self.milliseconds)) {
             Some(moved) => Ok(record.set(path, moved)?),
             None => self.shift(record, path),
         }
     }
 
-    fn shift(&self, record: &mut Record<'_>, path: &str) -> Result {
+    fn shift(&self, record: &mut Record<'_>, path: &Path) -> Result {
         let Some(value) = present(record, path) else { return Ok(()) };
-        let failed = |why| format!("{path}: {why}");
+        let failed = |why| format!("{}: {why}", &**path);
         match value.as_str() {
             Some(text) if text.bytes().all(|byte| byte.is_ascii_digit()) => {
                 record.set(path, self.shift_digits(&text).map_err(failed)?.to_string())?;
@@ -135,7 +133,19 @@ impl ShiftTime {
     }
 }
 
-fn present<'a>(record: &Record<'a>, path: &str) -> Option<Value<'a>> {
+fn unusual_milliseconds(value: Value<'_>) -> Option<i64> {
+    let digits = value.json().trim_matches('"');
+    match digits.parse::<i64>() {
+        Ok(count) if digits.len() == 13 => Some(count),
+        _ if compact_date(digits).is_some() && digits.len() != 10 => None,
+        _ => epoch_milliseconds(value)
+            .filter(|it| it.fract() == 0.0 && it.abs() < 1e14)
+            .map(|it| it as i64),
+    }
+}
+
+#[inline(always)]
+fn present<'a>(record: &Record<'a>, path: &Path) -> Option<Value<'a>> {
     record.value(path).filter(|value| value.kind() != Kind::Null)
 }
 
@@ -150,7 +160,9 @@ impl Processor for ShiftTime {
     fn process(&mut self, batch: Batch<'_>) -> Result {
         for mut record in batch {
             self.fields.iter().try_for_each(|path| self.shift(&mut record, path))?;
-            OWN.iter().try_for_each(|path| self.shift_own(&mut record, path))?;
+            for path in &self.own {
+                self.shift_own(&mut record, path)?;
+            }
             record.send();
         }
         Ok(())

@@ -1,4 +1,5 @@
 use sareplay_core::{Batch, Kind, Path, Processor, Result, path};
+use sareplay_parser::find_any;
 use sareplay_sensors::percent;
 use serde::Deserialize;
 
@@ -30,7 +31,7 @@ out  {"properties":{"$url":"/#/cart?utm_source=mail","$utm_source":"mail"}}
 pub struct UrlParams {
     from: Path,
     /// Each parameter, and the path of its property.
-    wanted: Vec<(String, String)>,
+    wanted: Vec<(String, Path)>,
     overwrites: bool,
 }
 
@@ -48,7 +49,7 @@ impl UrlParams {
         let Written { from, names, prefix, overwrite } = settings.parse()?;
         let with_path = |name: String| {
             let path = format!("properties.{}", path::escape(&format!("{prefix}{name}")));
-            (name, path)
+            (name, Path::new(path))
         };
         Ok(UrlParams {
             from,
@@ -63,8 +64,9 @@ impl Processor for UrlParams {
         for mut record in batch {
             if let Some(url) = record.str(&self.from) {
                 // A single-page app has its query in the fragment.
-                let fragment = url.split_once('#').map_or("", |(_, fragment)| fragment);
-                let queries = [url, fragment].map(|part| percent::split_query(part).1);
+                let hash = find_any(url.as_bytes(), *b"#");
+                let (base, fragment) = hash.map_or((url, ""), |at| (&url[..at], &url[at + 1..]));
+                let queries = [base, fragment].map(|part| percent::split_query(part).1);
                 for (name, path) in &self.wanted {
                     if let Some(value) =
                         queries.iter().find_map(|query| percent::parameter(query, name))

@@ -42,7 +42,7 @@ pub enum Mapping {
 }
 
 pub struct Mapped {
-    file: File,
+    file: Arc<File>,
     encoding: &'static Encoding,
     /// Where the window starts in the file, and how long it is.
     offset: u64,
@@ -61,6 +61,8 @@ pub struct Mapped {
 
 /// The text of one feed.
 struct Piece {
+    file: Arc<File>,
+    offset: u64,
     region: Arc<Region>,
     text: Bytes,
     /// A hash of its two ends. A file that is cut short and grows again raises no signal.
@@ -89,7 +91,7 @@ impl Mapped {
         let part = if let InputFile::Part(part) = input { Some(part.bytes.clone()) } else { None };
         let Range { start, end } = part.clone().unwrap_or(0..size);
         Ok(Some(Mapped {
-            file,
+            file: Arc::new(file),
             encoding,
             offset: start,
             len: 0,
@@ -155,7 +157,13 @@ impl Window for Mapped {
     fn hand_over(&mut self, len: usize, feed: &mut Feed) {
         let text = self.ahead.slice(..len);
         if let Some(region) = self.region.clone() {
-            let piece = Arc::new(Piece { region, ends: hash_of_ends(&text), text: text.clone() });
+            let piece = Arc::new(Piece {
+                file: Arc::clone(&self.file),
+                offset: self.offset,
+                region,
+                ends: hash_of_ends(&text),
+                text: text.clone(),
+            });
             self.last = Some(Arc::clone(&piece));
             feed.mapping = Some(piece);
         }
@@ -171,6 +179,10 @@ impl Window for Mapped {
 impl MappedText for Piece {
     fn populate(&self) {
         populate(&self.text);
+    }
+
+    fn place(&self) -> (&Arc<File>, u64) {
+        (&self.file, self.offset)
     }
 
     fn check(&self) -> io::Result<()> {

@@ -48,8 +48,8 @@ fn nothing_old_goes_until_the_new_is_on_the_disk() {
     assert_in_order(
         &dir,
         &[
-            ("sync(", "/.partial.out>"),
-            ("sync(", "/state.new>"),
+            ("sync(", ".out>"),
+            ("sync(", "/.state.sareplay-"),
             ("rename", "sub/state\""),
             ("sync(", "/sub>"),
             ("rename", "sub/out\""),

@@ -130,7 +130,7 @@ fn a_users_binary_names_the_feature_that_it_lacks() {
         ("run in --chain jar", "jar"),
         ("run in -o http://127.0.0.1:1/sa", "deliver"),
         ("serve --listen 0 -o out", "serve"),
-        ("import mysql_profile -i 127.0.0.1 -P 1 -u me -d db -q x -df id -O out", "databases"),
+        ("import mysql_profile -i 127.0.0.1 -P 1 -u me -p x -d db -q x -df id -O out", "databases"),
     ] {
         let mut command = std::process::Command::new(from_script("OWN_BINARY"));
         let ran = command.args(arguments.split(' ')).current_dir(dir.path("")).output().unwrap();

@@ -1,5 +1,7 @@
 //! Compares two values field by field.
 
+mod stretches;
+
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
@@ -68,7 +70,9 @@ pub(crate) fn compare_indexed(
 ) {
     if let Some((before, after)) = before.zip(after).filter(|(a, b)| a.is_object() && b.is_object())
     {
-        if before.value.json() != after.value.json() {
+        if !stretches::compare(before, after, path, report)
+            && before.value.json() != after.value.json()
+        {
             compare_members(before, after, path, report);
         }
         return;
