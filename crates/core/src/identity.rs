@@ -4,11 +4,29 @@ use std::borrow::Cow;
 
 use crate::{Kind, Record, Value, ValueError, path};
 
-const TOP_LEVEL: [&str; 4] = ["distinct_id", "original_id", "login_id", "anonymous_id"];
 /// Schema records have their IDs among their properties, and the server copies one there.
-const AMONG_PROPERTIES: [&str; 2] =
-    ["properties.distinct_id", "properties.$track_signup_original_id"];
+const FIELDS: [&str; 6] = [
+    "distinct_id",
+    "original_id",
+    "login_id",
+    "anonymous_id",
+    "properties.distinct_id",
+    "properties.$track_signup_original_id",
+];
 const IDENTITIES: [&str; 2] = ["identities", "properties.identities"];
+
+/// One place that has a user's ID.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct UserId<'a, 't> {
+    pub value: Value<'a>,
+    /// What comes before the plus, if the value has the form `name+id`.
+    pub name: Option<&'t str>,
+    pub id: &'t str,
+    /// Its path, or that of the identities and its key among them.
+    field: &'static str,
+    identity: Option<&'t str>,
+}
 
 impl<'a> Record<'a> {
     /// The project that the record goes to: its own, else its request's, else `default`.
@@ -31,52 +49,74 @@ impl<'a> Record<'a> {
         &mut self,
         mut change: impl FnMut(&str) -> Option<String>,
     ) -> Result<(), ValueError> {
-        let identities =
-            IDENTITIES.map(|path| self.value(path).filter(|it| it.kind() != Kind::Null));
+        let mut changes = Vec::new();
+        self.for_each_user_id(|user| {
+            let named = |id| user.name.map(|name| format!("{name}+{id}")).unwrap_or(id);
+            changes.extend(change(user.id).map(|id| (user.path(), named(id))));
+        })?;
+        changes.into_iter().try_for_each(|(path, id)| self.set(&*path, id))
+    }
+
+    /// Visits the IDs that [`Record::map_user_ids`] would.
+    #[doc(hidden)]
+    #[inline]
+    pub fn for_each_user_id(
+        &self,
+        mut visit: impl FnMut(UserId<'a, '_>),
+    ) -> Result<(), ValueError> {
+        let identities = [self.value(IDENTITIES[0]), self.value(IDENTITIES[1])];
         let is_identity = |name: &str| {
             name.starts_with("$identity_")
                 || identities.iter().flatten().flat_map(|it| it.members()).any(|(it, _)| it == name)
         };
-        for path in TOP_LEVEL.into_iter().chain(AMONG_PROPERTIES) {
-            let Some(id) = self.value(path).map(|id| text_of(id, path)).transpose()?.flatten()
-            else {
+        for field in FIELDS {
+            let Some(value) = self.value(field) else { continue };
+            let mut user = UserId { value, name: None, id: "", field, identity: None };
+            let Some(text) = user.text()? else { continue };
+            (user.name, user.id) = match text.split_once('+').filter(|(name, _)| is_identity(name))
+            {
+                Some((name, id)) => (Some(name), id),
+                None => (None, &*text),
+            };
+            visit(user);
+        }
+        for (field, identities) in IDENTITIES.into_iter().zip(identities) {
+            let Some(identities) = identities.filter(|it| it.kind() != Kind::Null) else {
                 continue;
             };
-            let changed = match id.split_once('+').filter(|(name, _)| is_identity(name)) {
-                Some((name, value)) => change(value).map(|value| format!("{name}+{value}")),
-                None => change(&id),
-            };
-            changed.map(|id| self.set(path, id)).transpose()?;
-        }
-        for (parent, identities) in IDENTITIES.into_iter().zip(identities) {
-            let Some(identities) = identities else { continue };
             if identities.kind() != Kind::Object {
-                return Err(ValueError::new(format!(
-                    "{parent}: expected an object, found {}",
-                    identities.kind()
-                )));
+                let found = identities.kind();
+                return Err(ValueError::new(format!("{field}: expected an object, found {found}")));
             }
-            let mut path = String::with_capacity(64);
-            for (name, id) in identities.members() {
-                parent.clone_into(&mut path);
-                path::push(&mut path, &name);
-                text_of(id, &path)?
-                    .and_then(|id| change(&id))
-                    .map(|id| self.set(&path, id))
-                    .transpose()?;
+            for (name, value) in identities.members() {
+                let user = UserId { value, name: None, id: "", field, identity: Some(&name) };
+                if let Some(text) = user.text()? {
+                    visit(UserId { id: &text, ..user });
+                }
             }
         }
         Ok(())
     }
 }
 
-/// The error does not quote the value, which may be a secret.
-#[inline]
-fn text_of<'a>(id: Value<'a>, path: &str) -> Result<Option<Cow<'a, str>>, ValueError> {
-    match id.kind() {
-        Kind::String => Ok(id.as_str().filter(|text| !text.is_empty())),
-        Kind::Number => Ok(Some(id.json().into())),
-        Kind::Null => Ok(None),
-        other => Err(ValueError::new(format!("{path}: expected an ID, found {other}"))),
+impl<'a> UserId<'a, '_> {
+    fn path(&self) -> Cow<'static, str> {
+        let Some(identity) = self.identity else { return self.field.into() };
+        let mut path = self.field.to_owned();
+        path::push(&mut path, identity);
+        path.into()
+    }
+
+    /// The error does not quote the value, which may be a secret.
+    #[inline]
+    fn text(&self) -> Result<Option<Cow<'a, str>>, ValueError> {
+        match self.value.kind() {
+            Kind::String => Ok(self.value.as_str().filter(|text| !text.is_empty())),
+            Kind::Number => Ok(Some(self.value.json().into())),
+            Kind::Null => Ok(None),
+            other => {
+                Err(ValueError::new(format!("{}: expected an ID, found {other}", self.path())))
+            }
+        }
     }
 }

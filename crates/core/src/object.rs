@@ -38,11 +38,10 @@ impl<'a> Indexed<'a> {
         self.value.kind() == Kind::Object
     }
 
-    pub(crate) fn repeats(self, key: &str) -> bool {
-        match self.place {
-            Some((document, object)) => document.find(object, key).is_some_and(|it| it.is_repeated),
-            None => self.value.members().filter(|(it, _)| it == key).count() > 1,
-        }
+    /// Its place in the index, if it has one.
+    #[inline]
+    pub fn place(self) -> Option<(&'a Document, Container)> {
+        self.place
     }
 
     /// Visits the members as they are written, repeated keys too. Any other value has none.

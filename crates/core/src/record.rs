@@ -170,9 +170,13 @@ impl<'a> Record<'a> {
         self.context.chunk.whole(self.version())
     }
 
-    /// Whether the record, as this stage was given it, has the top-level `key` more than once.
-    pub fn repeats(&self, key: &str) -> bool {
-        self.context.chunk.indexed(self.row.version).repeats(key)
+    /// Whether the object that has the field at `path` has its key more than once.
+    #[inline]
+    pub fn repeats(&self, path: &(impl AsPath + ?Sized)) -> bool {
+        let field = self.context.handle(path);
+        // A record that repeats the key of a column has no cells.
+        self.cells.get(field.column).is_none()
+            && self.context.chunk.repeats(self.version(), field.id)
     }
 
     pub(crate) fn scratch(&self) -> &'a bumpalo::Bump {

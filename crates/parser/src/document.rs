@@ -1,8 +1,10 @@
+use std::borrow::Cow;
+
 use bytes::Bytes;
 use fearless_simd::Level;
 
 use crate::index::Index;
-use crate::{Span, same_bytes, scan};
+use crate::{Span, same_bytes, scan, string};
 
 /// A UTF-8 text of JSON lines, with its index. One document is meant to be loaded many times.
 #[derive(Default)]
@@ -101,10 +103,11 @@ impl Document {
         &self.index.nesting.lines
     }
 
-    /// How many members there are in `container`, at any depth.
-    pub fn count_members(&self, container: Container) -> usize {
+    /// The opening quotes of the keys in `container`, at any depth.
+    #[inline]
+    pub fn key_starts(&self, container: Container) -> &[u32] {
         let (keys, span) = (self.index.keys(), self.span(container));
-        keys.before(span.end - 1) - keys.before(span.start)
+        &keys.starts[keys.before(span.start)..keys.before(span.end - 1)]
     }
 
     /// The text of `container`, with its brackets.
@@ -176,13 +179,13 @@ impl Document {
     /// The start of the last member of `object` that starts at `offset` or before. There must be one.
     #[inline(always)]
     pub fn member_around(&self, object: Container, offset: u32) -> u32 {
-        let mut start = self.index.key_starts.previous(offset as usize);
-        if self.index.owner(start) != object.0 {
-            let child = self.children(object).find(|&child| self.span(child).end as usize > start);
-            let child = self.span(child.expect("it is inside one"));
-            start = self.index.key_starts.previous(child.start as usize);
+        let start = self.index.key_starts.previous(offset as usize);
+        let (mut inner, mut child_start) = (self.index.owner(start), start);
+        while inner != object.0 {
+            child_start = self.span(Container(inner)).start as usize;
+            inner = self.index.owner(child_start);
         }
-        start as u32
+        self.index.key_starts.previous(child_start) as u32
     }
 
     /// The member whose key opens at `start`, and that key as it is written between the quotes.
@@ -190,6 +193,15 @@ impl Document {
     pub fn member_at(&self, start: u32) -> (&str, Member) {
         let key_end = self.index.key_ends.next(start as usize);
         (&self.text()[start as usize + 1..key_end], self.member(start, key_end + 1))
+    }
+
+    /// The text that the key of `member` stands for, which is `written` so between its quotes.
+    #[inline(always)]
+    pub fn name_of<'a>(&'a self, written: &'a str, member: Member) -> Cow<'a, str> {
+        if !self.index.has_escaped_keys {
+            return written.into();
+        }
+        string::decode(&self.text()[member.start as usize..][..written.len() + 2])
     }
 
     /// Whether any key in the text has an escape.

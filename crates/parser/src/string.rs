@@ -14,7 +14,14 @@ pub fn plain(quoted: &str) -> Option<&str> {
 /// The text that `quoted` stands for. A lone surrogate, which no `str` can hold, becomes U+FFFD.
 #[inline]
 pub fn decode(quoted: &str) -> Cow<'_, str> {
-    plain(quoted).map_or_else(|| chars(quoted).collect(), Cow::Borrowed)
+    plain(quoted).map_or_else(|| unescape(quoted).into(), Cow::Borrowed)
+}
+
+#[inline(never)]
+fn unescape(quoted: &str) -> String {
+    let mut text = String::with_capacity(quoted.len());
+    chars(quoted).for_each(|character| text.push(character));
+    text
 }
 
 /// The characters of [`decode`], one at a time.

@@ -118,7 +118,7 @@ impl Chunk {
         let outer = self.document.span(object);
         // A member takes at least five bytes.
         if outer.range().len() > 5 * MAX_MEMBERS
-            && self.document.count_members(object) > MAX_MEMBERS
+            && self.document.key_starts(object).len() > MAX_MEMBERS
         {
             return self.refuse(line, outer, TOO_MANY_MEMBERS.to_owned(), None);
         }

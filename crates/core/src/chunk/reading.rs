@@ -72,6 +72,14 @@ impl Chunk {
         })
     }
 
+    #[inline(never)]
+    pub(crate) fn repeats(&self, version: Version, field: FieldId) -> bool {
+        self.with_tree(|tree| {
+            tree.names[field].searches.update(|count| count + 1);
+            tree.repeats(version, field)
+        })
+    }
+
     /// The value at `path` in any `version`.
     pub(crate) fn value_in(
         &self,

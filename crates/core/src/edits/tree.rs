@@ -101,7 +101,13 @@ impl<'a> Tree<'a> {
         self.node(self.entry(version, self.parent(version, field).ok()?, field))
     }
 
-    /// The same for a `path` that no stage need have asked for.
+    /// Whether `field` hides an earlier member with its key.
+    pub fn repeats(self, version: Version, field: FieldId) -> bool {
+        let entry = self.parent(version, field).map(|object| self.entry(version, object, field));
+        matches!(entry, Ok(Entry::Written(member)) if member.is_repeated)
+    }
+
+    /// [`Tree::resolve`] for a `path` that no stage need have asked for.
     pub fn resolve_path(self, version: Version, path: &str) -> Option<Node> {
         let (mut node, mut end) = (version.root, 0);
         for segment in path::segments(path) {

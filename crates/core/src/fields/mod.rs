@@ -50,7 +50,7 @@ pub(crate) struct Fields {
     names: RefCell<Names>,
     /// The fields that were last asked for, by the serial of a path and by a hash of its text.
     by_serial: Box<[Cell<(u64, Handle)>; 256]>,
-    by_text: Box<[Cell<Handle>; 256]>,
+    by_text: Box<[Cell<Handle>; 1024]>,
     /// The field of each column, from the first.
     columns: Vec<FieldId>,
     finder: Option<Finder>,
@@ -95,7 +95,7 @@ impl Fields {
         let byte = |at: usize| bytes.get(at).map_or(0, |&it| u64::from(it));
         let ending =
             bytes.last_chunk().map_or_else(|| byte(0) | byte(2) << 8, |&it| u64::from_le_bytes(it));
-        let hash = (ending ^ bytes.len() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56;
+        let hash = (ending ^ bytes.len() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 54;
         let cached = &self.by_text[hash as usize];
         let is_known = self
             .names()

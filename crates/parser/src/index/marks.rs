@@ -58,7 +58,7 @@ fn write_first<S: Simd>(simd: S, word: &mut u64, base: u32, room: &mut [u32; 16]
 #[cfg(target_arch = "x86_64")]
 mod avx512 {
     use std::arch::x86_64::{
-        _mm512_castsi512_si128, _mm512_cvtepu8_epi32, _mm512_maskz_compress_epi8,
+        _mm512_castsi512_si128, _mm512_cvtepu8_epi32, _mm512_mask_compress_epi8,
     };
 
     use fearless_simd::prelude::*;
@@ -67,8 +67,9 @@ mod avx512 {
     fearless_simd::kernel!(
         #[inline(always)]
         pub fn write(avx512: Avx512, word: u64, base: u32, room: &mut [u32; 16]) {
-            let indexes =
-                _mm512_maskz_compress_epi8(word, u8x64::from_fn(avx512, |at| at as u8).into());
+            // With zeros in place of the merged lanes, Zen cores wait for the last word's result.
+            let lanes = u8x64::from_fn(avx512, |at| at as u8).into();
+            let indexes = _mm512_mask_compress_epi8(lanes, word, lanes);
             let indexes: u32x16<_> =
                 _mm512_cvtepu8_epi32(_mm512_castsi512_si128(indexes)).simd_into(avx512);
             (indexes + base).store_array(room);

@@ -293,3 +293,82 @@ fn what_is_like_an_id_by_chance_stays() {
     let out = stage(PLAIN, &log).run("run in --chain chain").exits(0);
     assert!(out.contains(kept) && out.contains("SystemAlert"), "{out}");
 }
+
+/// With many IDs, every member is looked at. With few, only those that a sweep points to.
+#[test]
+fn the_sweeps_miss_nothing_that_a_look_at_every_member_finds() {
+    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[4; 32]);
+    let ids = [
+        "13800000000",
+        "Ab-1",
+        "a.b@example.org",
+        "10.0.0.1",
+        "two words",
+        "张三丰",
+        "8c1f0e2a-77aa-4b1e-9d55-0123456789ab",
+    ];
+    let keys = [
+        "a",
+        "ip",
+        "zip",
+        "$ip",
+        "$idfa",
+        "$identity_x",
+        "$app_push_id_x",
+        "user_id",
+        "x",
+        "device_id",
+        "event",
+        "time",
+        "$ios_install_source",
+        "@",
+        "k@",
+        r"\u0069p",
+    ];
+    let values = [
+        r#""@""#,
+        r#""to @.""#,
+        r#""/?user_id=@&ip=5""#,
+        r#""/?zip=@""#,
+        "138000000001",
+        "1.38e10",
+        "-1",
+        r#""TWO+WORDS""#,
+        r#""A.B%40example.org""#,
+        r#""AB-1""#,
+        "null",
+        r#""idfa=@##1""#,
+        r#""plain""#,
+    ];
+    let mut log = String::new();
+    for _ in 0..4000 {
+        let mut members = vec![format!(r#""pad":"{}""#, "-".repeat(random.random_range(60..140)))];
+        for _ in 0..random.random_range(1..7) {
+            let mut member =
+                format!(r#""{}":{}"#, pick(&mut random, &keys), pick(&mut random, &values));
+            for _ in 0..random.random_range(0..3) {
+                let shape =
+                    pick(&mut random, &[r#""KEY":{IN}"#, r#""KEY" : [ 1, {"n":[{}], IN } ]"#]);
+                member =
+                    shape.replace("KEY", pick::<&str>(&mut random, &keys)).replace("IN", &member);
+            }
+            members.insert(
+                random.random_range(..=members.len()),
+                member
+                    .replace(r#""@"#, &format!(r#""{}"#, pick(&mut random, &ids)))
+                    .replace('@', pick::<&str>(&mut random, &ids[..2])),
+            );
+        }
+        log +=
+            &format!("{{\"distinct_id\":\"{}\",{}}}\n", pick(&mut random, &ids), members.join(","));
+    }
+    let many =
+        format!(r#"{{"$imei":{},"#, json!(Vec::from_iter((0..20).map(|n| format!("other{n}")))));
+    let with_many = String::from_iter(log.lines().map(|line| line.replacen('{', &many, 1) + "\n"));
+    let [swept, walked] =
+        [&log, &with_many].map(|log| masked("fields = ['x']", log).replace(' ', ""));
+    assert_eq!(swept.lines().count(), 4000);
+    for ((swept, walked), given) in swept.lines().zip(walked.lines()).zip(log.lines()) {
+        assert_eq!(swept[1..], *walked.split_once("],").unwrap().1, "{given}");
+    }
+}

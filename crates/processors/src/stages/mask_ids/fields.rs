@@ -20,65 +20,127 @@ pub enum Holds {
     Routing,
 }
 
+/// These keys hold IDs wherever they are.
+const IDS: [&str; 6] = ["distinct_id", "login_id", "anonymous_id", "identities", "user_id", "ip"];
+/// These do only in the record itself.
+const TOP_LEVEL_IDS: [&str; 6] =
+    ["original_id", "first_id", "second_id", "map_id", "ngx_ip", "device_id"];
+const ROUTING: [&str; 6] = ["type", "project", "time", "otime", "_flush_time", "_track_id"];
+const PRESET_IDS: [&str; 28] = [
+    "$ip",
+    "$device_id",
+    "$device_id_list",
+    "$anonymization_id",
+    "$mac_serial_id",
+    "$idfa",
+    "$idfv",
+    "$imei",
+    "$meid",
+    "$imsi",
+    "$mac",
+    "$android_id",
+    "$oaid",
+    "$gaid",
+    "$dvid",
+    "$distinct_id",
+    "$login_id",
+    "$anonymous_id",
+    "$track_signup_original_id",
+    "$share_distinct_id",
+    "$latest_share_distinct_id",
+    "$mp_id",
+    "$mp_openid",
+    "$mp_unionid",
+    "$sf_internal_login_id",
+    "$sf_internal_anonymous_id",
+    "$latest_wx_ad_click_id",
+    "$asa_adservices_info",
+];
+/// So does any key that starts with one of these.
+const ID_PREFIXES: [&str; 2] = ["$identity_", "$app_push_id_"];
+const DEVICE_LISTS: [&str; 3] =
+    ["$ios_install_source", "$android_install_source", "$channel_device_info"];
+const ENCODED_DEVICE_LIST: &str = "$ad_device_info";
+
 impl Holds {
-    /// What the member `key` holds. Some names mean an ID only in the record itself.
+    /// What the member `key` holds.
+    #[inline]
     pub fn of(key: &str, is_top_level: bool) -> Holds {
-        match key.strip_prefix('$') {
-            Some(preset) => Holds::of_preset(preset),
-            None => {
-                match key {
-                    "distinct_id" | "login_id" | "anonymous_id" | "identities" | "user_id"
-                    | "ip" => Holds::Ids,
-                    _ if !is_top_level => Holds::Anything,
-                    "original_id" | "first_id" | "second_id" | "map_id" | "ngx_ip"
-                    | "device_id" => Holds::Ids,
-                    "event" => Holds::Name,
-                    "type" | "project" | "time" | "otime" | "_flush_time" | "_track_id" => {
-                        Holds::Routing
-                    }
-                    _ => Holds::Anything,
-                }
-            }
+        if key.starts_with('$') {
+            return Holds::of_preset(key);
+        }
+        match key {
+            _ if is_among(key, IDS) => Holds::Ids,
+            _ if !is_top_level => Holds::Anything,
+            _ if is_among(key, TOP_LEVEL_IDS) => Holds::Ids,
+            _ if is_among(key, ROUTING) => Holds::Routing,
+            "event" => Holds::Name,
+            _ => Holds::Anything,
         }
     }
 
-    fn of_preset(name: &str) -> Holds {
-        match name {
-            "ip"
-            | "device_id"
-            | "device_id_list"
-            | "anonymization_id"
-            | "mac_serial_id"
-            | "idfa"
-            | "idfv"
-            | "imei"
-            | "meid"
-            | "imsi"
-            | "mac"
-            | "android_id"
-            | "oaid"
-            | "gaid"
-            | "dvid"
-            | "distinct_id"
-            | "login_id"
-            | "anonymous_id"
-            | "track_signup_original_id"
-            | "share_distinct_id"
-            | "latest_share_distinct_id"
-            | "mp_id"
-            | "mp_openid"
-            | "mp_unionid"
-            | "sf_internal_login_id"
-            | "sf_internal_anonymous_id"
-            | "latest_wx_ad_click_id"
-            | "asa_adservices_info" => Holds::Ids,
-            "ios_install_source" | "android_install_source" | "channel_device_info" => {
-                Holds::DeviceList
-            }
-            "ad_device_info" => Holds::EncodedDeviceList,
-            _ if name.starts_with("identity_") || name.starts_with("app_push_id_") => Holds::Ids,
+    #[inline]
+    fn of_preset(key: &str) -> Holds {
+        match key {
+            _ if ID_PREFIXES.iter().any(|prefix| key.starts_with(prefix)) => Holds::Ids,
+            _ if is_among(key, PRESET_IDS) => Holds::Ids,
+            _ if is_among(key, DEVICE_LISTS) => Holds::DeviceList,
+            ENCODED_DEVICE_LIST => Holds::EncodedDeviceList,
             _ => Holds::Anything,
         }
+    }
+
+    /// Whether all that is inside the field is masked.
+    #[inline]
+    pub fn is_masked(self) -> bool {
+        matches!(self, Holds::Ids | Holds::DeviceList | Holds::EncodedDeviceList)
+    }
+}
+
+#[inline(always)]
+fn is_among<const N: usize>(key: &str, keys: [&str; N]) -> bool {
+    keys.contains(&key)
+}
+
+/// Tells from the first bytes of a key that it is not one of a masked field.
+#[derive(Clone)]
+pub struct KeySieve(Box<[bool; 1 << KeySieve::BITS]>);
+
+impl KeySieve {
+    const BITS: u32 = 14;
+
+    pub fn new(named: &Named) -> KeySieve {
+        let mut keys = [
+            &IDS[..],
+            &TOP_LEVEL_IDS,
+            &PRESET_IDS,
+            &ID_PREFIXES,
+            &DEVICE_LISTS,
+            &[ENCODED_DEVICE_LIST],
+        ]
+        .concat();
+        named.list_masked(&mut keys);
+        let mut sieve = Box::new([false; _]);
+        for key in keys {
+            // A short key is followed by its quote, and then by anything that may come before a value.
+            for next in u8::MIN..=u8::MAX {
+                let text = [b"\"", key.as_bytes(), &[b'"', next, next]].concat();
+                sieve[KeySieve::index(&text)] = true;
+            }
+        }
+        KeySieve(sieve)
+    }
+
+    /// `text` starts with the key's opening quote.
+    #[inline(always)]
+    pub fn may_be_masked(&self, text: &[u8]) -> bool {
+        self.0[KeySieve::index(text)]
+    }
+
+    #[inline(always)]
+    fn index(text: &[u8]) -> usize {
+        let start = u32::from_le_bytes(*text.first_chunk().expect("a colon and a value follow"));
+        (start.wrapping_mul(0x9E37_79B1) >> (32 - KeySieve::BITS)) as usize
     }
 }
 
@@ -126,6 +188,14 @@ impl Named {
         &mut self.members[index].1
     }
 
+    fn list_masked<'a>(&'a self, keys: &mut Vec<&'a str>) {
+        for (key, member) in &self.members {
+            keys.extend(member.is_masked.then_some(key.as_str()));
+            member.list_masked(keys);
+        }
+    }
+
+    #[inline]
     pub fn member(&self, key: &str) -> Option<&Named> {
         self.members.iter().find(|(it, _)| it == key).map(|(_, member)| member)
     }

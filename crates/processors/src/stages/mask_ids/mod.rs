@@ -1,21 +1,26 @@
-//! Masking takes three steps: [`sightings`] walks the record for the fields that hold IDs, searches
-//! all else for copies of those, and [`rewrite`] puts the hashes in their places.
+//! Masking takes three steps. [`suspects`] sweeps a record's text for the few places that may have
+//! an ID or a copy of one, [`sightings`] walks to those places and finds what is there, and
+//! [`rewrite`] puts the hashes in.
 
 mod fields;
+mod ids;
 mod parameters;
 mod rewrite;
 mod sightings;
 mod spelling;
+mod suspects;
 
 use std::sync::Arc;
 
-use hmac::{Hmac, KeyInit, Mac};
+use hmac::KeyInit;
 use sareplay_core::{Batch, Path, Processor, Record, Result};
 use sareplay_engine::{MakeProcessor, Mask, Stage};
+use sareplay_parser::{Container, Document};
 use serde::Deserialize;
-use sha2::Sha256;
 
-use self::fields::Named;
+use self::fields::{KeySieve, Named};
+use self::ids::{Hash, Hasher};
+use self::rewrite::Rewriter;
 use self::sightings::Sightings;
 use crate::Settings;
 
@@ -58,8 +63,9 @@ out  {"properties":{"phone":"b5b20226030b48183b3935a69b6be433","$ip":"1b014a6a80
 
 #[derive(Clone)]
 pub struct MaskIds {
-    hmac: Hmac<Sha256>,
+    hasher: Hasher,
     named: Named,
+    sieve: KeySieve,
 }
 
 impl MaskIds {
@@ -75,51 +81,70 @@ impl MaskIds {
         let key = key.ok_or_else(|| {
             format!("the environment variable {key_env} is not set; put the key in it")
         })?;
-        let named = Named::default().with(&fields);
-        Ok(MaskIds { hmac: Hmac::new_from_slice(key.as_encoded_bytes())?, named })
+        Ok(MaskIds::with(
+            Hasher::new_from_slice(key.as_encoded_bytes())?,
+            Named::default().with(&fields),
+        ))
+    }
+
+    fn with(hasher: Hasher, named: Named) -> MaskIds {
+        MaskIds { hasher, sieve: KeySieve::new(&named), named }
     }
 
     pub fn declare(&self, stage: &mut Stage) {
         stage.mask = Some(Arc::new(self.clone()));
     }
-
-    fn mask_and_send(&self, mut record: Record<'_>) -> Result {
-        // An earlier member with the same key would have IDs that are not known as the user's.
-        if let Some(key) = ["properties", "identities"].iter().find(|key| record.repeats(key)) {
-            return Err(format!("the record has `{key}` twice").into());
-        }
-        let mut sightings = Sightings::new(self);
-        record.map_user_ids(|id| Some(sightings.add_user_id(id)))?;
-        let text = record.current().json();
-        let replacements = sightings.find_in(text, &self.named)?;
-        for envelope in record.envelope() {
-            if sightings.has_id(envelope)? {
-                return Err(
-                    "the record's envelope has an ID, and cannot be changed; mask the bare payloads".into()
-                );
-            }
-        }
-        rewrite::send(record, text, &replacements)
-    }
 }
 
 impl Mask for MaskIds {
     fn hash(&self, text: &str) -> String {
-        let digest = self.hmac.clone().chain_update(text).finalize().into_bytes();
-        let mut hash = String::with_capacity(32);
-        let digits = digest[..16].iter().flat_map(|byte| [byte >> 4, byte & 0xF]);
-        hash.extend(digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])));
-        hash
+        Hash::of(text, &self.hasher).as_str().to_owned()
     }
 
     fn with_fields(&self, more: &[Path]) -> MakeProcessor {
-        let wider = MaskIds { hmac: self.hmac.clone(), named: self.named.clone().with(more) };
+        let wider = MaskIds::with(self.hasher.clone(), self.named.clone().with(more));
         Arc::new(move || Box::new(wider.clone()))
     }
 }
 
 impl Processor for MaskIds {
-    fn process(&mut self, mut batch: Batch<'_>) -> Result {
-        batch.try_for_each(|record| self.mask_and_send(record))
+    fn process(&mut self, batch: Batch<'_>) -> Result {
+        let (mut sightings, mut rewriter, mut spare) =
+            (Sightings::new(self), Rewriter::default(), None);
+        for record in batch {
+            // An earlier member with the same key would have IDs that are not known as the user's.
+            for key in ["properties", "identities"] {
+                if record.repeats(key) {
+                    return Err(format!("the record has `{key}` twice").into());
+                }
+            }
+            let (document, root) = indexed(&record, &mut spare)?;
+            sightings.find_in(&record, document, root)?;
+            for envelope in record.envelope() {
+                if !envelope.is_empty() && sightings.has_id(envelope)? {
+                    return Err(
+                        "the record's envelope has an ID, and cannot be changed; mask the bare payloads".into()
+                    );
+                }
+            }
+            rewriter.send(record, document, root, sightings.replacements())?;
+        }
+        Ok(())
     }
+}
+
+/// The record in an index. One that an earlier stage has edited is indexed anew, in `spare`.
+fn indexed<'a, 'r: 'a>(
+    record: &Record<'r>,
+    spare: &'a mut Option<Document>,
+) -> Result<(&'a Document, Container)> {
+    let whole = record.indexed();
+    if let Some(place) = whole.place() {
+        return Ok(place);
+    }
+    let document = spare.get_or_insert_default();
+    document.load([whole.value.json(), "\n"].concat().into()).expect("it is UTF-8");
+    let root =
+        document.lines()[0].root.ok_or("the record has too many objects and lists to search")?;
+    Ok((document, root))
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use sareplay_parser::find_any;
 use sareplay_sensors::percent;
 
 use super::spelling::{len_of, len_of_char};
@@ -22,24 +23,22 @@ const NAMES: [&str; 9] = [
 /// Where the values of those parameters are in `text`.
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let bytes = text.as_bytes();
-    if memchr::memchr3(b'=', b'%', b'"', bytes).is_none() {
-        return Vec::new();
-    }
-    let mut name_ends = Vec::new();
-    for name in NAMES {
-        name_ends.extend(text.match_indices(name).map(|(at, _)| at + name.len()));
-    }
-    // Not as the end of `zip`, but after an escape such as `%3F`.
-    let starts_word = |&at: &usize| {
-        matches!(bytes[..at], [] | [.., b'%', _, _]) || !bytes[at - 1].is_ascii_alphabetic()
-    };
-    name_ends
-        .extend(text.match_indices("ip").map(|(at, _)| at).filter(starts_word).map(|at| at + 2));
     // A mini program's `sampshare` is JSON, with the sharer in `i`.
-    if let Some(start) = text.find("sampshare") {
-        let keys =
-            (start..bytes.len()).filter_map(|at| Some(at + len_of(&bytes[at..], "\"i").ok()?));
-        name_ends.extend(keys);
+    let sampshare = text.find("sampshare").unwrap_or(text.len());
+    let mut name_ends = Vec::new();
+    let mut at = 0;
+    // Each spelling of the `=` or the quote after a name starts with one of these.
+    while let Some(skipped) = find_any(&bytes[at..], *b"=%\"\\") {
+        at += skipped;
+        if ends_with_name(&bytes[..at]) {
+            name_ends.push(at);
+        }
+        if at > sampshare
+            && let Ok(len) = len_of(&bytes[at..], "\"i")
+        {
+            name_ends.push(at + len);
+        }
+        at += 1;
     }
     name_ends.sort_unstable();
     let mut values = Vec::<Range<usize>>::new();
@@ -49,6 +48,17 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
         }
     }
     values
+}
+
+/// Whether `text` ends with the name of such a parameter.
+#[inline]
+pub fn ends_with_name(text: &[u8]) -> bool {
+    match text {
+        // Not as the end of `zip`, but after an escape such as `%3F`.
+        [.., b'%', _, _, b'i', b'p'] | b"ip" => true,
+        [.., before, b'i', b'p'] => !before.is_ascii_alphabetic(),
+        _ => NAMES.iter().any(|name| text.ends_with(name.as_bytes())),
+    }
 }
 
 fn value_after(text: &[u8], mut at: usize) -> Option<Range<usize>> {

@@ -4,15 +4,19 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use sareplay_core::{Record, Result, Value, path};
-use sareplay_parser::{Span, scan, string};
+use sareplay_parser::{Container, Document, Span, string};
+
+use super::ids::Hash;
 
 /// An object with more changed members than this is replaced as one.
 const MAX_EDITED_MEMBERS: usize = 16;
 
-/// Text for a part of a record's text: of a string, or a whole string or number.
+/// A hash for a part of a record's text.
 pub struct Replacement {
     pub range: Range<usize>,
-    pub text: String,
+    pub hash: Hash,
+    /// Whether the part is a whole string or number, and not some of a string.
+    pub is_whole: bool,
 }
 
 impl Replacement {
@@ -20,19 +24,19 @@ impl Replacement {
     pub fn within_string(
         json: &str,
         start: usize,
-        parts: Vec<(Range<usize>, String)>,
+        parts: Vec<(Range<usize>, Hash)>,
     ) -> impl Iterator<Item = Replacement> + use<> {
         let offsets = (!parts.is_empty() && json.contains('\\')).then(|| offsets(json));
         let place = move |at: usize| start + offsets.as_ref().map_or(at + 1, |offsets| offsets[at]);
-        parts.into_iter().map(move |(part, text)| Replacement {
+        parts.into_iter().map(move |(part, hash)| Replacement {
             range: place(part.start)..place(part.end),
-            text,
+            hash,
+            is_whole: false,
         })
     }
 
     /// Of two that overlap, the earlier or else the longer is kept, and the other has what is left.
-    pub fn without_overlaps(mut all: Vec<Replacement>) -> Vec<Replacement> {
-        // The text settles a tie, so that the result does not depend on the order of a hash table.
+    pub fn settle_overlaps(all: &mut Vec<Replacement>) {
         all.sort_by(|a, b| a.order().cmp(&b.order()));
         let mut covered = 0;
         all.retain_mut(|Replacement { range, .. }| {
@@ -40,11 +44,14 @@ impl Replacement {
             covered = covered.max(range.end);
             range.start < range.end
         });
-        all
     }
 
     fn order(&self) -> impl Ord {
-        (self.range.start, Reverse(self.range.end), &self.text)
+        (self.range.start, Reverse(self.range.end), &self.hash)
+    }
+
+    fn text(&self) -> &str {
+        if self.is_whole { self.hash.json() } else { self.hash.as_str() }
     }
 }
 
@@ -64,55 +71,90 @@ fn offsets(json: &str) -> Vec<usize> {
     offsets
 }
 
-/// Sends `record`, whose whole `text` this is, with the `replacements` made.
-pub fn send(mut record: Record<'_>, text: &str, replacements: &[Replacement]) -> Result {
-    let whole = Span::new(0, text.len());
-    if replacements.is_empty() || set_members(&mut record, "", text, whole, replacements)? {
-        record.send();
-        return Ok(());
-    }
-    Ok(record.send_json(&spliced(text, whole, replacements))?)
+/// Room to work in.
+#[derive(Default)]
+pub struct Rewriter {
+    path: String,
+    value: String,
 }
 
-/// Sets the members of `object` that change, one by one, so that reports can name them. Does
-/// nothing and says so if that is not possible, since a path would not reach one of them.
-fn set_members(
-    record: &mut Record<'_>,
-    object_path: &str,
-    text: &str,
-    object: Span,
-    mut replacements: &[Replacement],
-) -> Result<bool> {
-    let name_of = |key: Span| string::decode(&text[key.range()]);
-    let members = Vec::from_iter(scan::members(text, object.start));
-    let mut edited = Vec::new();
-    for &(key, value) in &members {
-        let count = replacements.partition_point(|it| it.range.start < value.end as usize);
-        let Some(own @ [first, ..]) = replacements.split_off(..count) else { continue };
-        let name = name_of(key);
-        let is_in_key = first.range.start < value.start as usize;
-        let is_repeated = members.iter().filter(|&&(other, _)| name_of(other) == name).count() > 1;
-        if is_in_key || is_repeated || name.is_empty() || edited.len() == MAX_EDITED_MEMBERS {
-            return Ok(false);
+impl Rewriter {
+    /// Sends `record`, which is `root` in `document`, with the `replacements` made.
+    pub fn send(
+        &mut self,
+        mut record: Record<'_>,
+        document: &Document,
+        root: Container,
+        replacements: &[Replacement],
+    ) -> Result {
+        self.path.clear();
+        if self.set_members(&mut record, document, root, replacements)? {
+            record.send();
+            return Ok(());
         }
-        edited.push((name, value, own));
+        Ok(record.send_json(spliced(
+            document,
+            document.span(root),
+            replacements,
+            &mut self.value,
+        ))?)
     }
-    for (name, value, own) in edited {
-        let mut path = object_path.to_owned();
-        path::push(&mut path, &name);
-        let is_object = text.as_bytes()[value.start as usize] == b'{';
-        if !(is_object && set_members(record, &path, text, value, own)?) {
-            record.set(&path, Value::from_valid(&spliced(text, value, own)))?;
+
+    /// Sets the members of `object` that change, one by one, so that reports can name them. Gives
+    /// up and says so if a path would not reach one of them.
+    fn set_members(
+        &mut self,
+        record: &mut Record<'_>,
+        document: &Document,
+        object: Container,
+        mut replacements: &[Replacement],
+    ) -> Result<bool> {
+        let path_len = self.path.len();
+        for _ in 0..MAX_EDITED_MEMBERS {
+            let Some(first) = replacements.first() else { break };
+            let (key, member) =
+                document.member_at(document.member_around(object, first.range.start as u32));
+            if first.range.start < member.value.start as usize || key.is_empty() {
+                return Ok(false);
+            }
+            self.path.truncate(path_len);
+            path::push(&mut self.path, &document.name_of(key, member));
+            if record.repeats(&self.path) {
+                return Ok(false);
+            }
+            let count = replacements
+                .iter()
+                .take_while(|it| it.range.start < member.value.end as usize)
+                .count();
+            let (own, len) =
+                (replacements.split_off(..count).expect("they were counted"), self.path.len());
+            if let Some(inner) = member.container.filter(|&it| document.is_object(it))
+                && self.set_members(record, document, inner, own)?
+            {
+                continue;
+            }
+            let value = match own {
+                [only] if only.range == member.value.range() => only.text(),
+                _ => spliced(document, member.value, own, &mut self.value),
+            };
+            record.set(&self.path[..len], Value::from_valid(value))?;
         }
+        Ok(replacements.is_empty())
     }
-    Ok(true)
 }
 
-fn spliced(text: &str, value: Span, replacements: &[Replacement]) -> String {
-    let (mut out, mut copied) = (String::new(), value.start as usize);
+fn spliced<'a>(
+    document: &Document,
+    value: Span,
+    replacements: &[Replacement],
+    out: &'a mut String,
+) -> &'a str {
+    let (text, mut copied) = (document.text(), value.start as usize);
+    out.clear();
     for replacement in replacements {
-        out.extend([&text[copied..replacement.range.start], &replacement.text]);
+        out.extend([&text[copied..replacement.range.start], replacement.text()]);
         copied = replacement.range.end;
     }
-    out + &text[copied..value.end as usize]
+    out.push_str(&text[copied..value.end as usize]);
+    out
 }

@@ -1,14 +1,16 @@
 //! Recognises a text however it is spelt inside another: percent-encoded or escaped as JSON, any
 //! number of times and in any mix, and in either letter case.
 
+use sareplay_parser::find_any;
+
 /// Each round of encoding doubles a backslash or adds `25`, and no text has had more than six.
 const MAX_BACKSLASHES: usize = 64;
 const MAX_PERCENTS: usize = 6;
 
-/// Whether a spelling of a text that starts with the byte `first` can start with `byte`.
+/// The first place in `text` where a spelling can start of a text whose first byte is `first`.
 #[inline]
-pub fn may_start(byte: u8, first: u8) -> bool {
-    byte.eq_ignore_ascii_case(&first) || matches!(byte, b'%' | b'\\' | b'+')
+pub fn find_start(text: &[u8], first: u8) -> Option<usize> {
+    find_any(text, [first.to_ascii_lowercase(), first.to_ascii_uppercase(), b'%', b'\\', b'+'])
 }
 
 /// The length of the spelling of `wanted` that `text` starts with. The error is how many of its
@@ -32,6 +34,12 @@ pub fn len_of(text: &[u8], mut wanted: &str) -> Result<usize, usize> {
 }
 
 pub fn len_of_char(text: &[u8], wanted: char) -> Option<usize> {
+    if let Some(&byte) = text.first()
+        && wanted.is_ascii()
+        && !matches!(byte, b'%' | b'\\' | b'+')
+    {
+        return byte.eq_ignore_ascii_case(&(wanted as u8)).then_some(1);
+    }
     let slashes = len_of_backslashes(text);
     match wanted {
         '\\' | '%' if let Some(len) = len_of_utf16(text, wanted) => Some(len),
