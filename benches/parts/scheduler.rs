@@ -19,7 +19,7 @@ pub fn bench(criterion: &mut Criterion) {
 
 fn count_through(threads: NonZero<usize>) -> u64 {
     let (mut turns, mut total) = (0..ITEMS, 0);
-    Pipeline::<u64, ()>::new(|_| Ok(turns.next().map_or(Supply::End, |_| Supply::Item)))
+    Pipeline::<u64, ()>::new(|_| Ok(turns.next().map_or(Supply::End, |_| Supply::Item(8))))
         .parallel(|| {
             |item: &mut u64| {
                 *item = 1;

@@ -58,26 +58,50 @@ impl Measurement {
             ]
             .map(String::from),
         ];
+        rows.push(["in order".to_owned(), self.ordered_steps()]);
         rows.extend(self.peak_memory.map(|peak| ["peak memory".to_owned(), size(peak)]));
         table(&rows, &[])
     }
 
-    fn shares(&self) -> String {
-        let total = |of: &dyn Fn(&Outcome) -> Duration| {
-            self.outcomes.iter().map(of).sum::<Duration>().as_secs_f64()
-        };
-        let mut parts = vec![
-            ("(reading)", total(&|run| run.overhead.reading)),
-            ("(indexing)", total(&|run| run.overhead.indexing)),
+    /// The seconds that all the runs have spent on something.
+    fn total(&self, of: impl Fn(&Outcome) -> Duration) -> f64 {
+        self.outcomes.iter().map(of).sum::<Duration>().as_secs_f64()
+    }
+
+    /// The steps that take one chunk at a time. They run beside each other, so the slowest of them
+    /// limits the speed.
+    fn ordered_steps(&self) -> String {
+        let whole: f64 = self.parts().iter().map(|(_, seconds)| seconds).sum();
+        let steps = [
+            self.total(|run| run.overhead.reading),
+            self.total(|run| run.overhead.ordered),
+            self.total(|run| run.overhead.committing),
         ];
-        parts.extend(
-            self.outcomes[0]
-                .stages
-                .iter()
-                .enumerate()
-                .map(|(index, stage)| (&*stage.name, total(&|run| run.stages[index].elapsed))),
-        );
-        parts.push(("(writing)", total(&|run| run.overhead.preparing + run.overhead.committing)));
+        let [reading, stages, writing] = steps.map(|seconds| 100.0 * seconds / whole);
+        let cores = 100.0 / reading.max(stages).max(writing);
+        format!(
+            "{:.1}% of the work (reading {reading:.1}%, stages {stages:.1}%, writing {writing:.1}%); \
+             it could keep {cores:.1} cores busy",
+            reading + stages + writing
+        )
+    }
+
+    /// Each step, and its seconds.
+    fn parts(&self) -> Vec<(&str, f64)> {
+        let mut parts = vec![
+            ("(reading)", self.total(|run| run.overhead.reading)),
+            ("(indexing)", self.total(|run| run.overhead.indexing)),
+        ];
+        for (index, stage) in self.outcomes[0].stages.iter().enumerate() {
+            parts.push((&stage.name, self.total(|run| run.stages[index].elapsed)));
+        }
+        parts.push(("(splicing)", self.total(|run| run.overhead.preparing)));
+        parts.push(("(writing)", self.total(|run| run.overhead.committing)));
+        parts
+    }
+
+    fn shares(&self) -> String {
+        let parts = self.parts();
         let (whole, records) = (
             parts.iter().map(|(_, seconds)| seconds).sum::<f64>(),
             self.baseline.records * self.outcomes.len() as u64,

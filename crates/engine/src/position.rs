@@ -71,13 +71,12 @@ impl Position {
         self.add(chunk.fingerprints());
     }
 
-    /// Adds only those records of `chunk` that are done by their place in it.
-    pub fn advance_partly(&mut self, chunk: &Chunk, is_done: impl Fn(u64) -> bool) {
-        let first = self.count;
-        let leading = (0..chunk.places()).take_while(|&place| is_done(place)).count();
-        self.add(&chunk.fingerprints()[..leading]);
-        for place in (leading as u64..chunk.places()).filter(|&place| is_done(place)) {
-            self.insert(first + place);
+    /// Of the records with these `fingerprints`, which follow, adds only those that are done.
+    pub fn advance_partly(&mut self, fingerprints: &[u64], is_done: &[bool]) {
+        let (first, leading) = (self.count, is_done.iter().take_while(|&&it| it).count());
+        self.add(&fingerprints[..leading]);
+        for place in (leading..is_done.len()).filter(|&place| is_done[place]) {
+            self.insert(first + place as u64);
         }
     }
 

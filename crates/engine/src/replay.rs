@@ -64,9 +64,15 @@ pub fn replay(
     let mut steps = Pipeline::new(|work| supplier.supply(work));
     if options.pace.is_none() {
         let concurrency = translator.as_ref().map_or(Concurrency::Parallel, |it| it.concurrency);
-        steps = add_step(steps, concurrency, || {
+        steps = add_step(steps, concurrency, move || {
             let mut intake = intake();
-            move |work| intake.run(work)
+            move |work| {
+                intake.run(work)?;
+                if concurrency == Concurrency::Ordered {
+                    work.summary.overhead.ordered += work.summary.overhead.indexing;
+                }
+                Ok(())
+            }
         });
     }
     steps = run.add_counter(steps, marker);

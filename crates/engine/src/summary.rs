@@ -42,7 +42,8 @@ pub struct Overhead {
     pub preparing: Duration,
     /// In committing them.
     pub committing: Duration,
-    /// In ordered stages. That is counted for those stages too.
+    /// In ordered stages, and in making records of rows if that must be done in order. It is
+    /// counted for those steps too.
     pub ordered: Duration,
 }
 

@@ -8,9 +8,6 @@ use crate::pacer::Pacer;
 use crate::work::{Work, timed};
 use crate::{BatchWait, Ending, Error, Options, Source, Translate};
 
-/// The weight of the chunks that may be under way at once, apart from one that is over its share.
-const BUDGET: usize = 24 << 20;
-const MAX_SHARE: usize = 3 << 19;
 /// A chunk weighs its bytes, and this much for each line.
 const LINE_WEIGHT: usize = 64;
 
@@ -97,9 +94,7 @@ impl<'a> Supplier<'a> {
         feed.sequence = self.options.first_chunk.wrapping_add(self.sequence);
         self.sequence = self.sequence.wrapping_add(1);
         let len = feed.bytes.capacity().max(feed.text().len());
-        let share = MAX_SHARE.min(BUDGET / sareplay_scheduler::window(self.options.threads));
-        let is_heavy = len + feed.lines as usize * LINE_WEIGHT > share;
-        Ok(if is_heavy { Supply::HeavyItem } else { Supply::Item })
+        Ok(Supply::Item(len + feed.lines as usize * LINE_WEIGHT))
     }
 
     fn next_chunk(&mut self, work: &mut Work) -> Result<bool, Error> {

@@ -48,7 +48,7 @@ pub fn run(
     }
     let (mut outcomes, mut exercised) = (Vec::new(), BTreeMap::new());
     Pipeline::new(|work: &mut Work| {
-        Ok(folders.next().map(|next| work.folder = next).map_or(Supply::End, |()| Supply::Item))
+        Ok(folders.next().map(|next| work.folder = next).map_or(Supply::End, |()| Supply::Item(0)))
     })
     .parallel(|| {
         |work: &mut Work| {

@@ -107,7 +107,7 @@ impl RunSinks {
         receiver: Option<&'a mut Receiver>,
     ) -> Sinks<'a> {
         let mut sinks = Sinks::default();
-        // A server is the likeliest to fail. A chunk that it does not take must leave no other
+        // A server is the likeliest to fail. A chunk at which it fails must leave no other
         // trace, since a resumed run will read that chunk again.
         self.servers.add_sinks(&mut sinks);
         // An output that appeared before its rejects would look whole.
@@ -142,7 +142,7 @@ impl RunSinks {
     }
 
     /// For each output that keeps what it is given: its name, whether it is a server, and what it has.
-    pub fn taken(&self) -> Vec<(String, bool, &Taken)> {
+    pub fn taken(&mut self) -> Vec<(String, bool, &Taken)> {
         let servers = self.servers.taken().into_iter().map(|(name, taken)| (name, true, taken));
         let files = self
             .files

@@ -7,6 +7,7 @@
 //! A [`Reader`] does this for finished input, and a [`Follower`] for files that grow. The
 //! `receiver` takes requests, which need no cutting.
 
+mod ahead;
 mod bound;
 mod by_products;
 mod cutter;

@@ -12,7 +12,7 @@
 //! Pipeline::<u32, ()>::new(|item| {
 //!     Ok(numbers.next().map_or(Supply::End, |next| {
 //!         *item = next;
-//!         Supply::Item
+//!         Supply::Item(4)
 //!     }))
 //! })
 //! .parallel(|| |item: &mut u32| Ok(*item *= *item))
@@ -26,18 +26,19 @@
 //! ```
 
 mod gate;
+mod load;
 mod worker;
 
 use std::num::NonZero;
 
+/// A greater number is a slip of the keyboard.
+const MAX_THREADS: usize = 1024;
+
 /// What a source did with the item that it was handed.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Supply {
-    /// It filled the item.
-    Item,
-    /// It filled the item with so much that no other should be filled until this one is through,
-    /// and that this one should then be freed.
-    HeavyItem,
+    /// It filled the item, which now holds about this many bytes.
+    Item(usize),
     /// It has no more.
     End,
 }
@@ -69,7 +70,12 @@ pub struct Pipeline<'a, T, E> {
 
 /// The most items that are under way at once on this many threads.
 pub fn window(threads: NonZero<usize>) -> usize {
-    threads.get().saturating_mul(2).clamp(2, 30) + 2
+    threads.get().min(MAX_THREADS) * 2 + 2
+}
+
+/// How many bytes of items may be under way at once, apart from one item that is larger.
+pub fn budget(threads: NonZero<usize>) -> usize {
+    threads.get().clamp(32, MAX_THREADS) * (512 << 10)
 }
 
 impl<'a, T: Default + Send, E: Send> Pipeline<'a, T, E> {
@@ -103,7 +109,6 @@ impl<'a, T: Default + Send, E: Send> Pipeline<'a, T, E> {
         if !matches!(self.steps.last(), Some(Step::Ordered(_))) {
             self = self.ordered(|_| Ok(Flow::Continue));
         }
-        let window = window(threads);
-        worker::run(self, threads.get().min(window), window)
+        worker::run(self, threads.get().min(MAX_THREADS), window(threads), budget(threads))
     }
 }

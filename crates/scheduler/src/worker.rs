@@ -5,21 +5,24 @@ use crossbeam_channel::{Receiver, Sender};
 use crossbeam_queue::ArrayQueue;
 
 use crate::gate::Gate;
+use crate::load::Load;
 use crate::{Flow, MakeParallel, Ordered, Parallel, Pipeline, Source, Step, Supply};
 
+/// A heavier item is freed, and not used again.
+const MAX_SPARE_WEIGHT: usize = 3 << 19;
+
 /// One turn of the source, on its way through the steps.
-struct Job<'a, T, E> {
+struct Job<T, E> {
     turn: usize,
     next_step: usize,
     /// Absent once the job only carries the news of the end.
     item: Option<Box<T>>,
     /// How the run ends, if it ends with this job.
     ending: Option<Result<(), E>>,
-    /// The source, which a heavy item keeps from running.
-    held_source: Option<Source<'a, T, E>>,
+    weight: usize,
 }
 
-impl<T, E> Job<'_, T, E> {
+impl<T, E> Job<T, E> {
     fn fail(&mut self, error: E) {
         (self.item, self.ending) = (None, Some(Err(error)));
     }
@@ -27,18 +30,20 @@ impl<T, E> Job<'_, T, E> {
 
 enum Task<'a, T, E> {
     Read(usize, Source<'a, T, E>),
-    Advance(Job<'a, T, E>),
+    Advance(Job<T, E>),
     Stop,
 }
 
 enum Station<'a, T, E> {
     Parallel(MakeParallel<'a, T, E>),
-    Ordered(Gate<Job<'a, T, E>, Ordered<'a, T, E>>),
+    Ordered(Gate<Job<T, E>, Ordered<'a, T, E>>),
 }
 
 struct Shared<'a, T, E> {
     /// Lets the source have a turn once the job one window earlier is through.
     admission: Gate<(), Source<'a, T, E>>,
+    /// Holds the source with the turn that it is to have.
+    load: Load<(usize, Source<'a, T, E>)>,
     stations: Vec<Station<'a, T, E>>,
     spare_items: ArrayQueue<Box<T>>,
     to_do: Sender<Task<'a, T, E>>,
@@ -50,6 +55,7 @@ pub fn run<T: Default + Send, E: Send>(
     pipeline: Pipeline<'_, T, E>,
     threads: usize,
     window: usize,
+    budget: usize,
 ) -> Result<(), E> {
     let stations = pipeline.steps.into_iter().map(|step| match step {
         Step::Parallel(make) => Station::Parallel(make),
@@ -62,6 +68,7 @@ pub fn run<T: Default + Send, E: Send>(
     let (to_do, tasks) = crossbeam_channel::unbounded();
     let shared = Shared {
         admission: Gate::new(window),
+        load: Load::new(budget),
         stations: stations.collect(),
         spare_items: ArrayQueue::new(window),
         to_do,
@@ -132,14 +139,18 @@ impl<'s, 'a, T: Default, E> Worker<'s, 'a, T, E> {
         self.ending.take()
     }
 
-    fn read(&mut self, turn: usize, mut source: Source<'a, T, E>) -> Job<'a, T, E> {
+    fn read(&mut self, turn: usize, mut source: Source<'a, T, E>) -> Job<T, E> {
         let spare = self.warm_item.take().or_else(|| self.shared.spare_items.pop());
         let mut item = spare.unwrap_or_default();
         let supply = source(&mut item);
-        let mut job = Job { turn, next_step: 0, item: Some(item), ending: None, held_source: None };
+        let mut job = Job { turn, next_step: 0, item: Some(item), ending: None, weight: 0 };
         match supply {
-            Ok(Supply::Item) => self.shared.offer_source(turn + 1, source),
-            Ok(Supply::HeavyItem) => job.held_source = Some(source),
+            Ok(Supply::Item(weight)) => {
+                job.weight = weight;
+                if let Some((turn, source)) = self.shared.load.add(weight, (turn + 1, source)) {
+                    self.shared.offer_source(turn, source);
+                }
+            }
             Ok(Supply::End) => (job.item, job.ending) = (None, Some(Ok(()))),
             Err(error) => job.fail(error),
         }
@@ -147,7 +158,7 @@ impl<'s, 'a, T: Default, E> Worker<'s, 'a, T, E> {
     }
 
     /// Carries `job` on until it is through, or early at a gate.
-    fn advance(&mut self, mut job: Job<'a, T, E>) {
+    fn advance(&mut self, mut job: Job<T, E>) {
         while let Some(station) = self.shared.stations.get(job.next_step) {
             match station {
                 Station::Parallel(make) => {
@@ -171,10 +182,10 @@ impl<'s, 'a, T: Default, E> Worker<'s, 'a, T, E> {
     /// Runs an ordered step on `job` and on those that wait behind it, and returns the last.
     fn drain(
         &mut self,
-        gate: &Gate<Job<'a, T, E>, Ordered<'a, T, E>>,
-        mut job: Job<'a, T, E>,
+        gate: &Gate<Job<T, E>, Ordered<'a, T, E>>,
+        mut job: Job<T, E>,
         mut step: Ordered<'a, T, E>,
-    ) -> Job<'a, T, E> {
+    ) -> Job<T, E> {
         loop {
             match job.item.as_mut().map(|item| step(item)) {
                 Some(Ok(Flow::Last)) => job.ending = Some(Ok(())),
@@ -195,16 +206,18 @@ impl<'s, 'a, T: Default, E> Worker<'s, 'a, T, E> {
         }
     }
 
-    fn retire(&mut self, job: Job<'a, T, E>) {
+    fn retire(&mut self, job: Job<T, E>) {
         if job.ending.is_some() {
             return self.ending = job.ending;
         }
-        if let Some(source) = job.held_source {
+        if job.weight > MAX_SPARE_WEIGHT {
             drop(job.item);
-            self.shared.offer_source(job.turn + 1, source);
         } else if let Some(colder) = std::mem::replace(&mut self.warm_item, job.item) {
             // A full pool frees the item.
             let _ = self.shared.spare_items.push(colder);
+        }
+        if let Some((turn, source)) = self.shared.load.remove(job.weight) {
+            self.shared.offer_source(turn, source);
         }
         self.shared.admit(job.turn + self.shared.window);
     }

@@ -5,7 +5,7 @@ use std::sync::Barrier;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 
-use sareplay_scheduler::{Flow, Pipeline, Supply, window};
+use sareplay_scheduler::{Flow, Pipeline, Supply, budget, window};
 
 fn thread_counts() -> impl Iterator<Item = NonZero<usize>> {
     [1, 2, 3, 8, 100].into_iter().filter_map(NonZero::new)
@@ -14,7 +14,7 @@ fn thread_counts() -> impl Iterator<Item = NonZero<usize>> {
 fn counting<'a>(len: usize) -> Pipeline<'a, usize, usize> {
     let mut numbers = 0..len;
     Pipeline::new(move |item| {
-        Ok(numbers.next().map(|n| *item = n).map_or(Supply::End, |()| Supply::Item))
+        Ok(numbers.next().map(|n| *item = n).map_or(Supply::End, |()| Supply::Item(1)))
     })
 }
 
@@ -80,8 +80,8 @@ fn the_source_never_runs_further_ahead_than_the_window_or_past_a_heavy_item() {
             next += 1;
             Ok::<_, usize>(match next {
                 2001 => Supply::End,
-                _ if next % 100 == 1 => Supply::HeavyItem,
-                _ => Supply::Item,
+                _ if next % 100 == 1 => Supply::Item(budget(threads) + 1),
+                _ => Supply::Item(1),
             })
         };
         let commit = |_: &mut usize| {
@@ -91,6 +91,29 @@ fn the_source_never_runs_further_ahead_than_the_window_or_past_a_heavy_item() {
         };
         Pipeline::new(source).parallel(|| dawdle).ordered(commit).run(threads).unwrap();
         assert_eq!(committed.into_inner(), 2000);
+    }
+}
+
+#[test]
+fn as_many_items_are_under_way_as_the_threads_and_the_budget_allow() {
+    for (threads, weight, at_once) in [(64, 300 << 10, 64), (12, 1 << 20, 12), (12, 4 << 20, 4)] {
+        let (meeting, under_way, mut left) =
+            (Barrier::new(at_once), AtomicUsize::new(0), 3 * at_once);
+        let source = |_: &mut usize| {
+            let Some(rest) = left.checked_sub(1) else { return Ok::<_, usize>(Supply::End) };
+            left = rest;
+            assert!(
+                (under_way.fetch_add(1, SeqCst) + 1) * weight
+                    <= budget(NonZero::new(threads).unwrap())
+            );
+            Ok(Supply::Item(weight))
+        };
+        let meet = |_: &mut usize| {
+            meeting.wait();
+            under_way.fetch_sub(1, SeqCst);
+            Ok(())
+        };
+        Pipeline::new(source).parallel(|| meet).run(NonZero::new(threads).unwrap()).unwrap();
     }
 }
 

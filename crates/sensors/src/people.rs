@@ -38,9 +38,14 @@ impl People {
     /// For each record a number that all of its person's have, or `None` if it is nobody's.
     pub fn of(&self, records: &[View<'_>]) -> Vec<Option<u32>> {
         let mut owners = Vec::from_iter(records.iter().map(|it| owner(|path| it.value(path))));
-        let mut links = self.links();
-        owners.iter_mut().flatten().for_each(|slot| *slot = links.root(*slot));
+        self.update(owners.iter_mut().flatten());
         owners
+    }
+
+    /// Brings such `numbers` up to date with the links that have been met since.
+    pub fn update<'a>(&self, numbers: impl Iterator<Item = &'a mut u32>) {
+        let mut links = self.links();
+        numbers.for_each(|slot| *slot = links.root(*slot));
     }
 
     /// The links, for a checkpoint: each slot that has a parent, and that parent.

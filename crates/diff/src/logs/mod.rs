@@ -162,11 +162,7 @@ impl Logs<'_> {
             options.check_stop()?;
             tick();
             work.clear();
-            Ok(match fill(work)? {
-                None => Supply::End,
-                Some(len) if len > 4 * Work::FULL_LEN => Supply::HeavyItem,
-                Some(_) => Supply::Item,
-            })
+            Ok(fill(work)?.map_or(Supply::End, Supply::Item))
         })
         .parallel(|| &compare)
         .ordered(commit)

@@ -34,7 +34,7 @@ impl Servers {
 
     pub fn add_sinks<'a>(&'a mut self, _: &mut Sinks<'a>) {}
 
-    pub fn taken(&self) -> Vec<(String, &Taken)> {
+    pub fn taken(&mut self) -> Vec<(String, &Taken)> {
         Vec::new()
     }
 

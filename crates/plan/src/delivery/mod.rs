@@ -105,8 +105,8 @@ impl Servers {
     }
 
     /// What each has acknowledged.
-    pub fn taken(&self) -> Vec<(String, &Taken)> {
-        self.names().into_iter().zip(self.deliveries.iter().map(Delivery::taken)).collect()
+    pub fn taken(&mut self) -> Vec<(String, &Taken)> {
+        self.names().into_iter().zip(self.deliveries.iter_mut().map(Delivery::taken)).collect()
     }
 
     /// Sets the display names, once the server has all the records.
@@ -144,6 +144,7 @@ fn transport(plan: &Replay, facts: &Facts) -> Transport {
         ca_file: ca_file.clone(),
         is_insecure: insecure,
         stop: Arc::clone(&plan.stop),
+        is_live: plan.input.is_live(),
         notify: Arc::clone(&plan.on_notice),
     }
 }

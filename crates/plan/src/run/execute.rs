@@ -33,7 +33,7 @@ impl Run {
         drop(source);
         let refused_requests = receiver.map(|receiver| receiver.finish()).unwrap_or_default();
 
-        let stopped = Stopped::new(&sinks, &options, kept.as_ref());
+        let stopped = Stopped::new(&mut sinks, &options, kept.as_ref());
         let summary = match result {
             Ok(summary) => summary,
             Err(error) => {

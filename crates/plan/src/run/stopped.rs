@@ -18,7 +18,7 @@ pub struct Stopped {
 }
 
 impl Stopped {
-    pub fn new(sinks: &RunSinks, options: &Options, kept: Option<&OpenCheckpoint>) -> Stopped {
+    pub fn new(sinks: &mut RunSinks, options: &Options, kept: Option<&OpenCheckpoint>) -> Stopped {
         let taken = sinks.taken();
         let counts = taken.first().map(|(.., taken)| taken.counts);
         let delivered = taken.into_iter().map(|(output, is_server, taken)| Delivered {

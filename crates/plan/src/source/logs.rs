@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
-use sareplay_engine::{Conflict, Error, Source, Stage};
+use sareplay_engine::{Conflict, Error, Options, Source, Stage};
 use sareplay_processors::Registry;
 use sareplay_reader::{Bound, Bounds, Follower, Following, InputFile, Listing, LogAgent, Reader};
 
@@ -12,7 +12,7 @@ use super::{Facts, Nature, Opened};
 use crate::input::Kind;
 use crate::{Input, Replay};
 
-/// All the connections to a server wait for the slowest at the end of each chunk.
+/// The last request of each connection for a chunk is seldom full.
 const CHUNK_SIZE_FOR_SERVERS: usize = 1 << 20;
 
 pub fn open(input: &Input, plan: &Replay, written: Vec<PathBuf>) -> Result<Opened, Error> {
@@ -73,9 +73,10 @@ fn finished(
     let has_server =
         plan.outputs.iter().any(|output| output.url().is_some()) && !plan.sending.dry_run;
     let (mapping, progress) = (input.mapping, facts.progress.clone());
+    let threads = plan.threads.unwrap_or_else(|| Options::default().threads);
     let open = move || -> Box<dyn Source> {
-        let reader =
-            Reader::new(files.clone()).encoding(encoding).mapping(mapping).progress(&progress);
+        let reader = Reader::new(files.clone()).encoding(encoding).mapping(mapping);
+        let reader = reader.threads(threads).progress(&progress);
         Box::new(if has_server { reader.chunk_size(CHUNK_SIZE_FOR_SERVERS) } else { reader })
     };
     let mut opened = Opened::of(open(), facts);

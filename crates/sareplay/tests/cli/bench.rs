@@ -9,7 +9,9 @@ fn it_reports_saves_and_compares() {
     let dir = Workdir::new().with_fixture("shop");
     let bench = "bench fixtures/shop/logs --chain fixtures/shop/chain.toml --runs 1 --warmup 0";
     let text = dir.run(&format!("{bench} --save b.json")).exits(0);
-    for part in ["371 records", "records/s", "MB/s", "plain copy", "classify", "privacy"] {
+    for part in
+        ["371 records", "records/s", "MB/s", "plain copy", "cores busy", "classify", "privacy"]
+    {
         assert!(text.contains(part), "{text}");
     }
     let mut baseline = dir.json("b.json");

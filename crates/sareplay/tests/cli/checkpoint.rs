@@ -136,13 +136,13 @@ fn an_import_goes_on_too() {
         _ if request.line.starts_with("GET") => {
             Reply::Status(200, "Sensors Analytics is ready to receive your data!".into())
         }
-        5 => Reply::Stall,
+        4 => Reply::Stall,
         _ => status(200),
     });
     let command =
         format!("{command} --also {}/sa --no-check --connections 1 --batch-size 5000", slow.origin);
     let daemon = Daemon::start(&dir, &command);
-    assert!(eventually(|| slow.requests().len() == 6));
+    assert!(eventually(|| slow.requests().len() == 5));
     drop(daemon);
 
     // A run that started again would not keep this mark.

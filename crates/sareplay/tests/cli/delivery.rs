@@ -293,3 +293,45 @@ fn a_record_does_not_slip_into_its_old_project() {
         }
     }
 }
+
+/// Each file is a chunk of its own. The first request is answered only once its time is up.
+#[test]
+fn connections_go_on_to_the_next_chunk_while_one_waits() {
+    let server =
+        Server::new(|request| if request.number == 0 { Reply::Stall } else { status(200) });
+    let dir = log(0);
+    for file in 0..2 {
+        let record = |n| json!({"type": "profile_set", "distinct_id": format!("u{}", n % 400), "properties": {"n": n}});
+        dir.write(
+            &format!("logs/{file}"),
+            String::from_iter((800 * file..800 * (file + 1)).map(|n| format!("{}\n", record(n)))),
+        );
+    }
+    dir.run(&format!("run logs {NOW} --timeout 2 -o {}/sa", server.origin)).exits(0);
+    assert_once_each_and_in_order(&server.stored(), 0..1600);
+    let requests = server.requests();
+    let retry = requests.iter().rposition(|it| it.body == requests[0].body).unwrap();
+    let early = requests[..retry].iter().flat_map(|it| &it.records).filter(|it| number(it) >= 800);
+    assert!(early.count() > 400);
+}
+
+#[test]
+fn a_link_in_the_next_chunk_waits_for_both_of_its_ids() {
+    let record = |n: usize, kind, id: String, original: Option<String>| {
+        let properties = json!({"n": n, "user": n % 100});
+        let record = json!({"type": kind, "event": "View", "distinct_id": id, "original_id": original, "time": 1_735_700_000_000_u64, "properties": properties});
+        format!("{record}\n")
+    };
+    let dir = Workdir::new();
+    for file in 0..20 {
+        let id = |n: usize, file| format!("{file}-{}", n % 100);
+        let signups = (200 * file..200 * file + 100)
+            .map(|n| record(n, "track_signup", id(n, file + 1), Some(id(n, file))));
+        let events =
+            (200 * file + 100..200 * file + 200).map(|n| record(n, "track", id(n, file + 1), None));
+        dir.write(&format!("logs/{file:02}"), String::from_iter(signups.chain(events)));
+    }
+    let server = Server::slow(Duration::from_millis(10));
+    dir.run(&format!("run logs {NOW} --batch-size 20 -o {}/sa", server.origin)).exits(0);
+    assert_once_each_and_in_order(&server.stored(), 0..4000);
+}

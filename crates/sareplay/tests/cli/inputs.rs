@@ -245,6 +245,24 @@ fn archives_may_be_padded_or_have_a_long_window() {
 }
 
 #[test]
+fn files_that_are_unpacked_at_once_keep_their_order_and_their_errors() {
+    let text =
+        |file| String::from_iter((0..30_000).map(|n| format!("{{\"file\":{file},\"n\":{n}}}\n")));
+    let dir = super::workdir().with("logs/4", text(4));
+    [0, 1, 2, 3, 5, 6]
+        .into_iter()
+        .for_each(|file| dir.write(&format!("logs/{file}.gz"), gzip(text(file))));
+    assert!(dir.run("run logs --threads 8").exits(0) == String::from_iter((0..7).map(text)));
+    dir.write("logs/3.gz", &gzip(text(3))[..50_000]);
+    let written = dir.run("run logs --threads 8").says("3.gz").says("damaged or cut off").exits(2);
+    assert!(
+        written.starts_with(&String::from_iter((0..3).map(text)))
+            && !written.contains("\"file\":4")
+    );
+    assert_eq!(dir.run("run logs --threads 8 --limit 2").exits(0).lines().count(), 2);
+}
+
+#[test]
 fn a_lone_surrogate_in_utf16_is_rejected() {
     let units = "\u{FEFF}{\"s\":\"😀\"}\n{\"s\":\""
         .encode_utf16()

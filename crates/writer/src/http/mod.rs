@@ -1,6 +1,7 @@
 //! Sends records to a Sensors Data server.
 
 mod body;
+mod connections;
 mod console;
 mod delivery;
 mod endpoint;

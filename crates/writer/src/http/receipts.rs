@@ -4,7 +4,6 @@
 //! whichever file, a resumed run meets that record again.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
 use sareplay_core::{Chunk, View};
 use sareplay_engine::{Error, Fingerprints, State, from_state, to_state};
@@ -14,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::journal::Journal;
 
 pub struct Receipts {
-    journal: Mutex<Journal>,
+    journal: Journal,
     stored: Stored,
 }
 
@@ -32,7 +31,7 @@ struct Stored {
 
 impl Receipts {
     pub fn new(journal: PathBuf) -> Receipts {
-        Receipts { journal: Mutex::new(Journal::new(journal)), stored: Stored::default() }
+        Receipts { journal: Journal::new(journal), stored: Stored::default() }
     }
 
     pub fn restore(&mut self, state: &[u8]) -> Result<(), Error> {
@@ -41,18 +40,18 @@ impl Receipts {
             Some(_) => &mut stored.inherited,
             None => &mut stored.inherited_by_place,
         };
-        self.journal().read(stored.generation)?.into_iter().for_each(|it| inherited.insert(it));
+        self.journal.read(stored.generation)?.into_iter().for_each(|it| inherited.insert(it));
         self.stored = stored;
         Ok(())
     }
 
     pub fn save(&mut self) -> State {
-        self.stored.generation = Some(self.journal().next_generation());
+        self.stored.generation = Some(self.journal.next_generation());
         to_state(&self.stored)
     }
 
     pub fn stored(&mut self) -> Result<(), Error> {
-        self.journal().clear()
+        self.journal.clear()
     }
 
     /// Whether some records that are yet to come were acknowledged in an earlier run.
@@ -80,14 +79,9 @@ impl Receipts {
     }
 
     /// Notes that the server has what was made of the records at these `places`.
-    pub fn add(&self, places: &[u32], fingerprints: &[u64]) -> Result<(), Error> {
-        let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
+    pub fn add(&mut self, places: &[u32], fingerprints: &[u64]) -> Result<(), Error> {
         let each_once = places.chunk_by(u32::eq).map(|same| fingerprints[same[0] as usize]);
-        journal.add(each_once).map_err(|cause| journal.failure(cause))
-    }
-
-    fn journal(&mut self) -> &mut Journal {
-        self.journal.get_mut().unwrap_or_else(PoisonError::into_inner)
+        self.journal.add(each_once).map_err(|cause| self.journal.failure(cause))
     }
 }
 

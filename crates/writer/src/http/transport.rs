@@ -73,8 +73,10 @@ pub struct Transport {
     pub ca_file: Option<PathBuf>,
     /// Whether to trust any certificate.
     pub is_insecure: bool,
-    /// Ends a wait.
+    /// Ends a wait, and keeps further requests from being made.
     pub stop: Arc<AtomicBool>,
+    /// Whether a stop is the run's normal end, so that what has been read is still sent.
+    pub is_live: bool,
     /// Is told of each retry.
     pub notify: Notify,
 }
