@@ -42,4 +42,4 @@ pub use value::{Json, Kind, Value};
 pub const MAX_RECORD_LEN: usize = 16 << 20;
 
 /// The most members that a record may have, at all depths together.
-pub const MAX_MEMBERS: usize = 100_000;
+pub const MAX_MEMBERS: usize = 50_000;

@@ -4,6 +4,7 @@
 mod chain;
 mod counter;
 mod error;
+mod held;
 mod options;
 mod pacer;
 mod panic;
@@ -19,6 +20,7 @@ mod stage;
 mod state;
 mod summary;
 mod supply;
+mod weight;
 mod work;
 
 pub use chain::{Chain, Concurrency, MakeProcessor, Mask, OnError, Stage};

@@ -16,6 +16,7 @@ use crate::pacer::Pacer;
 use crate::snapshotter::{Marker, Snapshotter};
 use crate::stage::Instance;
 use crate::supply::{Intake, Supplier};
+use crate::weight::Growth;
 use crate::work::{Work, timed};
 use crate::{
     Chain, Concurrency, Error, Options, Sinks, Snapshot, Snapshots, Source, StageSummary, Summary,
@@ -53,12 +54,14 @@ pub fn replay(
         takes_fingerprints,
     };
     let numbering = || Numbering::new(&start.position, has_moved);
-    let pacing =
-        options.pace.map(|speed| (Pacer::new(speed, numbering(), &options.skip), intake()));
-    if pacing.is_none() && translator.is_none() {
+    let pacer = options.pace.map(|speed| Pacer::new(speed, numbering(), &options.skip));
+    if pacer.is_none() && translator.is_none() {
         source.leave_work_to_workers();
     }
-    let mut supplier = Supplier::new(source, options, chain.batch_wait(), pacing, summary.chunks);
+    let early_intake = (pacer.is_some() || translator.is_none()).then(intake);
+    let (wait, growth) = (chain.batch_wait(), Growth::new());
+    let mut supplier =
+        Supplier::new(source, options, wait, &growth, early_intake, pacer, summary.chunks);
 
     let prepare = sinks.preparer();
     let mut steps = Pipeline::new(|work| supplier.supply(work));
@@ -79,7 +82,9 @@ pub fn replay(
     steps = run.add_stages(steps);
     steps = run.add_tolerance(steps);
     steps = add_step(steps, Concurrency::Parallel, || {
-        |Work { chunk, parts, summary, .. }: &mut Work| {
+        |work: &mut Work| {
+            growth.learn(work);
+            let Work { chunk, parts, summary, .. } = work;
             timed(&mut summary.overhead.preparing, || prepare(chunk, parts))
         }
     });

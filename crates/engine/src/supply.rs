@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use sareplay_scheduler::Supply;
 
+use crate::held::Held;
 use crate::pacer::Pacer;
+use crate::weight::{CHUNK_WEIGHT, Growth, LINE_WEIGHT};
 use crate::work::{Work, timed};
 use crate::{BatchWait, Ending, Error, Options, Source, Translate};
 
-/// A chunk weighs its bytes, and this much for each line.
-const LINE_WEIGHT: usize = 64;
+/// A chunk with more bytes is a long array or request. It goes through the stages in parts.
+const MAX_WHOLE_LEN: usize = 4 * CHUNK_WEIGHT;
 
 /// Finds the records of chunks.
 pub struct Intake {
@@ -22,6 +24,9 @@ pub struct Intake {
 
 impl Intake {
     pub fn run(&mut self, work: &mut Work) -> Result<(), Error> {
+        if work.has_records {
+            return Ok(());
+        }
         let chunk = &mut work.chunk;
         timed(&mut work.summary.overhead.indexing, || {
             match &mut self.translate {
@@ -45,10 +50,11 @@ pub struct Supplier<'a> {
     source: &'a mut dyn Source,
     options: &'a Options,
     wait: BatchWait,
-    /// A paced run must know the times of the records here, so it finds them here too.
-    pacing: Option<(Pacer<'a>, Intake)>,
-    /// The bytes of the chunk that the pacer holds.
-    held_bytes: u64,
+    growth: &'a Growth,
+    /// Finds the records here, where a chunk must be paced or split. Rows are never split.
+    intake: Option<Intake>,
+    pacer: Option<Pacer<'a>>,
+    held: Option<Held>,
     phase: Phase,
     sequence: u32,
 }
@@ -66,10 +72,13 @@ impl<'a> Supplier<'a> {
         source: &'a mut dyn Source,
         options: &'a Options,
         wait: BatchWait,
-        pacing: Option<(Pacer<'a>, Intake)>,
+        growth: &'a Growth,
+        intake: Option<Intake>,
+        pacer: Option<Pacer<'a>>,
         sequence: u32,
     ) -> Supplier<'a> {
-        Supplier { source, options, wait, pacing, held_bytes: 0, phase: Phase::Starting, sequence }
+        let phase = Phase::Starting;
+        Supplier { source, options, wait, growth, intake, pacer, held: None, phase, sequence }
     }
 
     pub fn supply(&mut self, work: &mut Work) -> Result<Supply, Error> {
@@ -93,31 +102,45 @@ impl<'a> Supplier<'a> {
         let feed = work.chunk.feed_mut();
         feed.sequence = self.options.first_chunk.wrapping_add(self.sequence);
         self.sequence = self.sequence.wrapping_add(1);
-        let len = feed.bytes.capacity().max(feed.text().len());
-        Ok(Supply::Item(len + feed.lines as usize * LINE_WEIGHT))
+        let len = feed.bytes.capacity().max(work.summary.bytes as usize);
+        work.weight = len + feed.lines as usize * LINE_WEIGHT;
+        Ok(Supply::Item(work.weight * self.growth.factor()))
     }
 
     fn next_chunk(&mut self, work: &mut Work) -> Result<bool, Error> {
-        let Some((pacer, intake)) = &mut self.pacing else {
-            return read(self.source, self.options, self.wait, work);
-        };
-        if !pacer.is_holding() {
-            if !read(self.source, self.options, self.wait, work)? {
-                return Ok(false);
+        let held = match self.held.take() {
+            Some(_) if self.pacer.is_some() && self.options.is_stopped() => return Ok(false),
+            Some(held) => held,
+            None => {
+                if !read(self.source, self.options, self.wait, work)? {
+                    return Ok(false);
+                }
+                let Some(held) = self.hold(work)? else { return Ok(true) };
+                held
             }
-            self.held_bytes = std::mem::take(&mut work.summary.bytes);
-            let feed = work.chunk.feed_mut();
-            feed.own_text().map_err(|cause| Error::read(&feed.file, cause))?;
-            intake.run(work)?;
-            pacer.hold(&mut work.chunk);
-        } else if self.options.is_stopped() {
-            return Ok(false);
+        };
+        let part = held.next_part();
+        let mut count = part.len();
+        if let Some(pacer) = &self.pacer {
+            (count, work.summary.late) = pacer.wait_for(part);
         }
-        work.summary.late = pacer.release(&mut work.chunk);
-        if !pacer.is_holding() {
-            work.summary.bytes = self.held_bytes;
-        }
+        self.held = held.release(count, work);
         Ok(true)
+    }
+
+    /// Takes the chunk of `work`, if it must be paced or split.
+    fn hold(&mut self, work: &mut Work) -> Result<Option<Held>, Error> {
+        let feed = work.chunk.feed_mut();
+        let is_long = feed.text().len() > MAX_WHOLE_LEN && !feed.is_dry_run();
+        let Some(intake) = self.intake.as_mut().filter(|_| is_long || self.pacer.is_some()) else {
+            return Ok(None);
+        };
+        feed.own_text().map_err(|cause| Error::read(&feed.file, cause))?;
+        intake.run(work)?;
+        if let Some(pacer) = &mut self.pacer {
+            pacer.schedule(&work.chunk);
+        }
+        Ok(Some(Held::take(work)))
     }
 }
 

@@ -10,6 +10,10 @@ use crate::{Ending, Error, State, Summary, panic};
 #[derive(Default)]
 pub struct Work {
     pub chunk: Chunk,
+    /// Whether its records were found as it was read.
+    pub has_records: bool,
+    /// Its [weight](crate::weight) as it was read.
+    pub weight: usize,
     pub parts: Parts,
     /// What has become of this chunk alone.
     pub summary: Summary,
@@ -31,7 +35,7 @@ impl Work {
         stages.clear();
         self.summary = Summary { stages, ..Summary::default() };
         self.is_done.clear();
-        (self.mark, self.ending) = (None, None);
+        (self.mark, self.ending, self.has_records) = (None, None, false);
     }
 
     pub fn is_done(&self, place: usize) -> bool {

@@ -27,6 +27,7 @@
 
 mod gate;
 mod load;
+mod spares;
 mod worker;
 
 use std::num::NonZero;

@@ -2,14 +2,11 @@ use std::panic::resume_unwind;
 use std::thread;
 
 use crossbeam_channel::{Receiver, Sender};
-use crossbeam_queue::ArrayQueue;
 
 use crate::gate::Gate;
 use crate::load::Load;
+use crate::spares::Spares;
 use crate::{Flow, MakeParallel, Ordered, Parallel, Pipeline, Source, Step, Supply};
-
-/// A heavier item is freed, and not used again.
-const MAX_SPARE_WEIGHT: usize = 3 << 19;
 
 /// One turn of the source, on its way through the steps.
 struct Job<T, E> {
@@ -45,7 +42,7 @@ struct Shared<'a, T, E> {
     /// Holds the source with the turn that it is to have.
     load: Load<(usize, Source<'a, T, E>)>,
     stations: Vec<Station<'a, T, E>>,
-    spare_items: ArrayQueue<Box<T>>,
+    spares: Spares<T>,
     to_do: Sender<Task<'a, T, E>>,
     tasks: Receiver<Task<'a, T, E>>,
     window: usize,
@@ -70,7 +67,7 @@ pub fn run<T: Default + Send, E: Send>(
         admission: Gate::new(window),
         load: Load::new(budget),
         stations: stations.collect(),
-        spare_items: ArrayQueue::new(window),
+        spares: Spares::new(window, budget),
         to_do,
         tasks,
         window,
@@ -140,13 +137,13 @@ impl<'s, 'a, T: Default, E> Worker<'s, 'a, T, E> {
     }
 
     fn read(&mut self, turn: usize, mut source: Source<'a, T, E>) -> Job<T, E> {
-        let spare = self.warm_item.take().or_else(|| self.shared.spare_items.pop());
-        let mut item = spare.unwrap_or_default();
+        let mut item = self.shared.spares.take(&mut self.warm_item);
         let supply = source(&mut item);
         let mut job = Job { turn, next_step: 0, item: Some(item), ending: None, weight: 0 };
         match supply {
             Ok(Supply::Item(weight)) => {
                 job.weight = weight;
+                self.shared.spares.expect(weight);
                 if let Some((turn, source)) = self.shared.load.add(weight, (turn + 1, source)) {
                     self.shared.offer_source(turn, source);
                 }
@@ -210,11 +207,8 @@ impl<'s, 'a, T: Default, E> Worker<'s, 'a, T, E> {
         if job.ending.is_some() {
             return self.ending = job.ending;
         }
-        if job.weight > MAX_SPARE_WEIGHT {
-            drop(job.item);
-        } else if let Some(colder) = std::mem::replace(&mut self.warm_item, job.item) {
-            // A full pool frees the item.
-            let _ = self.shared.spare_items.push(colder);
+        if let Some(item) = job.item {
+            self.shared.spares.put(item, job.weight, &mut self.warm_item);
         }
         if let Some((turn, source)) = self.shared.load.remove(job.weight) {
             self.shared.offer_source(turn, source);

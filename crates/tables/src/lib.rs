@@ -20,7 +20,7 @@ pub use self::csv::{Blank, Dialect, Escapes, delimiter};
 pub use self::files::{Files, Sheet, unpack_rejects};
 pub use self::header::{Header, Known};
 pub use self::kind::Kind;
-pub use self::lookup::{CsvSpelling, CsvTable};
+pub use self::lookup::{Column, CsvSpelling, CsvTable, KeyedRows};
 pub use self::nginx::LogFormat;
 use self::rows::whole_lines;
 pub use self::rows::{CHUNK_SIZE, Cell, Format, Mapper, Reading, Rows, Split};

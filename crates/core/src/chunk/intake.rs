@@ -12,7 +12,7 @@ use crate::framing::{self, Block};
 use crate::{Json, Kind, MAX_MEMBERS, Request, Value, reject};
 
 const TOO_MANY_MEMBERS: &str =
-    "the record is over the limit of 100,000 members; keep so much data in a string, or split it";
+    "the record is over the limit of 50,000 members; keep so much data in a string, or split it";
 const TOO_MANY_CONTAINERS: &str = "the line is over the limit of 524,288 objects and arrays; \
     if it is an array of records, put one on each line (jq -c '.[]')";
 

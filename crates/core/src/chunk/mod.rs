@@ -252,6 +252,12 @@ impl Chunk {
         self.inputs.len() as u64
     }
 
+    /// About how many bytes its records and their edits take, once they are written.
+    pub fn footprint(&self) -> usize {
+        let record_len = self.document.text().len() / self.inputs.len().max(1);
+        self.rows.len() * (record_len + 2 * size_of::<Row>()) + self.log.borrow().footprint()
+    }
+
     /// The balance of records so far.
     pub fn counts(&self) -> Counts {
         let read = self.inputs.iter().filter(|input| input.fate != Fate::Skipped).count();

@@ -13,12 +13,14 @@ impl Chunk {
         let feed = self.refill();
         feed.bytes.clear();
         (feed.file, feed.first_line) = (Arc::clone(&whole.feed.file), whole.feed.first_line);
+        feed.is_continued = whole.feed.is_continued;
         feed.requests.clone_from(&whole.feed.requests);
         feed.heading.clone_from(&whole.feed.heading);
         if places.end == whole.inputs.len() {
             feed.bookmarks = std::mem::take(&mut whole.feed.bookmarks);
             feed.oversized = whole.feed.oversized.take();
-            feed.skipped_nuls = whole.feed.skipped_nuls;
+            (feed.lines, feed.skipped_nuls) = (whole.feed.lines, whole.feed.skipped_nuls);
+            feed.has_senders = whole.feed.has_senders;
         }
 
         let earlier = whole.rejections.partition_point(|it| (it.input as usize) < places.start);
@@ -41,6 +43,9 @@ impl Chunk {
         });
         for (own, original) in self.rejections.iter_mut().zip(rejections) {
             own.raw.clone_from(&original.raw);
+        }
+        if !whole.fingerprints.is_empty() {
+            self.fingerprints.extend(&whole.fingerprints[places.clone()]);
         }
         self.cut_at = whole.inputs.get(places.end).map(|next| next.line);
     }

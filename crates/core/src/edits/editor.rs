@@ -34,7 +34,10 @@ impl Editor<'_, '_> {
     pub fn set(&mut self, field: Handle, value: &impl ToJson) -> Result<(), ValueError> {
         let value = self.encode(value)?;
         // Each level of nesting takes a byte, and a field with a column lies less than half as deep.
-        match self.place_by_grid(field).filter(|_| value.range().len() < MAX_DEPTH / 2) {
+        if value.range().len() >= MAX_DEPTH / 2 {
+            self.watch_depth(MAX_DEPTH / 2, value);
+        }
+        match self.place_by_grid(field) {
             Some(place) if self.is_spelled_alike(place.value, value) => {}
             Some(place) => self.put(field, place, value),
             None => self.search_and_set(field, value)?,
@@ -135,7 +138,7 @@ impl Editor<'_, '_> {
     }
 
     /// Notes if `value`, inside so many `objects` and an envelope, could be nested too deeply.
-    #[cold]
+    #[inline(never)]
     fn watch_depth(&mut self, objects: usize, value: Span) {
         let brackets = match self.tree().text(value).as_bytes() {
             text @ [b'{' | b'[', ..] => memchr::memchr2_iter(b'{', b'[', text).count(),

@@ -120,6 +120,11 @@ impl EditLog {
         self.arena.len()
     }
 
+    /// Its size in memory.
+    pub fn footprint(&self) -> usize {
+        size_of_val(&self.edits[..]) + self.arena.len()
+    }
+
     #[inline(always)]
     pub fn get(&self, number: u32) -> Option<&Edit> {
         self.edits.get((number as usize).wrapping_sub(1))

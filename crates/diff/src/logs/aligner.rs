@@ -1,5 +1,7 @@
 //! Walks two logs side by side, and cuts out the gaps between their equal lines.
 
+use std::collections::VecDeque;
+
 use foldhash::HashMap;
 use sareplay_engine::Error;
 
@@ -20,6 +22,8 @@ const FAR_WITH_KEYS: usize = 256;
 const STRIDE: usize = 8;
 /// Lines that are near lie within this many bytes.
 const NEAR_BYTES: usize = 2 << 20;
+/// A gap is cut in two where it would make a work heavier than this.
+const MAX_WORK_LEN: usize = 2 * Work::FULL_LEN;
 
 pub struct Aligner<'a> {
     sides: [Lines<'a>; 2],
@@ -34,6 +38,8 @@ pub struct Aligner<'a> {
     failures: u32,
     /// How many more lines of each are handed over without a look.
     unsearched: usize,
+    /// The gaps that have been found, and that the last work had no room for.
+    pending: VecDeque<[usize; 2]>,
 }
 
 impl<'a> Aligner<'a> {
@@ -46,12 +52,20 @@ impl<'a> Aligner<'a> {
             searched_until: 0,
             failures: 0,
             unsearched: 0,
+            pending: VecDeque::new(),
         }
     }
 
     /// Returns `false` if both logs had already ended.
     pub fn fill(&mut self, work: &mut Work) -> Result<bool, Error> {
-        let mut is_filled = false;
+        let mut is_filled = !self.pending.is_empty();
+        while !work.is_full()
+            && let Some(lens) = self.pending.pop_front()
+        {
+            if let Some(rest) = self.hand_over(lens, work) {
+                self.pending.push_front(rest);
+            }
+        }
         while !work.is_full() {
             match self.look_ahead(NEAR + WITNESSES, NEAR_BYTES)? {
                 [0, 0] => break,
@@ -127,10 +141,12 @@ impl<'a> Aligner<'a> {
         [first, second].into_iter().chain(rivals).max_by_key(merit)
     }
 
-    /// Whether the next lines are so long that no others are near, and are much alike.
+    /// Whether the next lines are so long that no others are near, and are much alike. With keys,
+    /// a wrong guess does no harm.
     fn is_long_pair(&self) -> bool {
         let [old, new] = self.sides.each_ref().map(|lines| lines.text(0));
-        old.len().min(new.len()) >= NEAR_BYTES && likeness::shared_ends(old, new) >= 64
+        old.len().min(new.len()) >= NEAR_BYTES
+            && (self.has_keys || likeness::shared_ends(old, new) >= 64)
     }
 
     /// Whether the logs are still in step after a stride, with no equal lines there.
@@ -255,14 +271,29 @@ impl<'a> Aligner<'a> {
     }
 
     fn emit(&mut self, lens: [usize; 2], work: &mut Work) {
+        let rest = if work.is_full() { Some(lens) } else { self.hand_over(lens, work) };
+        self.pending.extend(rest);
+    }
+
+    /// Gives `work` the lines of a gap, a pair at a time. If it fills up, the rest is returned.
+    fn hand_over(&mut self, mut lens: [usize; 2], work: &mut Work) -> Option<[usize; 2]> {
         // Without keys, a gap for each pair keeps an unreadable line from shifting the others.
-        let (gaps, lens) =
-            if !self.has_keys && lens[0] == lens[1] { (lens[0], [1, 1]) } else { (1, lens) };
-        for _ in 0..gaps {
-            for ((lines, side), len) in self.sides.iter_mut().zip(&mut work.sides).zip(lens) {
-                (0..len).for_each(|_| lines.hand_over(side));
+        let is_paired = !self.has_keys && lens[0] == lens[1];
+        while lens != [0, 0] {
+            for ((lines, side), len) in self.sides.iter_mut().zip(&mut work.sides).zip(&mut lens) {
+                if *len > 0 {
+                    lines.hand_over(side);
+                    *len -= 1;
+                }
             }
-            work.end_gap();
+            let is_cut = work.len() >= MAX_WORK_LEN;
+            if is_paired || is_cut || lens == [0, 0] {
+                work.end_gap();
+            }
+            if is_cut {
+                break;
+            }
         }
+        (lens != [0, 0]).then_some(lens)
     }
 }

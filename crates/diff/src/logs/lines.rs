@@ -12,7 +12,7 @@ use sareplay_engine::{BatchWait, Error, Options, Source};
 use super::work::{Input, Provenance, Side};
 
 /// The most that is read ahead.
-pub const MAX_AHEAD: usize = 44 << 20;
+pub const MAX_AHEAD: usize = 36 << 20;
 const PREFETCH_DISTANCE: usize = 4096;
 
 pub struct Lines<'a> {
@@ -73,7 +73,9 @@ impl<'a> Lines<'a> {
     pub fn look_ahead(&mut self, wanted: usize, most: usize) -> Result<usize, Error> {
         while self.lines.len() < wanted && !self.has_ended {
             self.free_blocks()?;
-            if self.bytes_ahead >= most {
+            // The next block may be as long as the last.
+            let last = self.blocks.back().map_or(0, |block| block.bytes.len());
+            if self.bytes_ahead + last >= most {
                 break;
             }
             self.read()?;

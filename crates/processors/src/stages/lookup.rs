@@ -1,11 +1,8 @@
-use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-use sareplay_converters::Value;
 use sareplay_core::{Batch, Kind, Path, Processor, Result, path};
-use sareplay_tables::{CsvSpelling, CsvTable};
+use sareplay_tables::{Column, CsvSpelling, CsvTable, KeyedRows};
 use serde::Deserialize;
 
 use crate::Settings;
@@ -16,7 +13,7 @@ pub const MANUAL: &str = r#"Joins a CSV file by key.
 
 | Key | Meaning |
 |---|---|
-| `file`, `encoding` | The file, which is held in memory. It is read as `import` reads one. |
+| `file`, `encoding` | The file, which takes up to three times its size in memory. It is read as `import` reads one. |
 | `from`, `column` | The field to look up, and the column to find it in. No key may be there twice. |
 | `fields` | What to copy, as `{ path = column }`. By default each other column becomes a property. Empty cells are not copied. |
 | `text` | The columns to keep as text. The others are numbers, booleans or dates if all their cells are. |
@@ -77,9 +74,9 @@ pub struct Lookup(Arc<Table>);
 
 struct Table {
     written: Written,
-    rows: HashMap<String, usize>,
-    /// Each path, and its value for each row.
-    fields: Vec<(Path, Vec<Value<'static>>)>,
+    rows: KeyedRows,
+    /// Where each value of a row goes.
+    paths: Vec<Path>,
 }
 
 impl Lookup {
@@ -99,51 +96,42 @@ impl Lookup {
             decimal_mark: written.decimal_mark,
             date_format: written.date_format.as_deref(),
         };
-        let csv = CsvTable::read(&file, spelling, &Vec::from_iter(wanted.map(String::as_str)))?;
-        let place = |name: &String| match Vec::from_iter(
-            (0..csv.columns.len()).filter(|&at| csv.columns[at] == *name),
-        )[..]
-        {
-            [only] => Ok(only),
-            _ => Err(format!("{} has two columns called `{name}`", file.display())),
+        let wanted = Vec::from_iter(wanted.map(String::as_str));
+        let read = || CsvTable::read(&file, spelling, &wanted);
+        let csv = read()?;
+        let names = csv.columns();
+        let place = |name: &String| {
+            let mut places = (0..names.len()).filter(|&at| names[at] == *name);
+            match (places.next(), places.next()) {
+                (Some(only), None) => Ok(only),
+                _ => Err(format!("{} has two columns called `{name}`", file.display())),
+            }
         };
 
-        let (keys, mut rows) =
-            (Vec::from_iter(csv.keys(place(&written.column)?)), HashMap::default());
-        for (index, (line, key)) in keys.iter().enumerate() {
-            if let Some(earlier) = key.as_ref().and_then(|key| rows.insert(key.to_string(), index))
-            {
-                let (file, earlier) = (file.display(), keys[earlier].0);
-                return Err(format!(
-                    "{file}: lines {earlier} and {line} have the same key; remove one"
-                )
-                .into());
-            }
-        }
-        let others = csv.columns.iter().filter(|name| **name != written.column && !name.is_empty());
+        let others = names.iter().filter(|name| **name != written.column && !name.is_empty());
         let others = others.map(|name| (format!("properties.{}", path::escape(name)), name));
         let listed = listed.map(|(path, column)| (path.to_string(), column));
-        let fields = listed.chain(others.filter(|_| written.fields.is_none()));
-        let fields = fields.map(|(path, name)| {
-            let values = csv.values(place(name)?, written.text.contains(name));
-            Ok((Path::new(path), values.map_err(|why| format!("{}, {why}", file.display()))?))
-        });
-        Ok(Lookup(Arc::new(Table { fields: fields.collect::<Result<_>>()?, rows, written })))
+        let (mut paths, mut columns) = (Vec::new(), Vec::new());
+        for (path, name) in listed.chain(others.filter(|_| written.fields.is_none())) {
+            paths.push(Path::new(path));
+            columns.push(Column { place: place(name)?, is_text: written.text.contains(name) });
+        }
+        let key = place(&written.column)?;
+        let rows = KeyedRows::new(csv, key, &columns, read)?;
+        Ok(Lookup(Arc::new(Table { written, rows, paths })))
     }
 }
 
 impl Processor for Lookup {
     fn process(&mut self, batch: Batch<'_>) -> Result {
-        let Table { written: Written { from, set, on_miss, file, .. }, rows, fields } = &*self.0;
+        let Table { written: Written { from, set, on_miss, file, .. }, rows, paths } = &*self.0;
         for mut record in batch {
             let key = record.value(from).filter(|key| key.kind() != Kind::Null);
-            let row_of =
-                |key: Cow<'_, str>| rows.get(&*key).or_else(|| rows.get(&*CsvTable::key(&key)));
-            match (key.map(text_of).and_then(row_of), on_miss) {
-                (Some(&row), _) => {
-                    for (path, values) in fields {
-                        if values[row] != Value::Null {
-                            record.set(path, values[row].in_zone(record.clock().zone()))?;
+            match (key.and_then(|key| rows.get(&text_of(key), record.clock().zone())), on_miss) {
+                (Some(values), _) => {
+                    for (path, value) in paths.iter().zip(values) {
+                        if let Some(value) = value {
+                            record.set(path, value)?;
                         }
                     }
                     set.0.iter().try_for_each(|(path, value)| record.set(path, &value.0))?;

@@ -57,8 +57,10 @@ impl Source for Inbox {
             }
         }
         while let Some(submission) = next.take() {
-            // What is said of a debug request's chunk must be about that request alone.
-            let is_alone = submission.unwrapped.request.as_ref().is_some_and(|it| it.is_debug);
+            // What is said of a debug request's chunk must be about that request alone. A long one
+            // may be split, and is answered after its last part.
+            let is_alone = submission.unwrapped.request.as_ref().is_some_and(|it| it.is_debug)
+                || submission.unwrapped.records.len() > CHUNK_SIZE;
             if is_alone && !waiters.is_empty() {
                 self.next = Some(submission);
                 break;

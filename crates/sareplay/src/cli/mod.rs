@@ -1,5 +1,6 @@
 //! The command line. A command turns its flags into a plan, and prints the outcome.
 
+mod allocator;
 mod commands;
 mod flags;
 mod interrupt;
@@ -76,6 +77,7 @@ impl Context<'_> {
 }
 
 pub fn main(registry: &Registry) -> ExitCode {
+    allocator::tune();
     let interrupt = Interrupt::default();
     let outcome = Cli::try_parse().map_err(Into::into).and_then(|Cli { command }| {
         interrupt.listen()?;

@@ -23,6 +23,7 @@ mod import;
 mod import_files;
 mod inputs;
 mod job;
+mod long_lines;
 mod masking;
 #[cfg(unix)]
 mod matrix;
