@@ -1,17 +1,17 @@
 #!/usr/bin/env bash
 # Builds sareplay, installs its peers under target/bench, and prints a side-by-side table.
-# usage: bench.sh replays|sources|stages|live|interfaces [--help]
+# usage: bench.sh replays|sources|stages|live|interfaces|growth [--help]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/services.sh
 
-suite=${1:?name a suite: replays, sources, stages, live or interfaces}
+suite=${1:?name a suite: replays, sources, stages, live, interfaces or growth}
 cargo build --release --locked --bins --examples
 python=$(python_with target/bench/venv chdb duckdb SensorsAnalyticsSDK)
 case $suite in
   sources) start_databases; start_sink ;;
   stages) build_jars ;;
-  interfaces) need time zstd ;;
+  interfaces | growth) need time zstd ;;
   live) need apache2-utils ;;
 esac
 no_proxy=127.0.0.1 "$python" "scripts/compare_$suite.py" "${@:2}"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import peers
 import workloads
-from timing import BINARY, CHAINS, OUT, ROOT, WORK, Contestants, cached, medians, process, timed
+from timing import BINARY, CHAINS, OUT, WORK, Contestants, cached, medians, process, timed
 
 CLASSIFY = CHAINS / "classify.toml"
 PEAK = WORK / "peak"
@@ -73,6 +73,9 @@ def jobs(log: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Contes
     table: dict[str, Callable[[], Contestants]] = {
         "file": lambda: beside_peers(log),
         "gzip-in": lambda: beside_peers(made(log.with_suffix(".gz"), "gzip -c {} > {}", log)),
+        "8-gzip-files": lambda: beside_peers(
+            made(log.with_suffix(".8"), "mkdir {1}; split -n l/8 {0} {1}/; gzip {1}/*", log) / "*"
+        ),
         "zstd-in": lambda: beside_peers(made(log.with_suffix(".zst"), "zstd -q {} -o {}", log)),
         "gzip-out": lambda: beside_peers(log, OUT.with_suffix(".gz")),
         "zstd-out": lambda: beside_peers(log, OUT.with_suffix(".zst")),
@@ -81,7 +84,6 @@ def jobs(log: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Contes
         ),
         "pipes": piped,
         "bad-lines": bad_lines,
-        "dedupe": lambda: chain(ROOT / "benches" / "stages" / "dedupe.toml"),
         "ten-stages": lambda: chain(CHAINS / "ten.toml"),
         "own-struct": lambda: chain(cents, BINARY.parent / "examples" / "decoding"),
         "check": lambda: beside_empty(ours("check", log, "--now", "2025-01-02T00:00:00Z")),

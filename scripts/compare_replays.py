@@ -29,14 +29,22 @@ def replay_job(job: str, log: Path) -> Contestants:
 
 
 def diff_job(job: str, log: Path) -> Contestants:
-    classified = WORK / "classified.jsonl"
-    process(BINARY, "run", log, "--chain", CHAINS / "classify.toml", "-o", classified)()
+    changed, chain = WORK / "changed.jsonl", "rewrite" if job == "diff-all" else "classify"
+    process(BINARY, "run", log, "--chain", CHAINS / f"{chain}.toml", "-o", changed)()
+    if job == "diff-moved":
+        process("shuf", f"--random-source={log}", "-o", changed, changed)()
     os.sync()
-    ours = process(BINARY, "diff", log, classified, "--key", "distinct_id", status=1)
-    return {"sareplay": ours} | peers.queries(job, OUT, log, classified)
+    ours = process(BINARY, "diff", log, changed, "--key", "distinct_id", status=1)
+    return {"sareplay": ours} | peers.queries("diff", OUT, log, changed)
 
 
-JOBS: dict[str, Callable[[str, Path], Contestants]] = {"classify": replay_job, "rewrite": replay_job, "diff": diff_job}
+JOBS: dict[str, Callable[[str, Path], Contestants]] = {
+    "classify": replay_job,
+    "rewrite": replay_job,
+    "diff": diff_job,
+    "diff-all": diff_job,
+    "diff-moved": diff_job,
+}
 COLUMNS = ["sareplay", "with --diff", "copy", "ClickHouse", "DuckDB"]
 
 

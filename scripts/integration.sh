@@ -36,5 +36,8 @@ bash -n "$scratch/installed/unpacked/complete/sareplay.bash"
 grep -q '^\.TH' "$scratch/installed/unpacked/sareplay.1"
 cargo package --workspace --locked --allow-dirty --no-verify
 
+need valgrind
+python3 scripts/count_instructions.py
+
 need chromium
 python3 scripts/browser_test.py target/debug/sareplay

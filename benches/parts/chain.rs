@@ -10,9 +10,10 @@ use sareplay_engine::{BatchWait, Chain, Error, Options, Sinks, Source, replay};
 use sareplay_processors::Registry;
 use sareplay_writer::{Records, Target};
 
-const CHUNKS: usize = 50;
+pub const CHUNKS: usize = 50;
 
-struct Repeat<'a>(std::iter::RepeatN<&'a [u8]>);
+/// A source that gives one chunk again and again.
+pub struct Repeat<'a>(pub std::iter::RepeatN<&'a [u8]>);
 
 impl Source for Repeat<'_> {
     fn fill(&mut self, feed: &mut Feed, _: BatchWait) -> Result<bool, Error> {
@@ -28,9 +29,8 @@ pub fn bench(criterion: &mut Criterion, events: &[u8]) {
         let file = format!("{}/chains/{name}.toml", env!("CARGO_MANIFEST_DIR"));
         (name, Registry::new().load_chain(Path::new(&file)).unwrap())
     };
-    for (name, chain) in
-        [("empty", Chain::default()), load("classify"), load("samples"), load("rewrite")]
-    {
+    let chains = ["classify", "samples", "rewrite", "ten"].map(load);
+    for (name, chain) in [("empty", Chain::default())].into_iter().chain(chains) {
         for (suffix, has_ledger) in [("", false), (" with diff", true)] {
             group.bench_function(format!("{name}{suffix}"), |bencher| {
                 bencher.iter(|| {

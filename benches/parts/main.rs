@@ -1,6 +1,7 @@
 //! Times the parts of a replay without any file: `cargo bench -p sareplay-benches`.
 
 mod chain;
+mod diff;
 mod indexer;
 mod scheduler;
 
@@ -20,5 +21,6 @@ fn main() {
     indexer::bench(&mut criterion, &events);
     scheduler::bench(&mut criterion);
     chain::bench(&mut criterion, &events);
+    diff::bench(&mut criterion, &events);
     criterion.final_summary();
 }
