@@ -1,31 +1,37 @@
+use std::borrow::Cow;
+
+use sareplay_parser::find_any;
+
 /// The exact value of a JSON number, whatever its size or spelling.
 #[derive(Debug, Eq, Hash, PartialEq)]
-pub struct Decimal {
+pub struct Decimal<'a> {
     is_negative: bool,
     /// With no zero at either end, and so empty for zero.
-    digits: String,
+    digits: Cow<'a, str>,
     /// The value is `0.digits` times ten to this power.
     power: i128,
 }
 
-impl Decimal {
+impl<'a> Decimal<'a> {
     /// The value of `number`, which is valid JSON.
-    pub fn new(number: &str) -> Decimal {
-        let unsigned = number.trim_start_matches('-');
-        let (mantissa, power) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
-        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let all = [whole, fraction].concat();
-        let digits = all.trim_start_matches('0');
-        if digits.is_empty() {
-            return Decimal { is_negative: false, digits: String::new(), power: 0 };
-        }
+    #[inline]
+    pub fn new(number: &'a str) -> Decimal<'a> {
+        let unsigned = number.strip_prefix('-').unwrap_or(number);
+        let (mantissa, power) = split_at_any(unsigned, *b"eE");
+        let (whole, fraction) = split_at_any(mantissa, *b".");
+        let (whole, fraction) = (whole.trim_start_matches(['0']), fraction.trim_end_matches(['0']));
+        let (digits, shift): (Cow<'_, str>, _) = match (whole, fraction) {
+            ("", "") => return Decimal { is_negative: false, digits: "".into(), power: 0 },
+            (_, "") => (whole.trim_end_matches(['0']).into(), whole.len() as i128),
+            ("", _) => {
+                let digits = fraction.trim_start_matches(['0']);
+                (digits.into(), digits.len() as i128 - fraction.len() as i128)
+            }
+            _ => ([whole, fraction].concat().into(), whole.len() as i128),
+        };
         let beyond = if power.starts_with('-') { i128::MIN } else { i128::MAX };
-        let shift = digits.len() as i128 - fraction.len() as i128;
-        Decimal {
-            is_negative: number.starts_with('-'),
-            digits: digits.trim_end_matches('0').to_owned(),
-            power: power.parse().unwrap_or(beyond).saturating_add(shift),
-        }
+        let power = if power.is_empty() { 0 } else { power.parse().unwrap_or(beyond) };
+        Decimal { is_negative: number.starts_with('-'), digits, power: power.saturating_add(shift) }
     }
 
     /// How many digits follow the point.
@@ -42,17 +48,23 @@ impl Decimal {
     }
 }
 
-impl Ord for Decimal {
-    fn cmp(&self, other: &Decimal) -> std::cmp::Ordering {
-        let size = |of: &Decimal| (!of.digits.is_empty(), of.power);
+/// The text before the first of `marks`, and after it.
+#[inline]
+fn split_at_any<const N: usize>(text: &str, marks: [u8; N]) -> (&str, &str) {
+    find_any(text.as_bytes(), marks).map_or((text, ""), |at| (&text[..at], &text[at + 1..]))
+}
+
+impl Ord for Decimal<'_> {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        let size = |of: &Decimal<'_>| (!of.digits.is_empty(), of.power);
         let by_size = size(self).cmp(&size(other)).then_with(|| self.digits.cmp(&other.digits));
         let by_sign = other.is_negative.cmp(&self.is_negative);
         by_sign.then(if self.is_negative { by_size.reverse() } else { by_size })
     }
 }
 
-impl PartialOrd for Decimal {
-    fn partial_cmp(&self, other: &Decimal) -> Option<std::cmp::Ordering> {
+impl PartialOrd for Decimal<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
         Some(self.cmp(other))
     }
 }

@@ -158,7 +158,10 @@ impl Hash for Value<'_> {
             Kind::Null | Kind::Bool => self.0.hash(state),
             Kind::Number => Decimal::new(self.0).hash(state),
             Kind::String => self.as_str().hash(state),
-            Kind::Array => Vec::from_iter(self.elements()).hash(state),
+            Kind::Array => {
+                self.elements().for_each(|element| element.hash(state));
+                state.write_u8(b']');
+            }
             Kind::Object => self.members_by_key().hash(state),
         }
     }

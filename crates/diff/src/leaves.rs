@@ -1,9 +1,4 @@
-use std::hash::BuildHasher;
-
-use foldhash::quality::FixedState;
 use sareplay_core::{Value, path};
-
-use crate::Patterns;
 
 /// Visits the path and value of each field in `value` that holds no further field. `path` is that
 /// of `value`, and is left as it was.
@@ -21,16 +16,4 @@ pub fn for_each_leaf<'a>(
         for_each_leaf(member, path, visit);
         path.truncate(parent_len);
     }
-}
-
-/// A hash of the path and value of each such field of `record` that is not `ignored`, sorted.
-pub fn leaf_hashes(record: Value<'_>, ignored: &Patterns) -> Vec<u64> {
-    let mut hashes = Vec::new();
-    for_each_leaf(record, &mut String::new(), &mut |path, value| {
-        hashes.extend(
-            (!ignored.matches(path)).then(|| FixedState::default().hash_one((path, value))),
-        );
-    });
-    hashes.sort_unstable();
-    hashes
 }

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 use sareplay_engine::Error;
 
+use super::leaf_hasher::LeafHasher;
 use super::likeness::{self, Leaves};
 use super::lines::{Lines, MAX_AHEAD};
 use super::work::Work;
@@ -244,9 +245,10 @@ impl<'a> Aligner<'a> {
     }
 
     fn leaves(&self, lens: [usize; 2]) -> [Vec<Leaves>; 2] {
+        let mut hasher = LeafHasher::new(self.ignored);
         [0, 1].map(|side| {
             (0..lens[side])
-                .map(|index| Leaves::of(self.sides[side].text(index), self.ignored))
+                .map(|index| Leaves::of(self.sides[side].text(index), &mut hasher))
                 .collect()
         })
     }

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use sareplay_engine::{Error, Options};
 
+use super::leaf_hasher::LeafHasher;
 use super::leftover::Leftover;
-use super::pairing::{fingerprint, pair_equal_first};
+use super::pairing::pair_equal_first;
 use super::sorter::Sorted;
 use super::texts::{Texts, temporary_error};
 use super::work::{Side, Work};
@@ -133,7 +134,8 @@ fn fingerprints(
     lens: &Lens,
     options: &Options,
 ) -> Result<Vec<u64>, Error> {
-    let mut all = Vec::with_capacity(leftovers.len());
+    let (mut all, mut hasher) =
+        (Vec::with_capacity(leftovers.len()), LeafHasher::new(&lens.ignored));
     while !leftovers.is_empty() {
         options.check_stop()?;
         let (mut side, mut count, mut len) = (Side::default(), 0, 0);
@@ -142,7 +144,7 @@ fn fingerprints(
         }
         texts.fetch(leftovers.split_off(..count).unwrap_or_default().iter(), &mut side)?;
         side.chunk.parse();
-        all.extend(side.chunk.records().map(|record| fingerprint(record, lens)));
+        all.extend(side.chunk.records().map(|record| hasher.fingerprint(record.indexed())));
     }
     Ok(all)
 }

@@ -3,8 +3,7 @@
 use foldhash::HashMap;
 use sareplay_core::Json;
 
-use crate::Patterns;
-use crate::leaves::leaf_hashes;
+use super::leaf_hasher::LeafHasher;
 
 /// So many records in a row, matching so many in a row, do not do so by chance.
 const STREAK: usize = 4;
@@ -22,9 +21,13 @@ pub fn shared_ends(left: &[u8], right: &[u8]) -> usize {
 pub struct Leaves(Vec<u64>);
 
 impl Leaves {
-    pub fn of(line: &[u8], ignored: &Patterns) -> Leaves {
-        let json = str::from_utf8(line).ok().and_then(|line| Json::parse(line).ok());
-        Leaves(json.map(|json| leaf_hashes(json.value(), ignored)).unwrap_or_default())
+    pub fn of(line: &[u8], hasher: &mut LeafHasher<'_>) -> Leaves {
+        let Some(json) = str::from_utf8(line).ok().and_then(|line| Json::parse(line).ok()) else {
+            return Leaves(Vec::new());
+        };
+        let mut hashes = Vec::from_iter(hasher.leaves(json.value().into()));
+        hashes.sort_unstable();
+        Leaves(hashes)
     }
 
     fn shared_with(&self, other: &Leaves) -> usize {

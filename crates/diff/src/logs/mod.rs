@@ -6,17 +6,18 @@
 
 mod aligner;
 mod groups;
+mod leaf_hasher;
 mod leftover;
 mod likeness;
 mod lines;
 mod pairing;
 mod sorter;
+mod tentative;
 mod texts;
 mod work;
 
 use std::io::Write;
 
-use foldhash::HashSet;
 use sareplay_core::Path;
 use sareplay_core::reject::Reject;
 use sareplay_engine::{Error, Options, Source};
@@ -27,13 +28,11 @@ use self::groups::Groups;
 use self::lines::Lines;
 use self::pairing::Method;
 use self::sorter::Sorter;
+use self::tentative::Tentative;
 use self::texts::{Texts, temporary_error};
 use self::work::Work;
 use crate::tally::Tally;
 use crate::{Lens, Report};
-
-/// The keys of more pairs than this would take too much memory.
-const MAX_TENTATIVE: usize = 3_600_000;
 
 /// Two logs, and how to compare them.
 pub struct Logs<'a> {
@@ -68,10 +67,7 @@ struct Progress {
     total: Tally,
     sorter: Sorter,
     texts: Texts,
-    /// The keys of the pairs that were made within a gap. Such a pair is right unless its key comes
-    /// again among the records that differ.
-    tentative: HashSet<u64>,
-    is_refuted: bool,
+    tentative: Tentative,
     rejects_seen: usize,
     has_seen_key: bool,
     has_missed_key: bool,
@@ -83,13 +79,14 @@ impl Logs<'_> {
         // What has been listed cannot be taken back.
         let method = match self.can_reopen && self.lens.listed.is_none() {
             _ if self.keys.is_empty() => Method::InOrder,
-            true => Method::Tentative,
+            true => Method::Tentative { takes_fingerprints: false },
             false => Method::Deferred,
         };
-        let mut progress = self.attempt(method, 0, &mut outlets)?;
-        if progress.is_refuted {
-            let rejects_written = std::mem::take(&mut progress).rejects_seen;
-            progress = self.attempt(Method::Deferred, rejects_written, &mut outlets)?;
+        let mut rejects_written = 0;
+        let mut progress = self.attempt(method, rejects_written, &mut outlets)?;
+        while let Some(method) = progress.tentative.retry {
+            rejects_written = rejects_written.max(std::mem::take(&mut progress).rejects_seen);
+            progress = self.attempt(method, rejects_written, &mut outlets)?;
         }
         // Equal lines are not read, so they may have the key.
         let is_key_missing = progress.has_missed_key && !progress.has_seen_key;
@@ -125,18 +122,19 @@ impl Logs<'_> {
             },
         )?;
         drop(aligner);
-        if progress.is_refuted {
+        progress.tentative.finish();
+        if progress.tentative.retry.is_some() {
             return Ok(progress);
         }
 
         let sorted = std::mem::take(&mut progress.sorter).into_sorted().map_err(temporary_error)?;
-        let (tentative, mut is_refuted) = (std::mem::take(&mut progress.tentative), false);
+        let mut tentative = std::mem::take(&mut progress.tentative);
         let texts = std::mem::take(&mut progress.texts);
         let mut groups = Groups::new(sorted, &texts, self.lens, self.options);
         self.pass(
             |work| {
-                let len = groups.fill(work, |key| is_refuted |= tentative.contains(&key))?;
-                Ok(len.filter(|_| !is_refuted))
+                let len = groups.fill(work, |key| tentative.meet(key))?;
+                Ok(len.filter(|_| tentative.retry.is_none()))
             },
             |work| {
                 for (index, side) in work.sides.iter_mut().enumerate() {
@@ -147,7 +145,7 @@ impl Logs<'_> {
             },
             |work| progress.commit(work, outlets.listing),
         )?;
-        Ok(Progress { is_refuted, ..progress })
+        Ok(Progress { tentative, ..progress })
     }
 
     /// `fill` gives the weight of what it has put in, or `None` at the end.
@@ -176,16 +174,14 @@ impl Progress {
         self.total.absorb(&mut work.tally);
         self.has_seen_key |= work.has_seen_key;
         self.has_missed_key |= work.has_missed_key;
-        Ok(if self.is_refuted { Flow::Last } else { Flow::Continue })
+        Ok(if self.tentative.retry.is_some() { Flow::Last } else { Flow::Continue })
     }
 
     fn keep_leftovers(&mut self, work: &mut Work) -> Result<(), Error> {
-        for &key in &work.tentative {
-            self.is_refuted |= self.tentative.len() == MAX_TENTATIVE || !self.tentative.insert(key);
-        }
+        self.tentative.add(&mut work.pairs);
         self.texts.keep(work)?;
         for &leftover in &work.leftovers {
-            self.is_refuted |= self.tentative.contains(&leftover.key);
+            self.tentative.meet(leftover.key);
             self.sorter.add(leftover).map_err(temporary_error)?;
         }
         Ok(())

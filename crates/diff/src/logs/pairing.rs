@@ -6,18 +6,21 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use foldhash::quality::FixedState;
 use sareplay_core::{Difference, Origin, Path, Value, View};
 
+use super::leaf_hasher::LeafHasher;
 use super::leftover::Leftover;
 use super::work::{Provenance, Side, Work};
 use crate::Lens;
-use crate::leaves::leaf_hashes;
 use crate::tally::{Subject, Tally};
 
 /// How the records of a gap pair.
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub enum Method {
     InOrder,
-    /// Two that alone have their key pair, for now. The others are left over.
-    Tentative,
+    /// Two that have one key and one place pair, for now. The others are left over. Without
+    /// fingerprints, such pairs can be shown right only if no key comes twice.
+    Tentative {
+        takes_fingerprints: bool,
+    },
     /// All are left over.
     Deferred,
     /// All have one key. Equal ones pair first, and then the others in order.
@@ -33,12 +36,16 @@ struct Record<'a> {
 
 pub fn compare(work: &mut Work, method: Method, keys: &[Path], lens: &Lens) {
     work.sides.iter_mut().for_each(|side| side.chunk.parse());
-    let Work { sides, gaps, tally, tentative, leftovers, leftover_text, is_unordered, .. } = work;
+    let Work { sides, gaps, tally, pairs, leftovers, leftover_text, is_unordered, .. } = work;
     let is_unordered = *is_unordered;
     tally.records.rejected += sides.iter().map(|side| side.chunk.counts().rejected).sum::<u64>();
     let mut views = sides.each_ref().map(|side| side.chunk.records().peekable());
     let (mut gap, mut keyed) = ([Vec::new(), Vec::new()], Vec::new());
     let mut judge = Judge { lens, tally, path: String::new() };
+    let mut hasher = LeafHasher::new(&lens.ignored);
+    let mut fingerprint = |record: &Record<'_>| hasher.fingerprint(record.view.indexed());
+    let is_tentative = matches!(method, Method::Tentative { .. });
+    let takes_fingerprints = method == Method::Tentative { takes_fingerprints: true };
 
     for ends in &*gaps {
         for (index, (records, side)) in gap.iter_mut().zip(&*sides).enumerate() {
@@ -50,9 +57,8 @@ pub fn compare(work: &mut Work, method: Method, keys: &[Path], lens: &Lens) {
         }
         if method == Method::EqualFirst && gap[0].len() + gap[1].len() > 2 {
             gap.iter_mut().for_each(|records| records.sort_by_key(|it| it.provenance.ordinal));
-            let [old, new] = gap.each_ref().map(|records| {
-                Vec::from_iter(records.iter().map(|record| fingerprint(record.view, lens)))
-            });
+            let [old, new] =
+                gap.each_ref().map(|records| Vec::from_iter(records.iter().map(&mut fingerprint)));
             for indexes in pair_equal_first([&old, &new]) {
                 judge.compare([0, 1].map(|side| indexes[side].map(|it| gap[side][it as usize])));
             }
@@ -73,24 +79,27 @@ pub fn compare(work: &mut Work, method: Method, keys: &[Path], lens: &Lens) {
                 keyed.push((key, side, index));
             }
         }
-        // Records in step pair with no sorting. If a key comes twice, that is found out later.
+        let mut pair = |key: u64, old: usize, new: usize| {
+            let records = [gap[0][old], gap[1][new]];
+            judge.compare(records.map(Some));
+            pairs.add(key, takes_fingerprints.then(|| records.each_ref().map(&mut fingerprint)));
+        };
+        // Records in step pair with no sorting.
         let (old, new) = keyed.split_at(gap[0].len());
         let in_step = old.iter().zip(new).take_while(|(old, new)| old.0 == new.0).count();
-        if method == Method::Tentative && in_step * 2 == keyed.len() {
+        if is_tentative && in_step * 2 == keyed.len() {
             for (index, &(key, ..)) in old.iter().enumerate() {
-                judge.compare([Some(gap[0][index]), Some(gap[1][index])]);
-                tentative.push(key);
+                pair(key, index, index);
             }
             continue;
         }
-        let may_pair = method == Method::Tentative && !is_unordered;
+        let may_pair = is_tentative && !is_unordered;
         if may_pair {
             keyed.sort_unstable();
         }
         for same_key in keyed.chunk_by(|a, b| may_pair && a.0 == b.0) {
             if let &[(key, 0, old), (_, 1, new)] = same_key {
-                judge.compare([Some(gap[0][old]), Some(gap[1][new])]);
-                tentative.push(key);
+                pair(key, old, new);
                 continue;
             }
             for &(key, side, index) in same_key {
@@ -121,11 +130,6 @@ fn key_of(record: View<'_>, keys: &[Path]) -> (u64, bool) {
         is_there |= value.is_some();
     }
     (hasher.finish(), is_there)
-}
-
-/// A hash that records share if they are equal by value.
-pub fn fingerprint(record: View<'_>, lens: &Lens) -> u64 {
-    FixedState::default().hash_one(leaf_hashes(record.whole(), &lens.ignored))
 }
 
 /// Pairs the indexes of old and new records: first those with equal `fingerprints`, and then the

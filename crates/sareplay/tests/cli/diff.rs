@@ -264,4 +264,24 @@ proptest! {
         prop_assert_eq!(diff(&left, &shuffled, "--key id").0, expected);
         prop_assert_eq!(diff(&left, &shuffled, "--key user").0[0], expected[0]);
     }
+
+    /// Logs from a pipe are always sorted by key, so they show what early pairs must come to.
+    #[test]
+    fn records_that_share_a_key_pair_as_they_do_after_sorting(
+        records in prop::collection::vec((0..3_u8, 0..12_u8, 0..6_u8), 1..12),
+    ) {
+        let (mut left, mut right) = (String::new(), String::new());
+        for (key, value, change) in records {
+            left += &format!("{{\"k\":{key},\"v\":{value},\"w\":0}}\n");
+            right += &match change {
+                0 => format!("{{\"k\":{key},\"v\":{value}.0,\"w\":0}}\n"),
+                1 | 2 => format!("{{\"k\":{key},\"v\":{}.0,\"w\":0}}\n", value + 1),
+                _ => format!("{{\"k\":{key},\"v\":{value},\"w\":{change}}}\n"),
+            };
+        }
+        let dir = Workdir::new().with("left", &left).with("right", &right);
+        dir.run("diff left right --key k --report early.json");
+        dir.feed("diff left - --key k --report sorted.json", right.as_bytes());
+        prop_assert_eq!(summarize(&dir.json("early.json")), summarize(&dir.json("sorted.json")));
+    }
 }
