@@ -1,5 +1,6 @@
 //! The second pass: makes a gap of the leftovers of each key.
 
+use std::io;
 use std::ops::Range;
 
 use sareplay_engine::{Error, Options};
@@ -20,7 +21,7 @@ const MAX_GROUP_LEN: usize = 1_000_000;
 const MAX_GAP_BYTES: usize = 2 << 20;
 
 pub struct Groups<'a> {
-    sorted: Sorted,
+    sorted: Sorted<Leftover>,
     texts: &'a Texts,
     lens: &'a Lens,
     options: &'a Options,
@@ -31,7 +32,7 @@ pub struct Groups<'a> {
 
 impl<'a> Groups<'a> {
     pub fn new(
-        sorted: Sorted,
+        sorted: Sorted<Leftover>,
         texts: &'a Texts,
         lens: &'a Lens,
         options: &'a Options,
@@ -41,9 +42,13 @@ impl<'a> Groups<'a> {
 
     /// Gives `work` leftovers to fetch, and tells `meet` of their keys. Says how many bytes they
     /// have, or gives `None` if there were none left.
-    pub fn fill(&mut self, work: &mut Work, meet: impl FnMut(u64)) -> Result<Option<usize>, Error> {
+    pub fn fill(
+        &mut self,
+        work: &mut Work,
+        meet: impl FnMut(u64) -> io::Result<()>,
+    ) -> Result<Option<usize>, Error> {
         if self.gaps.is_empty() {
-            if self.sorted.next_key().is_none() {
+            if self.sorted.peek().is_none() {
                 return Ok(None);
             }
             work.tally.records.same += self.next_batch(meet)?;
@@ -63,17 +68,19 @@ impl<'a> Groups<'a> {
     }
 
     /// Says how many pairs it has left out because their bytes are equal.
-    fn next_batch(&mut self, mut meet: impl FnMut(u64)) -> Result<u64, Error> {
+    fn next_batch(&mut self, mut meet: impl FnMut(u64) -> io::Result<()>) -> Result<u64, Error> {
         let mut same = 0;
         self.batch.clear();
         // Pairs that are left out count too, so that a stop is noticed.
         while self.batch.len() < BATCH_LEN
             && same < 4 * BATCH_LEN as u64
-            && let Some(key) = self.sorted.next_key()
+            && let Some(&Leftover { key, .. }) = self.sorted.peek()
         {
-            meet(key);
+            meet(key).map_err(temporary_error)?;
             let start = self.batch.len();
-            while let Some(leftover) = self.sorted.next_with(key).map_err(temporary_error)? {
+            while let Some(leftover) =
+                self.sorted.next_if(|it| it.key == key).map_err(temporary_error)?
+            {
                 // Twins are neighbours.
                 if self.batch.pop_if(|last| last.is_twin_of(&leftover)).is_some() {
                     same += 1;

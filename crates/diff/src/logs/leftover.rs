@@ -1,7 +1,10 @@
 //! A record whose partner, if it has one, is in another gap. Only hashes and its place are kept.
 
+use std::io::{self, Write};
+
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::sorter::Item;
 use super::work::Provenance;
 
 /// The fields are in the order in which leftovers are sorted.
@@ -20,8 +23,6 @@ pub struct Leftover {
 }
 
 impl Leftover {
-    /// Its length as bytes.
-    pub const LEN: usize = 48;
     /// Set in `input` if its text has been set aside.
     const IS_ASIDE: u32 = 1 << 31;
 
@@ -80,17 +81,28 @@ impl Leftover {
         (self.key, self.hash, self.len) == (other.key, other.hash, other.len)
             && self.side() != other.side()
     }
+}
+
+impl Item for Leftover {
+    const LEN: usize = 48;
 
     #[inline]
-    pub fn to_bytes(self) -> [[u8; 8]; 6] {
+    fn write(self, out: &mut impl Write) -> io::Result<()> {
         let Leftover { key, hash, len, rank, input, line, offset } = self;
-        [key, hash, u64::from(len) << 32 | u64::from(input), rank, line, offset]
-            .map(u64::to_ne_bytes)
+        let words = [key, hash, u64::from(len) << 32 | u64::from(input), rank, line, offset];
+        out.write_all(words.map(u64::to_ne_bytes).as_flattened())
     }
 
     #[inline]
-    pub fn from_bytes(bytes: [[u8; 8]; 6]) -> Leftover {
-        let [key, hash, halves, rank, line, offset] = bytes.map(u64::from_ne_bytes);
+    fn read(bytes: &[u8]) -> Leftover {
+        let [key, hash, halves, rank, line, offset] =
+            std::array::from_fn(|word| u64::read(&bytes[word * 8..][..8]));
         Leftover { key, hash, len: (halves >> 32) as u32, rank, input: halves as u32, line, offset }
+    }
+
+    /// Keys are hashes and seldom come more than twice, so the rest is compared apart.
+    fn sort(leftovers: &mut [Leftover]) {
+        leftovers.sort_unstable_by_key(|leftover| leftover.key);
+        leftovers.chunk_by_mut(|a, b| a.key == b.key).for_each(<[_]>::sort_unstable);
     }
 }

@@ -25,10 +25,11 @@ use sareplay_scheduler::{Flow, Pipeline, Supply};
 
 use self::aligner::Aligner;
 use self::groups::Groups;
+use self::leftover::Leftover;
 use self::lines::Lines;
 use self::pairing::Method;
 use self::sorter::Sorter;
-use self::tentative::Tentative;
+use self::tentative::Claims;
 use self::texts::{Texts, temporary_error};
 use self::work::Work;
 use crate::tally::Tally;
@@ -65,9 +66,9 @@ type TakeRejects<'a> =
 #[derive(Default)]
 struct Progress {
     total: Tally,
-    sorter: Sorter,
+    sorter: Sorter<Leftover>,
     texts: Texts,
-    tentative: Tentative,
+    claims: Claims,
     rejects_seen: usize,
     has_seen_key: bool,
     has_missed_key: bool,
@@ -84,7 +85,7 @@ impl Logs<'_> {
         };
         let mut rejects_written = 0;
         let mut progress = self.attempt(method, rejects_written, &mut outlets)?;
-        while let Some(method) = progress.tentative.retry {
+        while let Some(method) = progress.claims.retry {
             rejects_written = rejects_written.max(std::mem::take(&mut progress).rejects_seen);
             progress = self.attempt(method, rejects_written, &mut outlets)?;
         }
@@ -117,24 +118,25 @@ impl Logs<'_> {
                 (outlets.rejects)(&mut work.rejects().skip(unwritten))?;
                 progress.rejects_seen += work.rejects().count();
                 progress.total.note(self.lens, work.rejects());
+                progress.claims.add(&work.claims, method).map_err(temporary_error)?;
                 progress.keep_leftovers(work)?;
                 progress.commit(work, outlets.listing)
             },
         )?;
         drop(aligner);
-        progress.tentative.finish();
-        if progress.tentative.retry.is_some() {
+        if progress.claims.retry.is_some() {
             return Ok(progress);
         }
 
         let sorted = std::mem::take(&mut progress.sorter).into_sorted().map_err(temporary_error)?;
-        let mut tentative = std::mem::take(&mut progress.tentative);
+        let claims = std::mem::take(&mut progress.claims);
+        let mut audit = claims.into_audit(method).map_err(temporary_error)?;
         let texts = std::mem::take(&mut progress.texts);
         let mut groups = Groups::new(sorted, &texts, self.lens, self.options);
         self.pass(
             |work| {
-                let len = groups.fill(work, |key| tentative.meet(key))?;
-                Ok(len.filter(|_| tentative.retry.is_none()))
+                let len = groups.fill(work, |key| audit.meet(key))?;
+                Ok(len.filter(|_| audit.retry.is_none()))
             },
             |work| {
                 for (index, side) in work.sides.iter_mut().enumerate() {
@@ -145,7 +147,9 @@ impl Logs<'_> {
             },
             |work| progress.commit(work, outlets.listing),
         )?;
-        Ok(Progress { tentative, ..progress })
+        audit.check_up_to(u64::MAX).map_err(temporary_error)?;
+        progress.claims.retry = audit.retry;
+        Ok(progress)
     }
 
     /// `fill` gives the weight of what it has put in, or `None` at the end.
@@ -174,14 +178,13 @@ impl Progress {
         self.total.absorb(&mut work.tally);
         self.has_seen_key |= work.has_seen_key;
         self.has_missed_key |= work.has_missed_key;
-        Ok(if self.tentative.retry.is_some() { Flow::Last } else { Flow::Continue })
+        Ok(if self.claims.retry.is_some() { Flow::Last } else { Flow::Continue })
     }
 
     fn keep_leftovers(&mut self, work: &mut Work) -> Result<(), Error> {
-        self.tentative.add(&mut work.pairs);
         self.texts.keep(work)?;
         for &leftover in &work.leftovers {
-            self.tentative.meet(leftover.key);
+            self.claims.meet(leftover.key);
             self.sorter.add(leftover).map_err(temporary_error)?;
         }
         Ok(())

@@ -8,6 +8,7 @@ use sareplay_core::{Difference, Origin, Path, Value, View};
 
 use super::leaf_hasher::LeafHasher;
 use super::leftover::Leftover;
+use super::tentative;
 use super::work::{Provenance, Side, Work};
 use crate::Lens;
 use crate::tally::{Subject, Tally};
@@ -36,7 +37,7 @@ struct Record<'a> {
 
 pub fn compare(work: &mut Work, method: Method, keys: &[Path], lens: &Lens) {
     work.sides.iter_mut().for_each(|side| side.chunk.parse());
-    let Work { sides, gaps, tally, pairs, leftovers, leftover_text, is_unordered, .. } = work;
+    let Work { sides, gaps, tally, claims, leftovers, leftover_text, is_unordered, .. } = work;
     let is_unordered = *is_unordered;
     tally.records.rejected += sides.iter().map(|side| side.chunk.counts().rejected).sum::<u64>();
     let mut views = sides.each_ref().map(|side| side.chunk.records().peekable());
@@ -82,7 +83,8 @@ pub fn compare(work: &mut Work, method: Method, keys: &[Path], lens: &Lens) {
         let mut pair = |key: u64, old: usize, new: usize| {
             let records = [gap[0][old], gap[1][new]];
             judge.compare(records.map(Some));
-            pairs.add(key, takes_fingerprints.then(|| records.each_ref().map(&mut fingerprint)));
+            let fingerprints = takes_fingerprints.then(|| records.each_ref().map(&mut fingerprint));
+            tentative::claim(key, fingerprints, claims);
         };
         // Records in step pair with no sorting.
         let (old, new) = keyed.split_at(gap[0].len());

@@ -1,4 +1,4 @@
-//! Sorts leftovers: in memory while they are few, and else by merging runs from a temporary file.
+//! Sorts items of a fixed size: in memory while they are few, and else by merging runs from a temporary file.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -8,33 +8,59 @@ use std::io::{self, BufWriter, Seek, Write};
 use std::ops::Range;
 use std::thread::{self, JoinHandle};
 
-use super::leftover::Leftover;
 use super::texts::read_at;
 
-/// How many are sorted at a time. The test below takes few, to merge several runs.
-const RUN_LEN: usize = if cfg!(test) { 50 } else { 1 << 18 };
+/// How many bytes are sorted at a time. The test below takes few, to merge several runs.
+const RUN_BYTES: usize = if cfg!(test) { 2400 } else { 8 << 20 };
 /// How many are held from all the runs together.
-const MERGED_LEN: usize = 1 << 17;
+const MERGED_BYTES: usize = 4 << 20;
 
-#[derive(Default)]
-pub struct Sorter {
-    unsorted: Vec<Leftover>,
-    /// Sorts and writes the last run, while the next one fills.
-    writer: Option<JoinHandle<io::Result<Spill>>>,
+pub trait Item: Copy + Default + Ord + Send + 'static {
+    /// Its length as bytes.
+    const LEN: usize;
+
+    fn write(self, out: &mut impl Write) -> io::Result<()>;
+
+    fn read(bytes: &[u8]) -> Self;
+
+    fn sort(items: &mut [Self]) {
+        items.sort_unstable();
+    }
 }
 
-struct Spill {
+impl Item for u64 {
+    const LEN: usize = 8;
+
+    #[inline]
+    fn write(self, out: &mut impl Write) -> io::Result<()> {
+        out.write_all(&self.to_ne_bytes())
+    }
+
+    #[inline]
+    fn read(bytes: &[u8]) -> u64 {
+        u64::from_ne_bytes(bytes.try_into().expect("it has that length"))
+    }
+}
+
+#[derive(Default)]
+pub struct Sorter<T> {
+    unsorted: Vec<T>,
+    /// Sorts and writes the last run, while the next one fills.
+    writer: Option<JoinHandle<io::Result<Spill<T>>>>,
+}
+
+struct Spill<T> {
     file: File,
     runs: Vec<Range<u64>>,
     /// The buffer of the last run, to be used again.
-    spare: Vec<Leftover>,
+    spare: Vec<T>,
 }
 
-impl Sorter {
+impl<T: Item> Sorter<T> {
     #[inline]
-    pub fn add(&mut self, leftover: Leftover) -> io::Result<()> {
-        self.unsorted.push(leftover);
-        if self.unsorted.len() < RUN_LEN { Ok(()) } else { self.spill() }
+    pub fn add(&mut self, item: T) -> io::Result<()> {
+        self.unsorted.push(item);
+        if self.unsorted.len() < RUN_BYTES / T::LEN { Ok(()) } else { self.spill() }
     }
 
     #[cold]
@@ -49,18 +75,18 @@ impl Sorter {
         Ok(())
     }
 
-    fn join(&mut self) -> io::Result<Option<Spill>> {
+    fn join(&mut self) -> io::Result<Option<Spill<T>>> {
         let joined = self.writer.take().map(JoinHandle::join);
         joined.map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).transpose()
     }
 
-    pub fn into_sorted(mut self) -> io::Result<Sorted> {
-        sort(&mut self.unsorted);
+    pub fn into_sorted(mut self) -> io::Result<Sorted<T>> {
+        T::sort(&mut self.unsorted);
         self.unsorted.reverse();
         let (file, ranges) = self.join()?.map(|spill| (spill.file, spill.runs)).unzip();
         let runs = ranges.into_iter().flatten().map(|range| Run { range, next: Vec::new() });
         let runs = Vec::from_iter(runs.chain([Run { range: 0..0, next: self.unsorted }]));
-        let share = (MERGED_LEN / runs.len()).max(64);
+        let share = (MERGED_BYTES / T::LEN / runs.len()).max(64);
         let mut sorted = Sorted { file, runs, share, heads: BinaryHeap::new() };
         for (index, run) in sorted.runs.iter_mut().enumerate() {
             sorted
@@ -71,69 +97,63 @@ impl Sorter {
     }
 }
 
-/// Keys are hashes and seldom come more than twice, so the rest of a leftover is compared apart.
-fn sort(leftovers: &mut [Leftover]) {
-    leftovers.sort_unstable_by_key(|leftover| leftover.key);
-    leftovers.chunk_by_mut(|a, b| a.key == b.key).for_each(<[_]>::sort_unstable);
-}
-
-impl Spill {
-    fn write_run(mut self) -> io::Result<Spill> {
-        sort(&mut self.spare);
+impl<T: Item> Spill<T> {
+    fn write_run(mut self) -> io::Result<Spill<T>> {
+        T::sort(&mut self.spare);
         let mut out = BufWriter::with_capacity(256 << 10, &self.file);
-        self.spare.drain(..).try_for_each(|it| out.write_all(it.to_bytes().as_flattened()))?;
+        self.spare.drain(..).try_for_each(|it| it.write(&mut out))?;
         self.runs.push(self.runs.last().map_or(0, |run| run.end)..out.stream_position()?);
         drop(out);
         Ok(self)
     }
 }
 
-/// All the leftovers, in order.
-pub struct Sorted {
+/// All the items, in order.
+pub struct Sorted<T> {
     file: Option<File>,
-    runs: Vec<Run>,
+    runs: Vec<Run<T>>,
     /// How many are read from a run at a time.
     share: usize,
-    heads: BinaryHeap<Reverse<(Leftover, usize)>>,
+    heads: BinaryHeap<Reverse<(T, usize)>>,
 }
 
-struct Run {
+struct Run<T> {
     /// What is left of it in the file.
     range: Range<u64>,
     /// What has been read of it, from the last.
-    next: Vec<Leftover>,
+    next: Vec<T>,
 }
 
-impl Sorted {
+impl<T: Item> Sorted<T> {
     #[inline]
-    pub fn next_key(&self) -> Option<u64> {
-        self.heads.peek().map(|Reverse((leftover, _))| leftover.key)
+    pub fn peek(&self) -> Option<&T> {
+        self.heads.peek().map(|Reverse((item, _))| item)
     }
 
-    /// The next one, if it has this `key`.
+    /// The next one, if it `is_wanted`.
     #[inline]
-    pub fn next_with(&mut self, key: u64) -> io::Result<Option<Leftover>> {
-        let Some(mut head) = self.heads.peek_mut().filter(|head| head.0.0.key == key) else {
+    pub fn next_if(&mut self, is_wanted: impl FnOnce(&T) -> bool) -> io::Result<Option<T>> {
+        let Some(mut head) = self.heads.peek_mut().filter(|head| is_wanted(&head.0.0)) else {
             return Ok(None);
         };
-        let Reverse((leftover, run)) = *head;
+        let Reverse((item, run)) = *head;
         match self.runs[run].pop(self.file.as_ref(), self.share)? {
             Some(next) => head.0.0 = next,
             None => _ = PeekMut::pop(head),
         }
-        Ok(Some(leftover))
+        Ok(Some(item))
     }
 }
 
-impl Run {
+impl<T: Item> Run<T> {
     #[inline]
-    fn pop(&mut self, file: Option<&File>, share: usize) -> io::Result<Option<Leftover>> {
+    fn pop(&mut self, file: Option<&File>, share: usize) -> io::Result<Option<T>> {
         if let Some(file) = file.filter(|_| self.next.is_empty() && !self.range.is_empty()) {
-            let left = (self.range.end - self.range.start) as usize / Leftover::LEN;
-            let mut bytes = vec![[[0; 8]; 6]; left.min(share)];
-            read_at(file, bytes.as_flattened_mut().as_flattened_mut(), self.range.start)?;
-            self.range.start += size_of_val(&bytes[..]) as u64;
-            self.next.extend(bytes.into_iter().rev().map(Leftover::from_bytes));
+            let left = (self.range.end - self.range.start) as usize / T::LEN;
+            let mut bytes = vec![0; left.min(share) * T::LEN];
+            read_at(file, &mut bytes, self.range.start)?;
+            self.range.start += bytes.len() as u64;
+            self.next.extend(bytes.chunks_exact(T::LEN).rev().map(T::read));
         }
         Ok(self.next.pop())
     }
@@ -141,7 +161,8 @@ impl Run {
 
 #[cfg(test)]
 mod tests {
-    use super::{Leftover, Sorter};
+    use super::Sorter;
+    use crate::logs::leftover::Leftover;
     use crate::logs::work::Provenance;
 
     #[test]
@@ -154,8 +175,8 @@ mod tests {
         let (mut all, mut sorter) = (Vec::from_iter((0..1234).map(leftover)), Sorter::default());
         all.iter().try_for_each(|&it| sorter.add(it)).unwrap();
         let (mut sorted, mut found) = (sorter.into_sorted().unwrap(), Vec::new());
-        while let Some(key) = sorted.next_key() {
-            found.extend(sorted.next_with(key).unwrap());
+        while let Some(next) = sorted.next_if(|_| true).unwrap() {
+            found.push(next);
         }
         all.sort();
         assert_eq!(found, all);

@@ -7,7 +7,6 @@ use sareplay_core::reject::Reject;
 use sareplay_core::{Chunk, Origin};
 
 use super::leftover::Leftover;
-use super::tentative::Pairs;
 use crate::tally::Tally;
 
 /// A file of a log.
@@ -72,7 +71,8 @@ pub struct Work {
     /// For each gap, how many lines each side has up to its end.
     pub gaps: Vec<[usize; 2]>,
     pub tally: Tally,
-    pub pairs: Pairs,
+    /// Those of its [tentative](super::tentative) pairs.
+    pub claims: Vec<u64>,
     /// In the first pass, those that it leaves. In the second, those that it is to fetch.
     pub leftovers: Vec<Leftover>,
     /// The text of the leftovers that no file has.
@@ -97,6 +97,7 @@ impl Work {
         }
         self.gaps.clear();
         self.is_unordered = false;
+        self.claims.clear();
         self.leftovers.clear();
         self.leftover_text.clear();
     }

@@ -72,6 +72,17 @@ fn repeated_keys_pair_equal_records_first_and_the_rest_in_order() {
 }
 
 #[test]
+fn a_key_that_comes_again_late_in_a_long_log_still_pairs_equal_records_first() {
+    let log = |w: u8| String::from_iter((0..60_000).map(|k| format!("{{\"k\":{k},\"w\":{w}}}\n")));
+    // The last two records have changed places, and their spelling.
+    let left = log(0) + "{\"k\":-1,\"w\":1}\n{\"k\":-1,\"w\":2}\n";
+    let right = log(1) + "{\"k\":-1,\"w\":2.0}\n{\"k\":-1,\"w\":1.0}\n";
+    assert_eq!(diff(&left, &right, "--key k").0, [2, 60_000, 0, 0]);
+    let right = log(1) + "{\"k\":59000,\"w\":0.0}\n";
+    assert_eq!(diff(&log(0), &right, "--key k").0, [1, 59_999, 1, 0]);
+}
+
+#[test]
 fn a_changed_line_among_identical_ones_is_one_change() {
     let log = |changed| {
         String::from_iter((0..20).map(|n| format!("{{\"v\":{}}}\n", u8::from(n == changed))))
