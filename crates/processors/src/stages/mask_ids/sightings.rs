@@ -22,6 +22,8 @@ const MIN_IN_TEXT: usize = 6;
 const MIN_IN_NUMBER: usize = 9;
 /// About a second's search, which only a record with thousands of IDs and much text needs.
 const MAX_STEPS: usize = 1 << 28;
+/// A step is one byte of text, and starting a search costs as much as this many.
+const STEPS_TO_START: usize = 16;
 /// With more IDs, a look at each member is quicker than a sweep for each ID.
 const MAX_SWEEPS: usize = 16;
 
@@ -286,7 +288,7 @@ impl<'a> Sightings<'a> {
             }
             let starts = &text[..(text.len() + 1).saturating_sub(id.len())];
             let mut at = 0;
-            self.steps += 1 + starts.len();
+            self.steps += STEPS_TO_START + starts.len();
             while self.steps <= MAX_STEPS
                 && let Some(skipped) =
                     starts.get(at..).and_then(|rest| spelling::find_start(rest, id.as_bytes()[0]))
