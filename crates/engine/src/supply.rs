@@ -10,7 +10,7 @@ use crate::weight::{CHUNK_WEIGHT, Growth, LINE_WEIGHT};
 use crate::work::{Work, timed};
 use crate::{BatchWait, Ending, Error, Options, Source, Translate};
 
-/// A chunk with more bytes is a long array or request. It goes through the stages in parts.
+/// A chunk with more bytes may hold a long array. It goes through the stages in parts.
 const MAX_WHOLE_LEN: usize = 4 * CHUNK_WEIGHT;
 
 /// Finds the records of chunks.

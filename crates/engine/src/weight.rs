@@ -17,9 +17,9 @@ const MAX_GROWTH: usize = 20;
 pub struct Growth(AtomicUsize);
 
 impl Growth {
-    /// Until more is known, a few chunks may be under way.
+    /// It starts at the worst.
     pub fn new() -> Growth {
-        Growth(AtomicUsize::new(10))
+        Growth(AtomicUsize::new(MAX_GROWTH))
     }
 
     pub fn factor(&self) -> usize {
