@@ -96,6 +96,10 @@ def small(record: Record, rng: random.Random) -> str:
     return compact({"type": "track", "event": record["event"], "distinct_id": identity, "properties": kept}, rng)
 
 
+def regulars(record: Record, rng: random.Random) -> str:
+    return compact(record | {"distinct_id": record["distinct_id"][:4] * 4}, rng)
+
+
 def shuffled(record: Record, rng: random.Random) -> str:
     def shuffle(members: Record) -> Record:
         return dict(rng.sample(list(members.items()), len(members)))
@@ -110,6 +114,7 @@ SHAPES: dict[str, Callable[[Record, random.Random], str]] = {
     "wide": wide,
     "small": small,
     "shuffled": shuffled,
+    "regulars": regulars,
 }
 
 
