@@ -96,7 +96,7 @@ CASES: dict[str, tuple[int, Callable[[int], Words]]] = {
         2,
         lambda n: diff(long_records(n, "a"), long_records(n, "b"), "--key", "distinct_id"),
     ),
-    "`diff` of N bad lines": (300_000, lambda n: diff(*((f"{word} {it}\n" for it in range(n)) for word in "ab"))),
+    "`diff` of N bad lines": (300_000, lambda n: diff(map("a {}\n".format, range(n)), map("b {}\n".format, range(n)))),
     "`diff` of N events, reversed, by one key": (
         100_000,
         lambda n: diff(events(n), reversed(list(events(n))), "--key", "project"),
