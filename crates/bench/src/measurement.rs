@@ -23,6 +23,7 @@ impl Measurement {
 
     fn figures(&self) -> String {
         let Baseline { records, bytes, threads, seconds, .. } = &self.baseline;
+        let plural = if *threads == 1 { "" } else { "s" };
         let (median, [fastest, slowest], copy) =
             (seconds.median(), seconds.range().map(duration), self.copies.median());
         let rate = |amount: f64| thousands((amount / median).round() as u64);
@@ -31,7 +32,7 @@ impl Measurement {
             [
                 "input",
                 &format!(
-                    "{} records ({rejected} rejected), {}, {threads} threads",
+                    "{} records ({rejected} rejected), {}, {threads} thread{plural}",
                     thousands(*records),
                     size(*bytes)
                 ),

@@ -133,6 +133,11 @@ impl Tally {
         true
     }
 
+    /// How many groups have a count.
+    pub fn groups(&self) -> usize {
+        self.counted.len()
+    }
+
     pub fn flush_listing(&mut self, out: &mut dyn Write) -> Result<(), Error> {
         let written = out.write_all(self.listing.as_bytes());
         self.listing.clear();

@@ -17,6 +17,7 @@ mod texts;
 mod work;
 
 use std::io::Write;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sareplay_core::Path;
 use sareplay_core::reject::Reject;
@@ -34,6 +35,9 @@ use self::texts::{Texts, temporary_error};
 use self::work::Work;
 use crate::tally::Tally;
 use crate::{Lens, Report};
+
+/// What a worker needs for each field in which it finds differences, with their examples.
+const GROUP_WEIGHT: usize = 1000;
 
 /// Two logs, and how to compare them.
 pub struct Logs<'a> {
@@ -157,17 +161,23 @@ impl Logs<'_> {
         &self,
         mut fill: impl FnMut(&mut Work) -> Result<Option<usize>, Error> + Send,
         compare: impl Fn(&mut Work) -> Result<(), Error> + Sync,
-        commit: impl FnMut(&mut Work) -> Result<Flow, Error> + Send,
+        mut commit: impl FnMut(&mut Work) -> Result<Flow, Error> + Send,
     ) -> Result<(), Error> {
         let Logs { options, tick, .. } = *self;
+        // The next work is taken to find as much as the last. The first one runs alone.
+        let tally_weight = AtomicUsize::new(sareplay_scheduler::budget(options.threads) / 2);
         Pipeline::new(|work: &mut Work| {
             options.check_stop()?;
             tick();
             work.clear();
-            Ok(fill(work)?.map_or(Supply::End, Supply::Item))
+            let weight = fill(work)?.map(|len| len + tally_weight.load(Ordering::Relaxed));
+            Ok(weight.map_or(Supply::End, Supply::Item))
         })
         .parallel(|| &compare)
-        .ordered(commit)
+        .ordered(|work| {
+            tally_weight.store(work.tally.groups() * GROUP_WEIGHT, Ordering::Relaxed);
+            commit(work)
+        })
         .run(options.threads)
     }
 }

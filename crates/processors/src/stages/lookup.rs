@@ -14,7 +14,7 @@ pub const MANUAL: &str = r#"Joins a CSV file by key.
 | Key | Meaning |
 |---|---|
 | `file`, `encoding` | The file, which takes up to three times its size in memory. It is read as `import` reads one. |
-| `from`, `column` | The field to look up, and the column to find it in. No key may be there twice. |
+| `from`, `column` | The field to look up, and the column to find it in. No key may be there twice. Keys lose their padding and a last `.0`, as IDs do in an import, unless the column is in `text`. |
 | `fields` | What to copy, as `{ path = column }`. By default each other column becomes a property. Empty cells are not copied. |
 | `text` | The columns to keep as text. The others are numbers, booleans or dates if all their cells are. |
 | `decimal_mark`, `date_format`, `backslash_escapes` | Say what `1,200`, `01/03/2024` and `\"` mean. A table that needs one is refused without it. |
@@ -116,8 +116,11 @@ impl Lookup {
             paths.push(Path::new(path));
             columns.push(Column { place: place(name)?, is_text: written.text.contains(name) });
         }
-        let key = place(&written.column)?;
-        let rows = KeyedRows::new(csv, key, &columns, read)?;
+        let key = Column {
+            place: place(&written.column)?,
+            is_text: written.text.contains(&written.column),
+        };
+        let rows = KeyedRows::new(csv, &key, &columns, read)?;
         Ok(Lookup(Arc::new(Table { written, rows, paths })))
     }
 }

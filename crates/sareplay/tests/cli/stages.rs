@@ -56,6 +56,18 @@ fn lookup_reads_a_spreadsheet_and_refuses_a_key_that_repeats() {
 }
 
 #[test]
+fn lookup_takes_keys_as_they_are_written_if_their_column_is_text() {
+    let settings =
+        "use = 'lookup'\nfile = 't.csv'\nfrom = 'os'\ncolumn = 'os'\nfields = { v = 'v' }";
+    let (log, table) = ("{\"os\":\"10.0\"}\n{\"os\":\"11\"}\n", "os,v\n10,a\n10.0,b\n11.0,c\n");
+    let dir = stage(settings, log).with("t.csv", table);
+    dir.run("run in --chain chain").says("or list the column in `text`").exits(2);
+    let dir = stage(&format!("{settings}\ntext = ['os']"), log).with("t.csv", table);
+    dir.run("run in --chain chain -o out").exits(0);
+    assert_eq!(dir.column("out", "/v"), r#"["b",null]"#);
+}
+
+#[test]
 fn a_sample_is_of_whole_users_and_grows_with_its_rate() {
     let log =
         String::from_iter((0..8000).map(|n| format!("{{\"distinct_id\":\"u{}\"}}\n", n % 4000)));

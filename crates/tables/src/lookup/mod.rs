@@ -2,6 +2,7 @@
 
 mod csv;
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::hash::BuildHasher;
 
@@ -25,6 +26,7 @@ pub struct KeyedRows {
     /// The numbers of the rows, by the hash of their keys.
     index: HashTable<u32>,
     hasher: RandomState,
+    is_exact: bool,
 }
 
 /// A row is the JSON of each value with a newline after it, and then its key.
@@ -41,7 +43,7 @@ impl KeyedRows {
     /// index is made, and `read_again` gives it back to say where a key is repeated.
     pub fn new(
         table: CsvTable,
-        key: usize,
+        key: &Column,
         columns: &[Column],
         read_again: impl FnOnce() -> Result<CsvTable, Error>,
     ) -> Result<KeyedRows, Error> {
@@ -57,7 +59,7 @@ impl KeyedRows {
                 Entry::Occupied(_) => return Err(repeated(&read_again()?, key, text)?),
             }
         }
-        Ok(KeyedRows { rows, index, hasher })
+        Ok(KeyedRows { rows, index, hasher, is_exact: key.is_text })
     }
 
     /// The values of the row that has this `key`, of which empty ones are `None`. Dates are written
@@ -71,17 +73,17 @@ impl KeyedRows {
         let find = |key: &str| {
             self.index.find(self.hasher.hash_one(key), |&row| self.rows.key(row) == key)
         };
-        let &row = find(key).or_else(|| find(&id_of_file(key)))?;
+        let &row = find(key).or_else(|| find(&as_key(key, self.is_exact)))?;
         let values = self.rows.parts(row).take(self.rows.width);
         Some(values.map(move |text| (!text.is_empty()).then_some(Stored { text, zone })))
     }
 }
 
 impl Rows {
-    fn encode(table: &CsvTable, key: usize, columns: &[Column]) -> Result<Rows, Error> {
+    fn encode(table: &CsvTable, key: &Column, columns: &[Column]) -> Result<Rows, Error> {
         let (kinds, mut text, mut bounds) = (table.kinds(columns)?, String::new(), vec![0]);
         table.for_each_row(|line, cells| {
-            let Some(key) = filled(&cells[key]) else { return Ok(()) };
+            let Some(own) = filled(&cells[key.place]) else { return Ok(()) };
             let refuse = |why: &str| Error::input_at(&table.name, line, why);
             for (column, &kind) in columns.iter().zip(&kinds) {
                 match filled(&cells[column.place]).and_then(|cell| table.value(cell.text, kind)) {
@@ -93,7 +95,7 @@ impl Rows {
                 }
                 text.push('\n');
             }
-            text.push_str(&id_of_file(key.text));
+            text.push_str(&as_key(own.text, key.is_text));
             let end = u32::try_from(text.len());
             bounds.push(end.map_err(|_| refuse("the table is over 4 GiB; copy fewer `fields`"))?);
             Ok(())
@@ -114,17 +116,27 @@ impl Rows {
     }
 }
 
-/// The error for two rows that have the key `text` in this `column`.
-fn repeated(table: &CsvTable, column: usize, text: &str) -> Result<Error, Error> {
-    let mut lines = Vec::new();
+/// Unless it `is_exact`, a key is read as an import reads an ID.
+#[inline]
+fn as_key(text: &str, is_exact: bool) -> Cow<'_, str> {
+    if is_exact { text.into() } else { id_of_file(text) }
+}
+
+/// The error for two rows that have this `text` as their `key`.
+fn repeated(table: &CsvTable, key: &Column, text: &str) -> Result<Error, Error> {
+    let (mut lines, mut spellings) = (Vec::new(), Vec::new());
     table.for_each_row(|line, cells| {
-        if lines.len() < 2 && filled(&cells[column]).is_some_and(|it| id_of_file(it.text) == text) {
+        let cell = filled(&cells[key.place]).filter(|it| as_key(it.text, key.is_text) == text);
+        if let Some(cell) = cell.filter(|_| lines.len() < 2) {
             lines.push(line.to_string());
+            spellings.push(cell.text.to_owned());
         }
         Ok(())
     })?;
+    let is_respelled = spellings.first() != spellings.last();
+    let or = if is_respelled { ", or list the column in `text` if they differ" } else { "" };
     let (name, lines) = (&table.name, lines.join(" and "));
-    Ok(Error::setting(format!("{name}: lines {lines} have the same key; remove one")))
+    Ok(Error::setting(format!("{name}: lines {lines} have the same key; remove one{or}")))
 }
 
 struct Stored<'a> {
