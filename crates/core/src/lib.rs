@@ -17,10 +17,12 @@ mod not_built;
 mod number;
 mod object;
 pub mod path;
+mod patterns;
 mod processor;
 mod record;
 mod redact;
 pub mod reject;
+mod suggestion;
 mod value;
 
 pub use chunk::{
@@ -34,8 +36,10 @@ pub use not_built::NotBuilt;
 pub use number::Decimal;
 pub use object::Indexed;
 pub use path::{AsPath, Path};
+pub use patterns::Patterns;
 pub use processor::{Batch, Error, Fatal, Processor, Result};
 pub use record::{Record, Request};
+pub use suggestion::suggestion;
 pub use value::{Json, Kind, Value};
 
 /// The most bytes that the text of one record may have.

@@ -179,7 +179,10 @@ impl<'a> Record<'a> {
             && self.context.chunk.repeats(self.version(), field.id)
     }
 
-    pub(crate) fn scratch(&self) -> &'a bumpalo::Bump {
+    /// Room for text that lasts as long as the batch.
+    #[doc(hidden)]
+    #[inline]
+    pub fn scratch(&self) -> &'a bumpalo::Bump {
         self.context.chunk.scratch()
     }
 
@@ -187,6 +190,13 @@ impl<'a> Record<'a> {
     #[doc(hidden)]
     pub fn indexed(&self) -> Indexed<'a> {
         self.context.chunk.indexed(self.version())
+    }
+
+    /// A number that stands in for randomness. In finite input it derives from the record as it was
+    /// read and from its origin, so that each run has the same. In live input it is random.
+    #[doc(hidden)]
+    pub fn seed(&self) -> u128 {
+        self.context.chunk.seed(self.position)
     }
 
     /// What was worked out for an ordered stage that asked for it.
@@ -255,6 +265,7 @@ impl<'a> Record<'a> {
     }
 
     /// The run's time and zone.
+    #[inline]
     pub fn clock(&self) -> &'a Clock {
         self.context.clock
     }

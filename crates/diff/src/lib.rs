@@ -16,7 +16,8 @@ mod text;
 
 pub use leaves::for_each_leaf;
 pub use ledger::Ledger;
-pub use lens::{Lens, Patterns};
+pub use lens::Lens;
 pub use logs::{Logs, Outlets};
 pub use narrator::Narrator;
 pub use report::{Example, Group, Records, Refusal, Report, Share};
+pub use sareplay_core::Patterns;

@@ -71,6 +71,11 @@ pub struct Stage {
     /// The share of an ordered stage's work that is done on all cores.
     #[doc(hidden)]
     pub digest: Option<TakeDigest>,
+    /// The fields that it reads. A run says which of them no record had.
+    pub reads: Vec<Path>,
+    /// Whether it only selects records for an input, and so has no batch to wait for.
+    #[doc(hidden)]
+    pub is_selection: bool,
 }
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -112,6 +117,8 @@ impl Stage {
             on_error: OnError::default(),
             mask: None,
             digest: None,
+            reads: Vec::new(),
+            is_selection: false,
         }
     }
 }
@@ -198,9 +205,10 @@ impl Chain {
 
     /// A batch never spans chunks, so a source does the waiting for all the stages.
     pub(crate) fn batch_wait(&self) -> BatchWait {
+        let stages = || self.stages.iter().filter(|stage| !stage.is_selection);
         BatchWait {
-            records: self.stages.iter().map(|stage| stage.batch_size.get()).max().unwrap_or(1),
-            timeout: self.stages.iter().map(|stage| stage.timeout).min().unwrap_or(DEFAULT_TIMEOUT),
+            records: stages().map(|stage| stage.batch_size.get()).max().unwrap_or(1),
+            timeout: stages().map(|stage| stage.timeout).min().unwrap_or(DEFAULT_TIMEOUT),
         }
     }
 }

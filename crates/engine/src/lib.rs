@@ -20,6 +20,7 @@ mod stage;
 mod state;
 mod summary;
 mod supply;
+mod watch;
 mod weight;
 mod work;
 

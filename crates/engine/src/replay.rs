@@ -6,6 +6,7 @@
 //! read* -> find the records -> count* -> stage 1 .. stage n -> prepare -> commit*
 //! ```
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use sareplay_core::StageId;
@@ -16,6 +17,7 @@ use crate::pacer::Pacer;
 use crate::snapshotter::{Marker, Snapshotter};
 use crate::stage::Instance;
 use crate::supply::{Intake, Supplier};
+use crate::watch::Watch;
 use crate::weight::Growth;
 use crate::work::{Work, timed};
 use crate::{
@@ -216,10 +218,12 @@ impl<'a> Run<'a> {
             }
             let Some(stage) = chain.stages.get(index) else { break };
             let state = self.start.stages.get(index).and_then(Option::as_deref);
+            let watch = Arc::new(Watch::new(&stage.reads));
             steps = add_step(steps, Concurrency::Parallel, move || {
+                let watch = Arc::clone(&watch);
                 let instance = Instance::new(StageId(index as u16), chain, self.options, None);
                 move |work| {
-                    instance.prepare(work);
+                    instance.prepare(work, &watch);
                     Ok(())
                 }
             });

@@ -6,6 +6,7 @@ use std::time::Instant;
 use sareplay_core::{Chunk, Fatal, Pass, Processor, Record, StageId};
 use sareplay_sensors::arrival;
 
+use crate::watch::Watch;
 use crate::work::Work;
 use crate::{
     Chain, CheckpointProblem, Concurrency, Error, OnError, Options, Stage, StageSummary, State,
@@ -51,7 +52,7 @@ impl<'a> Instance<'a> {
     }
 
     /// Does what must come before the stage, and needs none of its state.
-    pub fn prepare(&self, work: &mut Work) {
+    pub fn prepare(&self, work: &mut Work, watch: &Watch<'_>) {
         let (chunk, started) = (&mut work.chunk, Instant::now());
         if self.is_first {
             // The server hands its preprocessors the sender's address. This fails only if the record
@@ -62,9 +63,8 @@ impl<'a> Instance<'a> {
             let mut text = String::new();
             chunk.take_digests(self.id, &self.options.clock, |record| digest(record, &mut text));
         }
-        work.summary
-            .stages
-            .push(StageSummary { elapsed: started.elapsed(), ..StageSummary::default() });
+        let (missing, elapsed) = (watch.missing(chunk), started.elapsed());
+        work.summary.stages.push(StageSummary { missing, elapsed, ..StageSummary::default() });
     }
 
     pub fn run(&mut self, work: &mut Work) -> Result<(), Error> {
@@ -84,7 +84,8 @@ impl<'a> Instance<'a> {
             work.summary.overhead.ordered += summary.elapsed;
         }
         let own = work.summary.stages.last_mut().expect("it has been prepared");
-        *own = StageSummary { elapsed: own.elapsed + summary.elapsed, ..summary };
+        (own.counts, own.passed_as_given) = (summary.counts, summary.passed_as_given);
+        own.elapsed += summary.elapsed;
         if let Some(states) = &mut work.mark {
             states.push(if is_ordered { self.save() } else { None });
         }
@@ -129,7 +130,8 @@ impl<'a> Instance<'a> {
                 passed_as_given += self.recover(&mut pass, batch, reason)?;
             }
         }
-        Ok(StageSummary { counts: pass.finish(), passed_as_given, elapsed: started.elapsed() })
+        let (counts, elapsed) = (pass.finish(), started.elapsed());
+        Ok(StageSummary { counts, passed_as_given, elapsed, missing: Vec::new() })
     }
 
     #[inline]

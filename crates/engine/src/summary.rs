@@ -48,13 +48,16 @@ pub struct Overhead {
 }
 
 /// What one stage did.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct StageSummary {
     /// What it did to its records.
     pub counts: StageCounts,
     /// The records that it failed on and that went on under `on_error = "original"`.
     pub passed_as_given: u64,
+    /// The indexes of its [`reads`](crate::Stage::reads) that none of its records had.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<usize>,
     /// The time that it took, added up over all workers.
     #[serde(skip)]
     pub elapsed: Duration,
@@ -76,6 +79,11 @@ impl Summary {
         self.overhead.committing += chunk.overhead.committing;
         self.overhead.ordered += chunk.overhead.ordered;
         for (total, stage) in self.stages.iter_mut().zip(&chunk.stages) {
+            if total.counts.given == 0 {
+                total.missing.clone_from(&stage.missing);
+            } else {
+                total.missing.retain(|index| stage.missing.binary_search(index).is_ok());
+            }
             total.counts += stage.counts;
             total.passed_as_given += stage.passed_as_given;
             total.elapsed += stage.elapsed;

@@ -100,6 +100,7 @@ impl<'a> Supplier<'a> {
             Phase::Ended => return Ok(Supply::End),
         }
         let feed = work.chunk.feed_mut();
+        feed.is_live = self.options.is_live;
         feed.sequence = self.options.first_chunk.wrapping_add(self.sequence);
         self.sequence = self.sequence.wrapping_add(1);
         let len = feed.bytes.capacity().max(work.summary.bytes as usize);

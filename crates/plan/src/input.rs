@@ -16,10 +16,19 @@ pub struct Input {
     pub(crate) follows: bool,
     pub(crate) start: Option<String>,
     pub(crate) stop: Option<String>,
-    pub(crate) since: Option<String>,
-    pub(crate) until: Option<String>,
+    pub(crate) selection: Selection,
     pub(crate) folder: PathBuf,
     pub(crate) heeds_limits: bool,
+}
+
+/// Which of an input's records are wanted. Each part that is given must hold.
+#[derive(Clone, Default)]
+pub struct Selection {
+    pub since: Option<String>,
+    pub until: Option<String>,
+    pub conditions: Vec<String>,
+    pub events: Vec<String>,
+    pub users: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -102,13 +111,34 @@ impl Input {
     }
 
     /// Drops the records before this time, such as `2025-01-01` or `2025-01-01T08:00:00Z`.
-    pub fn since(self, time: impl Into<String>) -> Input {
-        Input { since: Some(time.into()), ..self }
+    pub fn since(mut self, time: impl Into<String>) -> Input {
+        self.selection.since = Some(time.into());
+        self
     }
 
     /// Drops the records from this time on.
-    pub fn until(self, time: impl Into<String>) -> Input {
-        Input { until: Some(time.into()), ..self }
+    pub fn until(mut self, time: impl Into<String>) -> Input {
+        self.selection.until = Some(time.into());
+        self
+    }
+
+    /// Drops the records for which this SQL expression is not TRUE, as `--where` does.
+    pub fn filter(mut self, expression: impl Into<String>) -> Input {
+        self.selection.conditions.push(expression.into());
+        self
+    }
+
+    /// Drops all records but the events with this name, or with another that is given so.
+    pub fn event(mut self, name: impl Into<String>) -> Input {
+        self.selection.events.push(name.into());
+        self
+    }
+
+    /// Drops all records but those of the person who has this ID, or another that is given so.
+    /// Signups and `identities` are followed to the person's other IDs.
+    pub fn user(mut self, id: impl Into<String>) -> Input {
+        self.selection.users.push(id.into());
+        self
     }
 
     fn new(kind: Kind) -> Input {
@@ -119,8 +149,7 @@ impl Input {
             follows: false,
             start: None,
             stop: None,
-            since: None,
-            until: None,
+            selection: Selection::default(),
             folder: PathBuf::new(),
             heeds_limits: true,
         }

@@ -29,6 +29,7 @@ mod sinks;
 mod source;
 mod summary_file;
 mod trial;
+mod unused;
 
 pub use checkpoint::Checkpoint;
 pub use error::{Delivered, ReplayError};

@@ -53,6 +53,8 @@ pub struct StageOutcome {
     pub counts: StageCounts,
     /// The records that it failed on and that went on under `on_error = "original"`.
     pub passed_as_given: u64,
+    /// The paths that it reads and that none of its records had.
+    pub missing_paths: Vec<String>,
     /// The time that it took in this process, added up over all workers.
     pub elapsed: Duration,
 }
@@ -85,6 +87,9 @@ impl Outcome {
             name: stage.name.clone(),
             counts: done.counts,
             passed_as_given: done.passed_as_given,
+            missing_paths: (done.missing.iter().filter(|_| done.counts.given > 0))
+                .filter_map(|&index| Some(stage.reads.get(index)?.to_string()))
+                .collect(),
             elapsed: done.elapsed,
         });
         Outcome {

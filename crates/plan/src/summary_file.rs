@@ -37,6 +37,8 @@ struct StoredStage {
     dropped: u64,
     rejected: u64,
     passed_as_given: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    missing_paths: Vec<String>,
 }
 
 impl SummaryFile {
@@ -50,6 +52,7 @@ impl SummaryFile {
             dropped: stage.counts.dropped,
             rejected: stage.counts.rejected,
             passed_as_given: stage.passed_as_given,
+            missing_paths: stage.missing_paths.clone(),
         });
         SummaryFile {
             version: 1,
@@ -88,6 +91,11 @@ impl SummaryFile {
             *self.refused_requests.entry(status).or_default() += count;
         }
         for (total, stage) in self.stages.iter_mut().zip(other.stages) {
+            if total.given == 0 {
+                total.missing_paths = stage.missing_paths;
+            } else if stage.given > 0 {
+                total.missing_paths.retain(|path| stage.missing_paths.contains(path));
+            }
             total.given += stage.given;
             total.edited += stage.edited;
             total.added += stage.added;

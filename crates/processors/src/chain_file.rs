@@ -1,7 +1,7 @@
 //! Reads a chain file.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use sareplay_engine::{Chain, Concurrency, Error, OnError, Stage};
@@ -10,7 +10,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::problem::Problem;
-use crate::when::{Condition, Conditional, read};
+use crate::when::{self, Conditional, read};
 use crate::{Registry, Settings};
 
 impl Registry {
@@ -70,7 +70,7 @@ impl Registry {
             Problem { unknown_processor: Some(processor.clone()), ..problem }
         })?;
         let name = unique_name(take("name"), &processor, earlier)?;
-        let condition = take("when").as_ref().map(Condition::parse).transpose()?;
+        let condition = take("when").as_ref().map(when::parse).transpose()?;
         let batch_size = take("batch_size").as_ref().map(read).transpose()?;
         let timeout = take("timeout").as_ref().map(timeout).transpose()?;
         let on_error = take("on_error").as_ref().map(on_error).transpose()?;
@@ -81,6 +81,7 @@ impl Registry {
                 Ok(problem) => *problem,
                 Err(other) => Problem::at(header.clone(), format!("stage `{name}`: {other}")),
             })?;
+        stage.reads.extend(entry.read_keys.iter().flat_map(|key| settings.paths_at(key)));
         stage.files = settings.finish()?;
         if on_error == Some(OnError::Original)
             && (stage.mask.is_some() || stage.concurrency == Concurrency::Ordered)
@@ -95,17 +96,21 @@ impl Registry {
                 format!("stage `{name}` cannot pass on the original, {why}; remove its on_error"),
             ));
         }
+        stage.on_error = on_error.unwrap_or(stage.on_error);
         if let Some(condition) = condition {
-            let make = stage.make;
+            stage.reads.splice(..0, condition.paths().iter().cloned());
+            let (make, on_error, pristine) = (stage.make, stage.on_error, Mutex::new(condition));
             stage.make = Arc::new(move || {
-                Box::new(Conditional { condition: condition.clone(), processor: make() })
+                let condition = pristine.lock().unwrap_or_else(PoisonError::into_inner).clone();
+                Box::new(Conditional { condition, on_error, processor: make() })
             });
         }
+        let mut known = foldhash::HashSet::default();
+        stage.reads.retain(|path| known.insert(path.to_string()));
 
         stage.name = name;
         stage.batch_size = batch_size.unwrap_or(stage.batch_size);
         stage.timeout = timeout.unwrap_or(stage.timeout);
-        stage.on_error = on_error.unwrap_or(stage.on_error);
         Ok(stage)
     }
 }

@@ -14,6 +14,8 @@ pub(crate) struct Entry {
     name: String,
     manual: String,
     pub configure: Box<Configure>,
+    /// The keys of its settings that name fields which it reads.
+    pub read_keys: &'static [&'static str],
 }
 
 impl Registry {
@@ -73,7 +75,14 @@ impl Registry {
             Ok(stage)
         });
         self.entries.retain(|entry| entry.name != name);
-        self.entries.push(Entry { name: name.to_owned(), manual: String::new(), configure });
+        let (name, manual) = (name.to_owned(), String::new());
+        self.entries.push(Entry { name, manual, configure, read_keys: &[] });
+        self
+    }
+
+    /// Says which keys of the processor that was added last name fields that it reads.
+    pub(crate) fn reading(mut self, keys: &'static [&'static str]) -> Registry {
+        self.entries.last_mut().into_iter().for_each(|entry| entry.read_keys = keys);
         self
     }
 

@@ -1,15 +1,17 @@
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 
-use sareplay_core::Result;
+use sareplay_core::{Path as Field, Result};
 use sareplay_engine::Error;
 use sareplay_reader::read_settings;
-use serde::de::{DeserializeOwned, IntoDeserializer};
+use serde::de::{DeserializeOwned, IgnoredAny, IntoDeserializer};
 use serde_aux::serde_introspection::serde_introspect;
 use toml::Spanned;
-use toml::de::DeTable;
+use toml::de::{DeTable, DeValue};
 
+use crate::constant::ByPath;
 use crate::problem::Problem;
+use crate::when::read;
 
 /// The keys that every stage takes.
 const COMMON: [&str; 6] = ["use", "name", "when", "batch_size", "timeout", "on_error"];
@@ -44,6 +46,23 @@ impl<'a> Settings<'a> {
 
     pub(crate) fn protect(&self, path: &Path) {
         self.files.borrow_mut().push(path.to_owned());
+    }
+
+    /// The value of `key`, with the places of its parts.
+    pub(crate) fn written(&self, key: &str) -> Option<&Spanned<DeValue<'a>>> {
+        self.table.get_ref().get(key)
+    }
+
+    /// The paths without wildcards that `key` has: as one, as a list, or as the keys of a table.
+    pub(crate) fn paths_at(&self, key: &str) -> Vec<Field> {
+        let Some(written) = self.written(key) else { return Vec::new() };
+        let parse = |it: &Spanned<DeValue<'_>>| it.get_ref().as_str()?.parse().ok();
+        match written.get_ref() {
+            DeValue::Array(items) => items.iter().filter_map(parse).collect(),
+            DeValue::Table(_) => read::<ByPath<IgnoredAny>>(written)
+                .map_or(Vec::new(), |fields| fields.0.into_iter().map(|(path, _)| path).collect()),
+            _ => Vec::from_iter(parse(written)),
+        }
     }
 
     /// Gives the files that the stage reads.

@@ -4,6 +4,7 @@ mod cursor;
 mod format;
 mod parse;
 mod pattern;
+mod strftime;
 mod year_first;
 
 use jiff::Timestamp;
@@ -11,6 +12,7 @@ use jiff::civil::DateTime;
 use jiff::tz::{Offset, TimeZone};
 
 pub use self::pattern::Pattern;
+pub use self::strftime::Strftime;
 pub use self::year_first::year_first;
 
 /// What the text of a date says.
@@ -55,8 +57,9 @@ pub fn write_datetime(datetime: DateTime, out: &mut String) {
     out.push_str(str::from_utf8(&text).expect("digits are ASCII"));
 }
 
+/// The instant that is so many milliseconds after 1970, if a date can have it.
 #[inline]
-pub(crate) fn timestamp(millisecond: i64) -> Result<Timestamp, String> {
+pub fn timestamp(millisecond: i64) -> Result<Timestamp, String> {
     const YEAR_ONE: i64 = -62_135_596_800_000;
     (Timestamp::from_millisecond(millisecond).ok().filter(|_| millisecond >= YEAR_ONE))
         .ok_or_else(|| format!("{millisecond} ms from 1970 is not within the years 1 to 9999"))

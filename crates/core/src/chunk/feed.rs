@@ -37,6 +37,8 @@ pub struct Feed {
     pub skipped_nuls: u64,
     /// The requests that brought the records, each with its first line, counted from the feed's.
     pub requests: Vec<(u32, Arc<Request>)>,
+    /// Whether the input has no end, so that no later run will give the same records.
+    pub is_live: bool,
     /// Whether the senders of its records wait to hear what became of them.
     pub has_senders: bool,
     /// What the source could not read, each with a line of `bytes` that is left blank for it.
@@ -122,6 +124,7 @@ impl Default for Feed {
             is_continued: false,
             skipped_nuls: 0,
             requests: Vec::new(),
+            is_live: false,
             has_senders: false,
             unreadable: Vec::new(),
             wrapper: None,

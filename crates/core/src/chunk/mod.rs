@@ -8,6 +8,7 @@ mod limits;
 mod part;
 mod pass;
 mod reading;
+mod seed;
 mod tidy;
 mod trace;
 mod translation;
@@ -158,6 +159,8 @@ pub struct Chunk {
     fingerprints: Vec<u64>,
     /// The line of the first record that was cut off the end.
     cut_at: Option<u32>,
+    /// How many records of its first line were in the parts before it.
+    earlier_in_line: u64,
 }
 
 impl Chunk {
@@ -185,7 +188,7 @@ impl Chunk {
         self.log.get_mut().clear();
         self.scratch.reset();
         self.fingerprints.clear();
-        self.cut_at = None;
+        (self.cut_at, self.earlier_in_line) = (None, 0);
         &mut self.feed
     }
 

@@ -47,6 +47,9 @@ impl Chunk {
         if !whole.fingerprints.is_empty() {
             self.fingerprints.extend(&whole.fingerprints[places.clone()]);
         }
+        if !places.is_empty() {
+            self.earlier_in_line = whole.place_in_line(places.start);
+        }
         self.cut_at = whole.inputs.get(places.end).map(|next| next.line);
     }
 }

@@ -227,7 +227,7 @@ fn fit(
         start
             .summary
             .stages
-            .push(earlier.and_then(|index| counts.get(index).copied()).unwrap_or_default());
+            .push(earlier.and_then(|index| counts.get(index).cloned()).unwrap_or_default());
         match (stage.concurrency, earlier) {
             (Concurrency::Ordered, Some(_)) => {
                 notify(&format!("stage `{}` keeps its state", stage.name))

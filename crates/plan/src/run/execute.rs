@@ -13,7 +13,7 @@ use crate::checkpoint::OpenCheckpoint;
 use crate::rejects::Choice;
 use crate::sinks::{Lines, RunSinks};
 use crate::source::Opened;
-use crate::{Outcome, ReplayError, comparison};
+use crate::{Outcome, ReplayError, comparison, unused};
 
 impl Run {
     /// Replays the records. `others` are given each chunk once the outputs have it.
@@ -57,6 +57,10 @@ impl Run {
         if summary.late > 0 {
             let late = thousands(summary.late);
             outcome.remarks.push(format!("{late} were out of order, and went without a wait"));
+        }
+        // What one shard lacks, another may have.
+        if plan.shard.is_none() {
+            outcome.remarks.extend(unused::remarks(&outcome.stages, &plan.chain));
         }
         let totals = sinks.take_reports(&mut outcome, plan.shard.is_some());
         let exceeded = error_limit.filter(|limit| limit.is_exceeded(&summary));

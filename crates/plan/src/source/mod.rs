@@ -5,12 +5,12 @@ mod logs;
 #[cfg_attr(not(feature = "serve"), path = "requests_absent.rs")]
 mod requests;
 mod rows;
+mod selection;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use jiff::{Timestamp, civil};
-use sareplay_core::{Bookmark, Clock, Feed};
+use sareplay_core::{Bookmark, Feed};
 use sareplay_engine::{BatchWait, Error, Options, Source, Stage, Translator};
 use sareplay_importer::{Column, DisplayNames, ErrorLimit, Speed};
 use sareplay_reader::{InputFile, Progress};
@@ -106,7 +106,8 @@ impl Opened {
         options: &Options,
         written: Vec<PathBuf>,
     ) -> Result<Opened, Error> {
-        let time_stage = time_stage(input, &options.clock)?;
+        let time_stage = selection::time_stage(&input.selection, &options.clock)?;
+        let conditions = selection::conditions(&input.selection)?;
         let mut opened = match &input.kind {
             Kind::Paths(_) | Kind::Files(_) | Kind::LogAgent(_) => {
                 logs::open(input, plan, written)?
@@ -117,7 +118,10 @@ impl Opened {
                 requests::open(address, token.clone(), plan, options)?
             }
         };
-        opened.facts.stages.splice(..0, time_stage);
+        let user_stage = selection::user_stage(input, &opened.facts, plan)?;
+        opened.facts.stages.splice(..0, user_stage.into_iter().chain(time_stage));
+        // These see a record as the chain would, with the project that its input gives it.
+        opened.facts.stages.extend(conditions);
         if input.folder != Path::new("") {
             opened.source = Box::new(Relative(opened.source, input.folder.clone()));
         }
@@ -127,26 +131,6 @@ impl Opened {
     fn of(source: Box<dyn Source>, facts: Facts) -> Opened {
         Opened { source, receiver: None, facts, reopen: None, remarks: Box::new(Vec::new) }
     }
-}
-
-/// The stage for `--since` and `--until`.
-fn time_stage(input: &Input, clock: &Clock) -> Result<Option<Stage>, Error> {
-    let read = |text: &Option<String>, otherwise: f64| {
-        let Some(text) = text else { return Ok(otherwise) };
-        let local = || text.parse::<civil::DateTime>().and_then(|it| clock.zone().to_timestamp(it));
-        match text.parse::<Timestamp>().or_else(|_| local()) {
-            Ok(time) => Ok(time.as_millisecond() as f64),
-            Err(_) => Err(Error::setting(format!(
-                "`{text}` is no time; give one as in 2025-01-01 or 2025-01-01T08:00:00Z"
-            ))),
-        }
-    };
-    let range = read(&input.since, f64::MIN)?..read(&input.until, f64::MAX)?;
-    if range.is_empty() {
-        return Err(Error::setting("--since must be before --until"));
-    }
-    let is_wanted = input.since.is_some() || input.until.is_some();
-    Ok(is_wanted.then(|| sareplay_processors::time_range(range)))
 }
 
 /// Names files from a folder, so that the places of records are the same wherever the run is.

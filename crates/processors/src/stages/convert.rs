@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
+use regex::Regex;
 use sareplay_converters::{Converters, Fault, Row, Scope, Value};
-use sareplay_core::{Batch, Clock, Fatal, Path, Processor, Record, Result};
+use sareplay_core::{Batch, Clock, Fatal, Json, Path, Processor, Record, Result};
 use sareplay_engine::{Concurrency, Stage};
 use serde::Deserialize;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::Settings;
 use crate::constant::{ByPath, Constant};
@@ -51,8 +51,27 @@ impl Convert {
     pub fn declare(&self, stage: &mut Stage) {
         if self.has_script {
             stage.concurrency = Concurrency::Ordered;
+            stage
+                .reads
+                .extend(self.fields.0.iter().flat_map(|(_, entries)| read_by_scripts(&entries.0)));
         }
     }
+}
+
+/// The paths that the scripts among these `entries` spell out, as in `resolvedValues.get('a.b')`.
+fn read_by_scripts(entries: &Json) -> Vec<Path> {
+    let access = r#"resolvedValues\s*(?:(?:\.\s*get\s*\(|\[)\s*["']([^"']+)["']\s*[)\]]|\.\s*([\w$]+)\s*(\()?)"#;
+    let access = Regex::new(access).expect("it is valid");
+    let params = entries.value().elements().filter_map(|entry| entry.get("param"));
+    let scripts = params.flat_map(|param| param.members()).filter_map(|(_, text)| text.as_str());
+    let mut paths = Vec::new();
+    for script in scripts {
+        // A name before a bracket is a method.
+        for found in access.captures_iter(&script).filter(|found| found.get(3).is_none()) {
+            paths.extend(found.get(1).or(found.get(2)).map(|path| Path::new(path.as_str())));
+        }
+    }
+    paths
 }
 
 fn compile(fields: &ByPath<Constant>, clock: &Clock) -> Result<Vec<(Path, Converters)>, Fatal> {
@@ -123,6 +142,6 @@ impl Row for RecordRow<'_> {
     }
 
     fn seed(&self) -> u64 {
-        xxh3_64_with_seed(self.0.original().json().as_bytes(), self.0.origin().line)
+        self.0.seed() as u64
     }
 }

@@ -75,6 +75,9 @@ impl Derive {
                 record.set(to, value)?;
             }
         }
+        if record.value("_track_id") == source.value("_track_id") {
+            record.remove("_track_id");
+        }
         let kind = record.str("type").unwrap_or_default();
         if !is_event(kind) {
             record.remove("event");

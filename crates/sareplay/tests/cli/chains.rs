@@ -132,7 +132,7 @@ fn mistakes_point_at_their_line() {
         "[[stage]]\nuse = 'drop'\nwhen = { a = { matches = '(' } }",
         "[[stage]]\nuse = 'remove'\nfields = 'a'",
         "[[stage]]\nuse = 'remove'\nfields = ['a..b']",
-        "[[stage]]\nuse = 'remove'\nfields = ['properties.$*']",
+        "[[stage]]\nuse = 'shift_time'\nby = '1d'\nfields = ['properties.$*']",
         "[[stage]]\nuse = 'rename'\nfields = { a = 'c', b = 'c' }",
         "[[stage]]\nuse = 'map'\nfrom = 'a'\nto = 'b'\nvalues = { 1.5 = 'x' }",
         "[[stage]]\nuse = 'set'\nfields = { day = 2025-01-01 }",

@@ -52,6 +52,12 @@ fn type_along(name: &str) -> usize {
 }
 
 #[test]
+fn the_functions() {
+    let reference = Workdir::new().run("functions").exits(0);
+    assert!(page("docs/expressions.md").ends_with(&reference), "end it with: sareplay functions");
+}
+
+#[test]
 fn the_default_limits() {
     let text = page("docs/check.md");
     let limits = text.split("```").find_map(|block| block.strip_prefix("toml\n")).unwrap();

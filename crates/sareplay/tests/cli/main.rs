@@ -16,6 +16,7 @@ mod docs;
 #[cfg(target_os = "linux")]
 mod durability;
 mod exports;
+mod expressions;
 #[cfg(unix)]
 mod follow;
 mod golden;
@@ -40,6 +41,7 @@ mod resuming;
 mod rotation;
 #[cfg(unix)]
 mod sdks;
+mod selecting;
 #[cfg(unix)]
 mod serve;
 mod server;

@@ -5,7 +5,7 @@ use clap::Args;
 use sareplay_engine::Sinks;
 use sareplay_plan::{Input, Output};
 
-use crate::cli::flags::{Mapping, Variables, Writing};
+use crate::cli::flags::{Mapping, Selection, Variables, Writing};
 use crate::cli::running::{Started, exit_of};
 use crate::cli::{Context, Exit};
 
@@ -40,6 +40,9 @@ pub struct Job {
 
     #[command(flatten)]
     writing: Writing,
+
+    #[command(flatten)]
+    selection: Selection,
 }
 
 impl Job {
@@ -51,7 +54,7 @@ impl Job {
         if self.no_time_free {
             job = job.without_time_free();
         }
-        let mut plan = context.plan(self.mapping.apply(Input::job(job)));
+        let mut plan = context.plan(self.selection.apply(self.mapping.apply(Input::job(job))));
         self.writing.apply(&mut plan, context)?;
         plan.outputs = self.outputs.iter().map(Output::named).collect::<Result<_, _>>()?;
         if plan.outputs.is_empty() {

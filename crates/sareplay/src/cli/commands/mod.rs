@@ -3,6 +3,7 @@
 mod bench;
 mod check;
 mod diff;
+mod functions;
 mod generate;
 mod import;
 mod job;
@@ -32,6 +33,7 @@ pub enum Command {
     Preprocessor(preprocessor::Preprocessor),
     New(new::New),
     Processors(processors::Processors),
+    Functions(functions::Functions),
     Generate(generate::Generate),
 }
 
@@ -48,6 +50,7 @@ impl Command {
             Command::Preprocessor(command) => command.run(context),
             Command::Serve(command) => command.run(context),
             Command::Merge(command) => command.run(),
+            Command::Functions(command) => command.run(),
             Command::Generate(command) => command.run(),
             Command::New(command) => command.run(),
             Command::Processors(command) => command.run(context),

@@ -8,7 +8,7 @@ use sareplay_diff::{Lens, Narrator};
 use sareplay_engine::Sinks;
 use sareplay_plan::Output;
 
-use crate::cli::flags::{Listening, Writing};
+use crate::cli::flags::{Listening, Selection, Writing};
 use crate::cli::running::{Started, exit_of};
 use crate::cli::{Context, Exit, Stdout};
 
@@ -25,11 +25,14 @@ pub struct Serve {
 
     #[command(flatten)]
     listening: Listening,
+
+    #[command(flatten)]
+    selection: Selection,
 }
 
 impl Serve {
     pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let mut plan = context.plan(self.listening.input());
+        let mut plan = context.plan(self.selection.apply(self.listening.input()));
         self.writing.apply(&mut plan, context)?;
         plan.outputs = self.outputs.iter().map(Output::named).collect::<Result<_, _>>()?;
         let started = Started::new(plan, context)?;

@@ -17,7 +17,7 @@ use crate::cli::{Context, Exit, print, say};
 use crate::installed::INSTALLED;
 
 /// The flags that mean nothing to a case that exists, which has its case.toml.
-const FOR_MAKING: [&str; 18] = [
+const FOR_MAKING: [&str; 21] = [
     "logagent",
     "job",
     "import",
@@ -27,6 +27,9 @@ const FOR_MAKING: [&str; 18] = [
     "stop",
     "since",
     "until",
+    "conditions",
+    "event",
+    "user",
     "encoding",
     "limit",
     "resume",

@@ -1,6 +1,7 @@
 //! The flags that commands share, so that they are spelt alike everywhere. Each group sets its
 //! fields of the plan, and decides nothing.
 
+mod selection;
 mod sending;
 mod source;
 
@@ -17,6 +18,7 @@ use sareplay_engine::Position;
 use sareplay_plan::{Checkpoint, RejectsTo, Replay};
 use sareplay_reader::Shard;
 
+pub use self::selection::{Filter, Selection};
 pub use self::sending::Sending;
 pub use self::source::{Listening, Mapping, Source, Variables};
 use super::Context;

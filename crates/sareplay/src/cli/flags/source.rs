@@ -7,6 +7,8 @@ use clap::{ArgGroup, Args};
 use encoding_rs::Encoding;
 use sareplay_plan::{Input, Job};
 
+use super::Selection;
+
 /// Any source. A command that has these takes its logs as paths, unless one of `other` is given.
 #[derive(Args)]
 #[command(next_help_heading = "Reading", group = ArgGroup::new("other").args(["logagent", "job", "import", "listen"]))]
@@ -45,20 +47,15 @@ pub struct Source {
     #[arg(long, value_name = "PLACE")]
     stop: Option<String>,
 
-    /// Drop the records before this time, such as 2025-01-01 or 2025-01-01T08:00:00Z
-    #[arg(long, value_name = "TIME")]
-    since: Option<String>,
-
-    /// Drop the records from this time on
-    #[arg(long, value_name = "TIME")]
-    until: Option<String>,
-
     /// The encoding of logs that have no byte-order mark, such as gbk [default: utf-8]
     #[arg(long, value_name = "NAME", value_parser = sareplay_reader::encoding_named)]
     encoding: Option<&'static Encoding>,
 
     #[command(flatten)]
     mapping: Mapping,
+
+    #[command(flatten)]
+    selection: Selection,
 }
 
 impl Source {
@@ -99,9 +96,7 @@ impl Source {
     /// `input`, under the flags that hold for any log.
     pub fn read(&self, mut input: Input) -> Input {
         input = self.encoding.iter().map(|encoding| encoding.name()).fold(input, Input::encoding);
-        input = self.since.iter().fold(input, Input::since);
-        input = self.until.iter().fold(input, Input::until);
-        self.mapping.apply(input)
+        self.selection.apply(self.mapping.apply(input))
     }
 }
 

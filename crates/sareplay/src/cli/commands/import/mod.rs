@@ -8,7 +8,7 @@ use sareplay_engine::Sinks;
 use sareplay_importer::Common;
 use sareplay_plan::{Input, Output};
 
-use crate::cli::flags::{Mapping, Writing};
+use crate::cli::flags::{Filter, Mapping, Writing};
 use crate::cli::running::{Started, exit_of};
 use crate::cli::{Context, Exit, say};
 
@@ -44,6 +44,9 @@ struct Extras {
     outputs: Vec<PathBuf>,
 
     #[command(flatten)]
+    filter: Filter,
+
+    #[command(flatten)]
     mapping: Mapping,
 
     #[command(flatten)]
@@ -67,7 +70,8 @@ impl Import {
         // FormatImporter ignores --debug for a file.
         let is_dry_run = import.common.debug && import.common.output_file.is_none();
 
-        let mut plan = context.plan(extras.mapping.apply(Input::parsed_import(import)));
+        let mut plan =
+            context.plan(extras.filter.apply(extras.mapping.apply(Input::parsed_import(import))));
         extras.writing.apply(&mut plan, context)?;
         if extras.preview {
             return preview::show(plan);

@@ -1,0 +1,67 @@
+//! Formats such as `%Y-%m-%d`, with the specifiers that DuckDB has.
+
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::tz::TimeZone;
+
+use super::{Pattern, timestamp};
+
+/// A format for writing times.
+#[derive(Clone, Debug)]
+pub struct Strftime(String);
+
+impl Strftime {
+    /// Checks `format`.
+    pub fn new(format: &str) -> Result<Strftime, String> {
+        let (mut own, mut rest) = (String::new(), format.chars().peekable());
+        while let Some(next) = rest.next() {
+            if next != '%' {
+                own.push(next);
+                continue;
+            }
+            let dash = rest.next_if_eq(&'-');
+            match (dash, rest.next()) {
+                (None, Some('f')) => own.push_str("%6f"),
+                (None, Some('g')) => own.push_str("%3f"),
+                (None, Some('n')) => own.push_str("%9f"),
+                (None, Some('c')) => own.push_str("%F %T"),
+                (None, Some('x')) => own.push_str("%F"),
+                (None, Some('X')) => own.push_str("%T"),
+                (_, Some(letter)) if "ymdjHIMS".contains(letter) => {
+                    own.extend(['%'].into_iter().chain(dash).chain([letter]));
+                }
+                (None, Some(letter)) if "YaAbBhpuwUVWGzZFT%".contains(letter) => {
+                    own.extend(['%', letter])
+                }
+                (dash, letter) => {
+                    let found = String::from_iter(dash.into_iter().chain(letter));
+                    return Err(format!(
+                        "%{found} is not understood; use %Y %m %d %H %M %S, and %g for milliseconds"
+                    ));
+                }
+            }
+        }
+        Ok(Strftime(own))
+    }
+
+    /// The pattern that reads what such a `format` writes.
+    pub fn reading(format: &str) -> Result<Pattern, String> {
+        let plain = |part: &str| {
+            let part = part.replace("%-", "%").replace("%c", "%x %X").replace("%F", "%x");
+            let part = part.replace("%T", "%X").replace("%x", "%Y-%m-%d").replace("%X", "%H:%M:%S");
+            part.replace("%g", "%f")
+        };
+        Pattern::python(&Vec::from_iter(format.split("%%").map(plain)).join("%%"))
+    }
+
+    /// Appends the time as it reads in `zone`, and says whether it is within the years 1 to 9999.
+    pub fn write(&self, millisecond: i64, zone: &TimeZone, out: &mut String) -> bool {
+        timestamp(millisecond).is_ok_and(|time| {
+            BrokenDownTime::from(&time.to_zoned_datetime(zone.clone())).format(&self.0, out).is_ok()
+        })
+    }
+
+    /// Whether it shows parts of a second.
+    pub fn has_fraction(&self) -> bool {
+        ["%3f", "%6f", "%9f"].iter().any(|it| self.0.contains(it))
+    }
+}

@@ -1,0 +1,98 @@
+//! Finds the fields of a record that paths with wildcards name.
+
+use foldhash::fast::RandomState;
+use hashbrown::HashMap;
+use sareplay_core::{Kind, Path, Patterns, Record, Result, Value, path};
+
+/// Keys that are made of data would fill the memory if they were kept for good.
+const MAX_KNOWN: usize = 10_000;
+
+#[derive(Clone)]
+pub struct Wildcards {
+    /// The object in which the patterns start, unless that is the record.
+    within: Option<Path>,
+    patterns: Patterns,
+    /// How many keys the longest can have.
+    depth: usize,
+    /// Each field that has been met, by its path from `within`, and whether it matches.
+    known: HashMap<String, (Path, bool), RandomState>,
+    path: String,
+}
+
+impl Wildcards {
+    /// `patterns` start inside the object at `within`, which is empty for the record.
+    pub fn new(within: &str, patterns: &[String]) -> Result<Wildcards> {
+        for pattern in patterns {
+            // All but its stars must be as in any path.
+            pattern.replace(r"\*", "x").replace('*', "x").parse::<Path>().map_err(|_| {
+                format!("`{pattern}` is no path; join keys with dots, as in `properties.debug_*`")
+            })?;
+        }
+        let depth = |pattern: &String| {
+            let is_open = path::segments(pattern).any(|key| key == "**");
+            if is_open { usize::MAX } else { path::segments(pattern).count() }
+        };
+        Ok(Wildcards {
+            within: (!within.is_empty()).then(|| within.parse()).transpose()?,
+            patterns: Patterns::new(patterns)?,
+            depth: patterns.iter().map(depth).max().unwrap_or(1),
+            known: HashMap::default(),
+            path: String::new(),
+        })
+    }
+
+    /// Removes the fields that match.
+    pub fn remove_matching(&mut self, record: &mut Record<'_>) {
+        if let Some(object) = self.start(record) {
+            self.walk(object, self.depth, true, record);
+        }
+    }
+
+    /// Removes the fields that neither match nor hold one that does.
+    pub fn remove_others(&mut self, record: &mut Record<'_>) {
+        if let Some(object) = self.start(record) {
+            self.walk(object, self.depth, false, record);
+        }
+    }
+
+    fn start<'a>(&mut self, record: &Record<'a>) -> Option<Value<'a>> {
+        if self.known.len() > MAX_KNOWN {
+            self.known.clear();
+        }
+        self.path.clear();
+        self.within.as_ref().map_or_else(|| Some(record.current()), |path| record.value(path))
+    }
+
+    /// Says whether anything in `object` matches.
+    fn walk(
+        &mut self,
+        object: Value<'_>,
+        depth: usize,
+        removes_matches: bool,
+        record: &mut Record<'_>,
+    ) -> bool {
+        let (parent_len, mut has_match) = (self.path.len(), false);
+        for (key, member) in object.members() {
+            path::push(&mut self.path, &key);
+            let is_match = self.field().1;
+            let is_deep = !is_match && depth > 1 && member.kind() == Kind::Object;
+            let holds_match = is_deep && self.walk(member, depth - 1, removes_matches, record);
+            has_match |= is_match || holds_match;
+            if is_match == removes_matches && !holds_match {
+                record.remove(&self.field().0);
+            }
+            self.path.truncate(parent_len);
+        }
+        has_match
+    }
+
+    #[inline]
+    fn field(&mut self) -> &(Path, bool) {
+        let Wildcards { within, patterns, known, path, .. } = self;
+        known.entry_ref(path.as_str()).or_insert_with(|| {
+            let whole =
+                within.as_ref().map_or(path.clone(), |within| format!("{}.{path}", &**within));
+            (Path::new(whole), patterns.matches(path))
+        })
+    }
+}
