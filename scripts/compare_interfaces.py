@@ -85,6 +85,9 @@ def jobs(log: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Contes
         "pipes": piped,
         "bad-lines": bad_lines,
         "ten-stages": lambda: chain(CHAINS / "ten.toml"),
+        "where": lambda: beside_empty(ours("run", log, "--where", "properties.price < 5", "-o", OUT)),
+        "user": lambda: beside_empty(ours("run", log, "--user", "91b7584a2265b1f5", "-o", OUT)),
+        "ten-files": lambda: beside_empty(ours("run", log, "-o", OUT / "{properties.$os}-{properties.$screen_width}")),
         "own-struct": lambda: chain(cents, BINARY.parent / "examples" / "decoding"),
         "check": lambda: beside_empty(ours("check", log, "--now", "2025-01-02T00:00:00Z")),
         "diff-chains": lambda: beside_empty(

@@ -41,6 +41,7 @@ def diff_job(job: str, log: Path) -> Contestants:
 JOBS: dict[str, Callable[[str, Path], Contestants]] = {
     "classify": replay_job,
     "rewrite": replay_job,
+    "compute": replay_job,
     "diff": diff_job,
     "diff-all": diff_job,
     "diff-moved": diff_job,

@@ -25,6 +25,13 @@ def clickhouse_query(job: str, out: Path, first: Path, second: Path) -> str | No
                            name IN ('苹果汁', '梨汁'), concat({head}, ',{DRINK}}}}}'), line)
             FROM (SELECT line, JSONExtractString(line, 'properties', 'product_name') AS name FROM {lines}) {sink}""",
         "rewrite": f"SELECT JSONMergePatch(line, '{REWRITE}') FROM {lines} {sink}",
+        "compute": f"""
+            SELECT concat({head}, ',"platform":"', lower(p.1), '","pixels":', toString(p.2 * p.3),
+                          if(source = '', '', concat(',"source":"', source, '"')), '}}}}')
+            FROM (SELECT line, extract(p.4, 'utm_source=(\\\\w+)') AS source,
+                         JSONExtract(line, 'properties', 'Tuple(`$os` String, `$screen_width` Int64,
+                                                                `$screen_height` Int64, `$url` String)') AS p
+                  FROM {lines}) WHERE NOT (p.1 = 'Windows' AND p.2 < 400) {sink}""",
         # Only counts the records whose text differs; it names no field.
         "diff": f"""
             SELECT countIf(a.sum != b.sum) FROM ({keyed} {lines}) a
@@ -64,6 +71,13 @@ def duckdb_query(job: str, out: Path, first: Path, second: Path) -> str | None:
                               ELSE json END
                   FROM (SELECT json, json->>'$.properties.product_name' AS name FROM {lines})) {sink}""",
         "rewrite": f"COPY (SELECT json_merge_patch(json, '{REWRITE}') FROM {lines}) {sink}",
+        "compute": f"""
+            COPY (SELECT json_merge_patch(json, json_object('properties', json_object(
+                             'platform', lower(p[1]), 'pixels', p[2]::BIGINT * p[3]::BIGINT,
+                             'source', nullif(regexp_extract(p[4], 'utm_source=(\\w+)', 1), ''))))
+                  FROM (SELECT json, json_extract_string(json, ['/properties/$os', '/properties/$screen_width',
+                                                                '/properties/$screen_height', '/properties/$url']) AS p
+                        FROM {lines}) WHERE (p[1] = 'Windows' AND p[2]::BIGINT < 400) IS NOT TRUE) {sink}""",
         "diff": f"""
             COPY (SELECT count_if(a.sum IS DISTINCT FROM b.sum) FROM ({keyed} {lines}) a
                   FULL JOIN ({keyed} read_ndjson_objects('{second}')) b USING (id)) {sink}""",

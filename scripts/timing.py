@@ -1,6 +1,7 @@
 """What the benchmarks share: their files, and a fair way to take times."""
 
 import json
+import shutil
 import statistics
 import subprocess
 import time
@@ -48,6 +49,8 @@ def medians(contestants: Contestants, rounds: int) -> dict[str, float]:
 
 
 def timed(run: Callable[[], object]) -> float:
+    if OUT.is_dir():
+        shutil.rmtree(OUT)
     OUT.unlink(missing_ok=True)
     start = time.perf_counter()
     run()

@@ -17,6 +17,7 @@ use crate::accounts::{Accounts, lens};
 use crate::delivery::Servers;
 use crate::notices::Meter;
 use crate::rejects::{Choice, Collector};
+use crate::route_guard::RouteGuard;
 use crate::run::{options_for, whole_chain};
 use crate::{Baseline, Outcome, Output, Replay, ReplayError, Run, sinks};
 
@@ -64,6 +65,7 @@ pub fn run(mut run: Run) -> Result<Outcome, ReplayError> {
         old: None,
         rejects: Choice::default(),
         servers: Servers::default(),
+        guard: RouteGuard::default(),
     };
     let is_live = old.options.is_live || run.options.is_live;
     let sides =

@@ -23,6 +23,7 @@ mod outcome;
 mod output;
 mod rejects;
 mod replay;
+mod route_guard;
 mod run;
 mod sending;
 mod sinks;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use sareplay_core::Clock;
 use sareplay_engine::Error;
-use sareplay_writer::{Records, Target};
+use sareplay_writer::{Named, Records, Target, Template};
 
 /// One place for the records of a [`Replay`](crate::Replay). Each output gets them all.
 #[derive(Clone)]
@@ -17,6 +17,10 @@ pub enum Kind {
     To(Target),
     /// A file for each day, with this prefix.
     Daily(PathBuf),
+    Routes {
+        template: Template,
+        is_appended: bool,
+    },
     Server(String),
     Memory,
     Writer(SharedWriter),
@@ -35,6 +39,18 @@ impl Output {
     /// A file that keeps what it has, and gains the records as they pass.
     pub fn append(path: impl AsRef<Path>) -> Output {
         Output(Kind::To(Target::new(path.as_ref()).appended()))
+    }
+
+    /// A file for each value of some fields, as in `out/{project}/{time:%Y-%m-%d}.jsonl`. They appear
+    /// when the run has finished. If the input grows, they are appended to.
+    pub fn template(template: &str) -> Result<Output, Error> {
+        match Template::parse(template) {
+            Ok(Named::File(path)) => Ok(Output::file(path)),
+            Ok(Named::Template(template)) => {
+                Ok(Output(Kind::Routes { template, is_appended: false }))
+            }
+            Err(why) => Err(Error::setting(format!("the output {template}: {why}"))),
+        }
     }
 
     /// Standard output.
@@ -64,7 +80,7 @@ impl Output {
         Output(Kind::OfJob)
     }
 
-    /// What the value of `-o` names: a server if it is a URL, and else a file.
+    /// What the value of `-o` names: a server if it is a URL, and else a template or a file.
     pub fn named(name: impl AsRef<Path>) -> Result<Output, Error> {
         let text = name.as_ref().to_string_lossy();
         let scheme = text.trim_start().split_once("://").map(|(scheme, _)| scheme);
@@ -73,7 +89,7 @@ impl Output {
         } else if text.contains("/sa?") {
             Err(Error::setting("start the address of a server with http:// or https://"))
         } else {
-            Ok(Output::file(name))
+            name.as_ref().to_str().map_or_else(|| Ok(Output::file(&name)), Output::template)
         }
     }
 
@@ -95,17 +111,30 @@ impl Output {
         }
     }
 
+    pub(crate) fn routes(&self) -> Option<&Template> {
+        if let Kind::Routes { template, .. } = &self.0 { Some(template) } else { None }
+    }
+
     pub(crate) fn url(&self) -> Option<&str> {
         if let Kind::Server(url) = &self.0 { Some(url) } else { None }
     }
 
     /// Whether it keeps the records of earlier runs, and of one that fails.
     pub(crate) fn is_lasting(&self) -> bool {
-        matches!(self.0, Kind::To(Target::Appended(_)) | Kind::Daily(_) | Kind::Server(_))
+        matches!(
+            self.0,
+            Kind::To(Target::Appended(_))
+                | Kind::Daily(_)
+                | Kind::Routes { is_appended: true, .. }
+                | Kind::Server(_)
+        )
     }
 
     /// Whether its records are out of our hands before the run has finished.
     pub(crate) fn is_immediate(&self) -> bool {
-        !matches!(self.0, Kind::To(Target::File(_)) | Kind::Memory)
+        !matches!(
+            self.0,
+            Kind::To(Target::File(_)) | Kind::Routes { is_appended: false, .. } | Kind::Memory
+        )
     }
 }

@@ -48,8 +48,11 @@ impl Choice {
         let is_in_memory = plan.checkpoint.is_none()
             && !plan.input.is_live()
             && outputs.iter().all(|output| matches!(output.0, Kind::Memory | Kind::Writer(_)));
-        let replaces =
-            |output: &Output| matches!(&output.0, Kind::To(Target::File(path)) if path.exists());
+        let replaces = |output: &Output| match &output.0 {
+            Kind::To(Target::File(path)) => path.exists(),
+            Kind::Routes { template, .. } => template.folder().exists(),
+            _ => false,
+        };
         let file = |target| RejectsFile {
             is_immediate: plan.input.is_live() || outputs.iter().any(Output::is_immediate),
             // An output without its rejects would look whole.

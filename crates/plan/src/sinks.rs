@@ -7,7 +7,7 @@ use sareplay_check::Checker;
 use sareplay_core::Chunk;
 use sareplay_diff::Ledger;
 use sareplay_engine::{Error, Preparer, Sink, Sinks, State};
-use sareplay_writer::{Keeping, Rate, Records, Rejects, Taken, Throttle};
+use sareplay_writer::{Keeping, Rate, Records, Rejects, Routes, Taken, Throttle};
 
 use crate::checkpoint::OpenCheckpoint;
 use crate::delivery::Servers;
@@ -26,13 +26,14 @@ pub const FINDINGS: &str = "findings";
 
 /// Whether the sink with this `name` writes, and does not only count.
 pub fn is_output(name: &str) -> bool {
-    name == REJECTS || name.starts_with("file ") || name.starts_with("server ")
+    name == REJECTS || ["file ", "routes ", "server "].iter().any(|it| name.starts_with(it))
 }
 
 pub struct RunSinks {
     pub servers: Servers,
     pub rejects: Option<Rejects>,
     pub files: Vec<Records>,
+    pub routes: Vec<Routes>,
     pub lines: Vec<Lines>,
     pub collector: Collector,
     pub ledger: Option<Ledger<'static>>,
@@ -44,19 +45,30 @@ pub struct RunSinks {
 impl RunSinks {
     /// Takes the servers out of `run`. No file is opened yet.
     pub fn new(run: &mut Run, kept: Option<&OpenCheckpoint>) -> Result<RunSinks, Error> {
-        let Run { plan, opened, chain, rejects: choice, servers, .. } = run;
+        let Run { plan, opened, chain, rejects: choice, servers, guard, .. } = run;
         let keeping =
             |journal: &str| -> Option<Keeping> { kept.map(|kept| kept.keeping(journal, plan)) };
         let mut servers = std::mem::take(servers);
         servers.connect(plan, &opened.facts, |index| keeping(&OpenCheckpoint::receipts(index)))?;
 
-        let (mut files, mut lines) = (Vec::new(), Vec::new());
+        let (mut files, mut routes, mut lines) = (Vec::new(), Vec::new(), Vec::new());
         for output in &plan.outputs {
-            let keeping = keeping(&OpenCheckpoint::undo(files.len() + 1));
+            let keeping = keeping(&OpenCheckpoint::undo(files.len() + routes.len() + 1));
             match &output.0 {
                 Kind::To(target) => files.push(Records::new(target.clone(), keeping)?),
                 Kind::Daily(prefix) => {
                     files.push(Records::daily(prefix.clone(), plan.clock.clone(), keeping)?)
+                }
+                Kind::Routes { template, is_appended } => {
+                    let (zone, guard) =
+                        (plan.clock.zone().clone(), guard.for_template(routes.len()));
+                    routes.push(Routes::open(
+                        template.clone(),
+                        *is_appended,
+                        zone,
+                        guard,
+                        keeping,
+                    )?);
                 }
                 Kind::Memory => lines.push(Lines::Memory(Vec::new())),
                 Kind::Writer(writer) => lines.push(Lines::Writer(Shared(Arc::clone(writer)))),
@@ -69,6 +81,7 @@ impl RunSinks {
         };
         if let Some(unsynced) = opened.receiver.as_ref().map(Receiver::unsynced) {
             files.iter_mut().for_each(|file| file.note_in(unsynced));
+            routes.iter_mut().for_each(|routes| routes.note_in(unsynced));
             rejects.iter_mut().for_each(|rejects| rejects.note_in(unsynced));
         }
 
@@ -97,7 +110,18 @@ impl RunSinks {
             })
         });
         let collector = Collector::new(choice.is_in_memory, chain);
-        Ok(RunSinks { servers, rejects, files, lines, collector, ledger, checker, throttle, meter })
+        Ok(RunSinks {
+            servers,
+            rejects,
+            files,
+            routes,
+            lines,
+            collector,
+            ledger,
+            checker,
+            throttle,
+            meter,
+        })
     }
 
     /// The sinks in the order in which each chunk reaches them, and in which their results appear.
@@ -116,6 +140,9 @@ impl RunSinks {
         }
         for (number, file) in (1..).zip(&mut self.files) {
             sinks.push(format!("file {number}"), file);
+        }
+        for (number, routes) in (1..).zip(&mut self.routes) {
+            sinks.push(format!("routes {number}"), routes);
         }
         for (number, lines) in (1..).zip(&mut self.lines) {
             sinks.push(format!("lines {number}"), lines);
@@ -148,7 +175,9 @@ impl RunSinks {
             .files
             .iter()
             .filter_map(|file| Some((file.target().to_string(), false, file.taken()?)));
-        servers.chain(files).collect()
+        let routes = self.routes.iter().filter_map(Routes::taken);
+        let routes = routes.map(|(template, taken)| (template.to_string(), false, taken));
+        servers.chain(files).chain(routes).collect()
     }
 }
 

@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 
 use libdeflater::CompressionLvl;
+use sareplay_engine::Error;
 
 #[derive(Clone, Copy)]
 pub enum Compression {
@@ -28,7 +29,17 @@ pub struct Compressor {
 }
 
 impl Compressor {
-    pub fn compress(&mut self, how: Compression, text: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
+    /// `out` must be empty.
+    pub fn compress(
+        &mut self,
+        how: Compression,
+        text: &[u8],
+        out: &mut Vec<u8>,
+    ) -> Result<(), Error> {
+        self.try_compress(how, text, out).map_err(|cause| Error::write("compressed output", cause))
+    }
+
+    fn try_compress(&mut self, how: Compression, text: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
         match how {
             Compression::Gzip => {
                 self.gzip.get_or_insert_default().compress(text, out);

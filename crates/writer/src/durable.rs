@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// Renames a file that has been synced, and puts its new name on the disk.
@@ -33,11 +34,16 @@ fn is_beyond_us(error: &io::Error) -> bool {
 /// The files that have been written since they were last synced. Clones share them, so one thread
 /// can sync while another goes on writing.
 #[derive(Clone, Default)]
-pub struct Unsynced(Arc<Mutex<Vec<Arc<File>>>>);
+pub struct Unsynced {
+    files: Arc<Mutex<Vec<Arc<File>>>>,
+    /// Makes a second call to sync wait for the files that the first has taken.
+    syncing: Arc<Mutex<()>>,
+    has_failed: Arc<AtomicBool>,
+}
 
 impl Unsynced {
     pub(crate) fn add(&self, file: &Arc<File>) {
-        let mut files = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
         if !files.iter().any(|known| Arc::ptr_eq(known, file)) {
             files.push(Arc::clone(file));
         }
@@ -45,7 +51,12 @@ impl Unsynced {
 
     /// Puts on the disk all that was written before this call.
     pub fn sync(&self) -> io::Result<()> {
-        let files = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
-        files.iter().try_for_each(|file| file.sync_data())
+        let _turn = self.syncing.lock().unwrap_or_else(PoisonError::into_inner);
+        let files = std::mem::take(&mut *self.files.lock().unwrap_or_else(PoisonError::into_inner));
+        if self.has_failed.load(Ordering::Relaxed) {
+            return Err(io::Error::other("an earlier sync has failed"));
+        }
+        let synced = files.iter().try_for_each(|file| file.sync_data());
+        synced.inspect_err(|_| self.has_failed.store(true, Ordering::Relaxed))
     }
 }

@@ -2,14 +2,48 @@
 //!
 //! Its writer keeps it locked, so one that can be locked was left by a run that was killed.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io;
 use std::path::Path;
 
-use tempfile::TempPath;
+use tempfile::{TempDir, TempPath};
 
 const MARK: &str = ".sareplay-";
 const SUFFIX: &str = ".partial";
+/// The file that is locked for a hidden folder.
+const LOCK: &str = "lock";
+
+/// The same for many files. It is removed when it is dropped.
+pub struct HiddenFolder {
+    _lock: File,
+    folder: TempDir,
+}
+
+impl HiddenFolder {
+    pub fn create(parent: &Path) -> io::Result<HiddenFolder> {
+        remove_abandoned(parent);
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.prefix(MARK).suffix(SUFFIX).tempdir_in(parent)?;
+        // Until the lock has its name, no other run takes the folder for abandoned.
+        let lock = create_locked(&folder.path().join("new"), &OpenOptions::new())?;
+        fs::rename(folder.path().join("new"), folder.path().join(LOCK))?;
+        Ok(HiddenFolder { _lock: lock, folder })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+/// Makes a folder that only its owner can look into.
+pub(crate) fn private_folder() -> DirBuilder {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder
+}
 
 /// Makes a hidden file beside `path`, and removes those that dead runs have left there.
 pub fn create(path: &Path, options: &OpenOptions) -> io::Result<(File, TempPath)> {
@@ -66,12 +100,17 @@ fn remove_abandoned(folder: &Path) {
         let name = entry.file_name();
         let name = name.to_string_lossy();
         let is_partial = name.starts_with('.') && name.ends_with(SUFFIX) && name.contains(MARK);
-        if is_partial
-            && entry.file_type().is_ok_and(|kind| kind.is_file())
-            && let Ok(file) = File::open(entry.path())
+        let is_unlocked =
+            |path: &Path| File::open(path).is_ok_and(|it| it.try_lock_shared().is_ok());
+        let (path, Ok(kind)) = (entry.path(), entry.file_type()) else { continue };
+        if is_partial && kind.is_dir() && is_unlocked(&path.join(LOCK)) {
+            let _ = fs::remove_dir_all(path);
+        } else if is_partial
+            && kind.is_file()
+            && let Ok(file) = File::open(&path)
             && file.try_lock_shared().is_ok()
         {
-            let _ = fs::remove_file(entry.path());
+            let _ = fs::remove_file(path);
         }
     }
 }

@@ -32,8 +32,7 @@ pub struct Spliced {
 
 impl Spliced {
     fn compress(&mut self, how: Compression) -> Result<(), Error> {
-        (self.compressor.compress(how, &self.text, &mut self.compressed))
-            .map_err(|cause| Error::write("compressed output", cause))
+        self.compressor.compress(how, &self.text, &mut self.compressed)
     }
 }
 
@@ -173,7 +172,7 @@ impl Sink for Records {
     }
 }
 
-fn ends_mid_line(path: &Path) -> bool {
+pub(crate) fn ends_mid_line(path: &Path) -> bool {
     let mut last = [0];
     let read = File::open(path).and_then(|mut file| {
         file.seek(SeekFrom::End(-1))?;

@@ -7,7 +7,11 @@ use super::{Pattern, timestamp};
 
 /// A format for writing times.
 #[derive(Clone, Debug)]
-pub struct Strftime(String);
+pub struct Strftime {
+    /// As jiff spells it.
+    format: String,
+    shows_seconds: bool,
+}
 
 impl Strftime {
     /// Checks `format`.
@@ -40,7 +44,8 @@ impl Strftime {
                 }
             }
         }
-        Ok(Strftime(own))
+        let shows_seconds = ["S", "T", "f"].iter().any(|letter| own.contains(letter));
+        Ok(Strftime { format: own, shows_seconds })
     }
 
     /// The pattern that reads what such a `format` writes.
@@ -56,12 +61,17 @@ impl Strftime {
     /// Appends the time as it reads in `zone`, and says whether it is within the years 1 to 9999.
     pub fn write(&self, millisecond: i64, zone: &TimeZone, out: &mut String) -> bool {
         timestamp(millisecond).is_ok_and(|time| {
-            BrokenDownTime::from(&time.to_zoned_datetime(zone.clone())).format(&self.0, out).is_ok()
+            BrokenDownTime::from(&time.to_zoned_datetime(zone.clone()))
+                .format(&self.format, out)
+                .is_ok()
         })
     }
 
-    /// Whether it shows parts of a second.
-    pub fn has_fraction(&self) -> bool {
-        ["%3f", "%6f", "%9f"].iter().any(|it| self.0.contains(it))
+    /// The start of a period that has this time, and in which the text stays the same.
+    #[inline]
+    pub fn period(&self, millisecond: i64) -> i64 {
+        // Until 1973 some zones were off by parts of a minute.
+        let is_modern = millisecond > 100_000_000_000;
+        if self.shows_seconds || !is_modern { millisecond } else { millisecond / 60_000 * 60_000 }
     }
 }

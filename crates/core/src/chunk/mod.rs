@@ -272,11 +272,16 @@ impl Chunk {
 
     /// Appends the records to `out`, one a line, each in the envelope that it came in.
     pub fn write(&self, out: &mut Vec<u8>) {
-        self.with_tree(|tree| self.splice(tree, out));
+        self.with_tree(|tree| self.splice(tree, self.rows.iter(), out));
+    }
+
+    /// The same for those at these `indexes` among the [records](Chunk::records).
+    pub fn write_some(&self, indexes: impl Iterator<Item = usize>, out: &mut Vec<u8>) {
+        self.with_tree(|tree| self.splice(tree, indexes.map(|index| &self.rows[index]), out));
     }
 
     #[inline(always)]
-    fn splice(&self, tree: Tree<'_>, out: &mut Vec<u8>) {
+    fn splice<'r>(&self, tree: Tree<'_>, rows: impl Iterator<Item = &'r Row>, out: &mut Vec<u8>) {
         let (text, mut edits) = (self.document.text().as_bytes(), Vec::new());
         // The input that is yet to be copied, which grows over untouched neighbours.
         let mut run = Span::default();
@@ -288,7 +293,7 @@ impl Chunk {
             }
             run.start = next;
         };
-        for row in &self.rows {
+        for row in rows {
             let Input { outer, root, .. } = self.inputs[row.input as usize];
             if outer.start != run.end {
                 flush(&mut run, outer.start, out);

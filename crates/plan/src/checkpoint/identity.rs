@@ -113,6 +113,9 @@ pub fn describe_outputs(run: &Run) -> Vec<String> {
             let is_appended = matches!(target, Target::Appended(_));
             Some(format!("{} {is_appended}", absolute(Path::new(&target.to_string()))))
         }
+        Kind::Routes { template, is_appended } => {
+            Some(format!("{} routes {is_appended}", absolute(Path::new(&template.to_string()))))
+        }
         Kind::Daily(prefix) => Some(format!("{} daily", absolute(prefix))),
         Kind::Server(_) | Kind::Memory | Kind::Writer(_) | Kind::OfJob => None,
     });

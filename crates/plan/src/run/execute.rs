@@ -122,6 +122,7 @@ fn publish(
 ) -> Result<(), Error> {
     if !is_whole {
         sinks.files.clear();
+        sinks.routes.clear();
     }
     let mut list = sinks.in_order(others.reborrow(), None);
     list.seal()?;

@@ -16,6 +16,7 @@ pub(crate) use self::resolve::{options_for, whole_chain};
 use crate::conflicts::{self};
 use crate::delivery::Servers;
 use crate::rejects::Choice;
+use crate::route_guard::RouteGuard;
 use crate::source::{Nature, Opened};
 use crate::{Baseline, Changes, Replay};
 
@@ -31,6 +32,7 @@ pub struct Run {
     pub(crate) options: Options,
     pub(crate) rejects: Choice,
     pub(crate) servers: Servers,
+    pub(crate) guard: RouteGuard,
 }
 
 impl Run {
@@ -60,13 +62,14 @@ impl Run {
         let servers = Servers::new(&plan, &opened.facts, &mut chain)?;
         let rejects = Choice::new(&plan, chain.has_mask())?;
         let options = options_for(options, &plan, &opened);
-        let mut run = Run { plan, opened, old, chain, options, rejects, servers };
+        let guard = RouteGuard::default();
+        let mut run = Run { plan, opened, old, chain, options, rejects, servers, guard };
         run.check()?;
         Ok(run)
     }
 
     fn check(&mut self) -> Result<(), Error> {
-        let Run { plan, opened, old, chain, rejects, .. } = self;
+        let Run { plan, opened, old, chain, rejects, guard, .. } = self;
         let mut inputs = vec![(&plan.input, &*opened)];
         if let (Some(Baseline::Log(input, _)), Some(old)) = (plan.baseline(), &*old) {
             inputs.push((input, old));
@@ -79,6 +82,9 @@ impl Run {
         let read = Vec::from_iter(records.chain(settings.cloned().map(InputFile::File)));
         let written = files_written(plan, Some(rejects));
         conflicts::check(plan, &inputs, chain, (&read, &written))?;
+        if plan.outputs.iter().any(|output| output.routes().is_some()) {
+            *guard = RouteGuard::new(&read, &written);
+        }
         rejects.outdated.take_if(|path| conflicts::find(&read, &Target::new(path)).is_some());
         Ok(())
     }

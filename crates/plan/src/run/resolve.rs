@@ -52,6 +52,9 @@ pub fn settle(output: &Output, opened: &Opened) -> Result<Output, Error> {
         Kind::To(target) if opened.facts.nature.is_growing() => {
             Ok(Output(Kind::To(target.clone().appended())))
         }
+        Kind::Routes { template, .. } if opened.facts.nature.is_growing() => {
+            Ok(Output(Kind::Routes { template: template.clone(), is_appended: true }))
+        }
         _ => Ok(output.clone()),
     }
 }

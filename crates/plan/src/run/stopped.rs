@@ -48,6 +48,7 @@ impl Stopped {
     pub fn too_many_rejects(self, limit: ErrorLimit, plan: &Replay) -> ReplayError {
         let withheld = plan.outputs.iter().find_map(|output| match &output.0 {
             Kind::To(Target::File(path)) => Some(path.display().to_string()),
+            Kind::Routes { template, is_appended: false } => Some(template.to_string()),
             _ => None,
         });
         let error = Error::TooManyRejects { limit: limit.to_string(), withheld };

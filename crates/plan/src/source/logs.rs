@@ -7,6 +7,7 @@ use encoding_rs::Encoding;
 use sareplay_engine::{Conflict, Error, Options, Source, Stage};
 use sareplay_processors::Registry;
 use sareplay_reader::{Bound, Bounds, Follower, Following, InputFile, Listing, LogAgent, Reader};
+use sareplay_writer::Template;
 
 use super::{Facts, Nature, Opened};
 use crate::input::Kind;
@@ -113,9 +114,10 @@ fn growing(
         progress: facts.progress.clone(),
         notify: Arc::clone(&plan.on_notice),
     };
-    let followed = Followed { names, written };
+    let templates = plan.outputs.iter().filter_map(|output| output.routes().cloned()).collect();
+    let followed = Followed { names, written, templates };
     // Before any output is opened, which would change the file.
-    if followed.written.iter().any(|own| own.exists()) {
+    if followed.written.iter().any(|own| own.exists()) || !followed.templates.is_empty() {
         followed.files()?;
     }
     let follower = Follower::new(Box::new(followed), how);
@@ -131,14 +133,16 @@ enum Names {
 struct Followed {
     names: Names,
     written: Vec<PathBuf>,
+    templates: Vec<Template>,
 }
 
 impl Followed {
     fn is_written(&self, file: &Path) -> bool {
-        self.written.iter().any(|own| {
-            (own.file_name() == file.file_name() || own.is_symlink())
-                && same_file::is_same_file(own, file).unwrap_or(false)
-        })
+        self.templates.iter().any(|template| template.could_name(file))
+            || self.written.iter().any(|own| {
+                (own.file_name() == file.file_name() || own.is_symlink())
+                    && same_file::is_same_file(own, file).unwrap_or(false)
+            })
     }
 }
 

@@ -39,6 +39,7 @@ mod relay;
 mod resuming;
 #[cfg(unix)]
 mod rotation;
+mod routes;
 #[cfg(unix)]
 mod sdks;
 mod selecting;

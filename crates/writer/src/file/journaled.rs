@@ -22,7 +22,7 @@ const PAGE: u64 = 4096;
 /// Another program's line can start with this many of the bytes that ours would have had.
 const CHANCE_LEN: u64 = 256;
 /// Each write costs a sync of the journal, so bytes are gathered for this long or up to this many.
-const GATHERING: Duration = Duration::from_millis(20);
+pub const GATHERING: Duration = Duration::from_millis(20);
 const MAX_GATHERED: usize = 4 << 20;
 
 pub struct Journaled {
@@ -80,15 +80,7 @@ impl Journaled {
         }
         self.open()?;
         let Journaled { destination, journal, gathered, .. } = self;
-        destination.as_mut().expect("it is open").append_with(|mut file, offset| {
-            note(journal, offset, gathered)?;
-            file.write_all(gathered)?;
-            // A writer that takes no lock may have come first.
-            match file.stream_position()?.saturating_sub(gathered.len() as u64) {
-                start if start == offset => Ok(()),
-                start => note(journal, start, gathered),
-            }
-        })?;
+        append_noted(destination.as_mut().expect("it is open"), journal, &[], gathered)?;
         gathered.clear();
         self.last_write = Some(Instant::now());
         Ok(())
@@ -109,23 +101,50 @@ impl Journaled {
     /// programs' bytes are being moved down, they are also kept in the file `aside`.
     pub fn undo(&self, generation: u64, aside: &Path) -> Result<(), Error> {
         let entries = self.journal.read(Some(generation))?;
-        if entries.is_empty() {
-            return Ok(());
-        }
-        for path in with_rotations(&self.path) {
-            let Ok(file) = OpenOptions::new().read(true).append(true).open(&path) else { continue };
-            let _lock = AppendLock::take(&file);
-            let undone = own_ranges(&file, &entries).and_then(|own| remove(&file, &own, aside));
-            undone
-                .and_then(|()| file.sync_data())
-                .map_err(|cause| Error::write(path.display(), cause))?;
-        }
-        Ok(())
+        if entries.is_empty() { Ok(()) } else { take_back(&self.path, &entries, aside) }
     }
 
     fn failure(&self, cause: io::Error) -> Error {
         Error::write(self.path.display(), cause)
     }
+}
+
+/// Appends `bytes`, once the `journal` has an entry for them. A `label` goes before that.
+pub fn append_noted(
+    destination: &mut Destination,
+    journal: &mut Journal,
+    label: &[u64],
+    bytes: &[u8],
+) -> Result<(), Error> {
+    destination.append_with(|mut file, offset| {
+        note(journal, label, offset, bytes)?;
+        file.write_all(bytes)?;
+        // A writer that takes no lock may have come first.
+        match file.stream_position()?.saturating_sub(bytes.len() as u64) {
+            start if start == offset => Ok(()),
+            start => note(journal, label, start, bytes),
+        }
+    })
+}
+
+/// Splits off the first of the `entries` of a journal, unless a crash has cut it short.
+pub fn split_entry<'a>(entries: &mut &'a [u64]) -> Option<&'a [u64]> {
+    let [offset, len, ..] = **entries else { return None };
+    let pages = offset.saturating_add(len).div_ceil(PAGE) - offset / PAGE;
+    entries.split_off(..2 + pages as usize)
+}
+
+/// Takes what the `entries` describe out of the file at `path`, or out of one that it has become.
+pub fn take_back(path: &Path, entries: &[u64], aside: &Path) -> Result<(), Error> {
+    for path in with_rotations(path) {
+        let Ok(file) = OpenOptions::new().read(true).append(true).open(&path) else { continue };
+        let _lock = AppendLock::take(&file);
+        let undone = own_ranges(&file, entries).and_then(|own| remove(&file, &own, aside));
+        undone
+            .and_then(|()| file.sync_data())
+            .map_err(|cause| Error::write(path.display(), cause))?;
+    }
+    Ok(())
 }
 
 /// `path`, and the files such as `PATH.1` that it may have been rotated to since.
@@ -165,22 +184,21 @@ fn pieces(write: Range<u64>) -> impl Iterator<Item = Range<u64>> {
         .map(move |page| write.start.max(page * PAGE)..write.end.min((page + 1) * PAGE))
 }
 
-fn note(journal: &mut Journal, offset: u64, bytes: &[u8]) -> io::Result<()> {
+fn note(journal: &mut Journal, label: &[u64], offset: u64, bytes: &[u8]) -> io::Result<()> {
     let len = bytes.len() as u64;
     let hash = |piece: Range<u64>| {
         xxh3_64(&bytes[(piece.start - offset) as usize..(piece.end - offset) as usize])
     };
-    journal.add([offset, len].into_iter().chain(pieces(offset..offset + len).map(hash)))?;
+    let head = label.iter().copied().chain([offset, len]);
+    journal.add(head.chain(pieces(offset..offset + len).map(hash)))?;
     journal.sync()
 }
 
 /// Where `file` has what the `entries` of a journal describe, in order.
 fn own_ranges(mut file: &File, mut entries: &[u64]) -> io::Result<Vec<Range<u64>>> {
     let (file_len, mut ranges, mut page) = (file.metadata()?.len(), Vec::new(), [0; PAGE as usize]);
-    while let [offset, len, rest @ ..] = entries {
+    while let Some([offset, len, hashes @ ..]) = split_entry(&mut entries) {
         let write = *offset..offset.saturating_add(*len);
-        let count = (write.end.div_ceil(PAGE) - write.start / PAGE) as usize;
-        let Some((hashes, later)) = rest.split_at_checked(count) else { break };
         let mut end = write.start;
         for (piece, &hash) in pieces(write.clone()).zip(hashes) {
             let bytes = &mut page[..(piece.end - piece.start) as usize];
@@ -194,7 +212,6 @@ fn own_ranges(mut file: &File, mut entries: &[u64]) -> io::Result<Vec<Range<u64>
         if end > write.start && is_sure {
             ranges.push(write.start..end);
         }
-        entries = later;
     }
     ranges.sort_by_key(|range| range.start);
     Ok(ranges)

@@ -1,6 +1,6 @@
 //! The file of a sink, through the sink's life: written, saved, restored and published.
 
-mod journaled;
+pub(crate) mod journaled;
 mod staged;
 #[cfg(test)]
 mod tests;

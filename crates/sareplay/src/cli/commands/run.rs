@@ -17,7 +17,7 @@ pub struct Run {
     #[arg(value_name = "INPUT", required_unless_present = "other", conflicts_with = "other")]
     inputs: Vec<PathBuf>,
 
-    /// Where the records go; may be repeated; .gz and .zst compress [default: standard output, unless --diff]
+    /// Where the records go; may be repeated; .gz and .zst compress; out/{event}.jsonl is a file for each value [default: standard output, unless --diff]
     #[arg(short, long = "output", value_name = "FILE|URL")]
     outputs: Vec<PathBuf>,
 

@@ -1,0 +1,167 @@
+//! Files that appear together when the run has finished.
+//!
+//! They grow in one hidden folder, each under its number. With a checkpoint that folder stays if the
+//! run stops.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+use sareplay_engine::{CheckpointProblem, Error};
+
+use super::MAX_OPEN;
+use crate::partial::{HiddenFolder, private_folder};
+use crate::sync_name;
+
+pub struct Staging {
+    folder: PathBuf,
+    /// Removes the folder, unless a checkpoint has it.
+    _owner: Option<HiddenFolder>,
+    files: Vec<Staged>,
+    open: HashMap<usize, File>,
+    /// Whether the files must be on the disk before they appear.
+    is_durable: bool,
+}
+
+struct Staged {
+    path: PathBuf,
+    len: u64,
+    is_synced: bool,
+    /// Whether an earlier run has finished and given it its name. A higher limit may yet add to it.
+    is_published: bool,
+}
+
+impl Staging {
+    /// For files inside `root`. A `tag` tells the checkpoint and the template from any other.
+    pub fn open(root: &Path, tag: Option<u64>) -> io::Result<Staging> {
+        let (folder, owner) = match tag {
+            Some(tag) => {
+                let folder = root.join(format!(".partial.{tag:016x}"));
+                private_folder().recursive(true).create(&folder)?;
+                sync_name(&folder)?;
+                (folder, None)
+            }
+            None => HiddenFolder::create(root).map(|it| (it.path().to_owned(), Some(it)))?,
+        };
+        let (files, open) = Default::default();
+        Ok(Staging { folder, _owner: owner, files, open, is_durable: tag.is_some() })
+    }
+
+    /// Adds the file that will be at `path`, of which a checkpoint has the first `len` bytes.
+    pub fn add(&mut self, path: PathBuf, len: u64) -> Result<(), Error> {
+        let hidden = self.hidden(self.files.len());
+        let len_of = |path: &Path| path.metadata().ok().map(|found| found.len());
+        let is_published = len > 0 && len_of(&hidden).is_none_or(|found| found < len);
+        if is_published && len_of(&path) != Some(len) {
+            return Err(CheckpointProblem::OutputGone { file: path.display().to_string() }.into());
+        } else if !is_published {
+            let file = OpenOptions::new().append(true).create(true).open(&hidden);
+            file.and_then(|file| file.set_len(len))
+                .map_err(|cause| Error::write(path.display(), cause))?;
+        }
+        self.files.push(Staged { path, len, is_synced: len > 0, is_published });
+        Ok(())
+    }
+
+    pub fn len(&self, index: usize) -> u64 {
+        self.files[index].len
+    }
+
+    pub fn write(&mut self, index: usize, bytes: &[u8]) -> Result<(), Error> {
+        let written = self.file(index).and_then(|mut file| file.write_all(bytes));
+        let staged = &mut self.files[index];
+        (staged.len, staged.is_synced) = (staged.len + bytes.len() as u64, false);
+        written.map_err(|cause| Error::write(staged.path.display(), cause))
+    }
+
+    fn file(&mut self, index: usize) -> io::Result<&File> {
+        if !self.open.contains_key(&index) {
+            if self.open.len() == MAX_OPEN {
+                self.open.clear();
+            }
+            if std::mem::take(&mut self.files[index].is_published) {
+                fs::copy(&self.files[index].path, self.hidden(index))?;
+            }
+            self.open.insert(index, OpenOptions::new().append(true).open(self.hidden(index))?);
+        }
+        Ok(&self.open[&index])
+    }
+
+    /// Puts on the disk all that has been written.
+    pub fn sync(&mut self) -> io::Result<()> {
+        let unsynced =
+            Vec::from_iter((0..self.files.len()).filter(|&it| !self.files[it].is_synced));
+        if unsynced.is_empty() {
+            return Ok(());
+        }
+        if unsynced.len() <= MAX_OPEN || !sync_file_system(&self.folder)? {
+            unsynced.iter().try_for_each(|&index| self.file(index)?.sync_data())?;
+            sync_name(&self.hidden(0))?;
+        }
+        self.files.iter_mut().for_each(|staged| staged.is_synced = true);
+        Ok(())
+    }
+
+    /// Does all that can fail before the files appear.
+    pub fn seal(&mut self) -> Result<(), Error> {
+        for (index, staged) in self.files.iter().enumerate().filter(|(_, it)| !it.is_published) {
+            let ready = match fs::metadata(&staged.path) {
+                Ok(old) if old.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+                Ok(old) => {
+                    self.is_durable = true;
+                    fs::set_permissions(self.hidden(index), old.permissions())
+                }
+                Err(_) => staged.path.parent().map_or(Ok(()), fs::create_dir_all),
+            };
+            ready.map_err(|cause| Error::write(staged.path.display(), cause))?;
+        }
+        if self.is_durable {
+            self.sync().map_err(|cause| Error::write(self.folder.display(), cause))?;
+        }
+        self.open.clear();
+        Ok(())
+    }
+
+    pub fn publish(&mut self) -> Result<(), Error> {
+        for (index, staged) in self.files.iter().enumerate().filter(|(_, it)| !it.is_published) {
+            fs::rename(self.hidden(index), &staged.path)
+                .map_err(|cause| Error::write(staged.path.display(), cause))?;
+        }
+        let failed = |cause| Error::write(self.folder.display(), cause);
+        if self.is_durable {
+            self.sync_names().map_err(failed)?;
+        }
+        fs::remove_dir_all(&self.folder).map_err(failed)
+    }
+
+    /// Puts on the disk the names of the files, and of the folders on the way to them.
+    fn sync_names(&self) -> io::Result<()> {
+        let root = self.folder.parent().unwrap_or(&self.folder);
+        let on_the_way = self.files.iter().flat_map(|staged| staged.path.ancestors().skip(1));
+        let folders = BTreeSet::from_iter(
+            on_the_way.filter(|it| it.starts_with(root) || root == Path::new(".")),
+        );
+        if folders.len() > MAX_OPEN && sync_file_system(&self.folder)? {
+            return Ok(());
+        }
+        folders.into_iter().try_for_each(|folder| sync_name(&folder.join("any")))
+    }
+
+    fn hidden(&self, index: usize) -> PathBuf {
+        self.folder.join(index.to_string())
+    }
+}
+
+/// Syncs thousands of files in the time of a few. Says whether this system can.
+#[cfg(target_os = "linux")]
+fn sync_file_system(folder: &Path) -> io::Result<bool> {
+    rustix::fs::syncfs(File::open(folder)?)?;
+    Ok(true)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn sync_file_system(_: &Path) -> io::Result<bool> {
+    Ok(false)
+}
