@@ -87,7 +87,8 @@ def jobs(log: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Contes
         "ten-stages": lambda: chain(CHAINS / "ten.toml"),
         "where": lambda: beside_empty(ours("run", log, "--where", "properties.price < 5", "-o", OUT)),
         "user": lambda: beside_empty(ours("run", log, "--user", "91b7584a2265b1f5", "-o", OUT)),
-        "ten-files": lambda: beside_empty(ours("run", log, "-o", OUT / "{properties.$os}-{properties.$screen_width}")),
+        "six-files": lambda: beside_empty(ours("run", log, "-o", OUT / "{event}")),
+        "nine-files": lambda: beside_empty(ours("run", log, "-o", OUT / "{properties.$os}-{properties.$screen_width}")),
         "own-struct": lambda: chain(cents, BINARY.parent / "examples" / "decoding"),
         "check": lambda: beside_empty(ours("check", log, "--now", "2025-01-02T00:00:00Z")),
         "diff-chains": lambda: beside_empty(
@@ -122,7 +123,7 @@ def main() -> None:
             f"| {name} | {own:.3f} | {int(PEAK.read_text()) / 1000:.0f} | {rival} | {other:.3f} | {other / own:.2f}x |",
             flush=True,
         )
-    subprocess.run(["rm", "-f", OUT, *WORK.glob("out.*")], check=True)
+    subprocess.run(["rm", "-rf", OUT, *WORK.glob("out.*")], check=True)
 
 
 if __name__ == "__main__":

@@ -96,7 +96,7 @@ FORMS = {
         "starts_with(<text>, <text>)",
         "ends_with(<text>, <text>)",
         "contains(<text>, <text>)",
-        "list_contains(<list>, <text>)",
+        "list_contains(<list>, coalesce(<text>, ''))",
         "regexp_matches(<text>, '^\\w+$')",
         "CAST(<int> AS BOOLEAN)",
     ],

@@ -5,7 +5,7 @@ use std::io::{self, IoSlice, Write};
 
 /// A write that starts and ends on such a boundary fills one large page of the cache, where any
 /// other fills a dozen small ones.
-const BLOCK: usize = 128 << 10;
+pub const BLOCK: usize = 128 << 10;
 const MAX_RESERVATION: u64 = 32 << 20;
 const WRITE_BACK: u64 = 8 << 20;
 
@@ -13,7 +13,7 @@ const WRITE_BACK: u64 = 8 << 20;
 pub struct Bulk {
     tail: Vec<u8>,
     written: u64,
-    reserved: u64,
+    reservation: Reservation,
     /// If the file will be synced, how much of it is on its way to the disk.
     written_back: Option<u64>,
 }
@@ -35,7 +35,7 @@ impl Bulk {
         Bulk {
             tail: Vec::new(),
             written: 0,
-            reserved: 0,
+            reservation: Reservation::default(),
             written_back: will_be_synced.then_some(0),
         }
     }
@@ -44,23 +44,13 @@ impl Bulk {
         Writer(self, file)
     }
 
-    fn write(&mut self, mut file: &File, bytes: &[u8]) -> io::Result<()> {
+    fn write(&mut self, file: &File, bytes: &[u8]) -> io::Result<()> {
         let aligned = (self.tail.len() + bytes.len()) / BLOCK * BLOCK;
         let (now, later) = bytes.split_at(aligned.saturating_sub(self.tail.len()));
         if aligned > 0 {
             self.written += aligned as u64;
-            if self.written > self.reserved {
-                let end = self.written + self.written.min(MAX_RESERVATION);
-                reserve(file, self.reserved, end);
-                self.reserved = end;
-            }
-            let mut slices = &mut [IoSlice::new(&self.tail), IoSlice::new(now)][..];
-            while !slices.is_empty() {
-                match file.write_vectored(slices)? {
-                    0 => return Err(io::ErrorKind::WriteZero.into()),
-                    len => IoSlice::advance_slices(&mut slices, len),
-                }
-            }
+            self.reservation.cover(file, self.written);
+            write_both(file, &self.tail, now)?;
             self.tail.clear();
             if let Some(start) =
                 self.written_back.filter(|start| self.written - start >= WRITE_BACK)
@@ -79,6 +69,36 @@ impl Bulk {
         self.written += self.tail.len() as u64;
         self.tail.clear();
         file.set_len(self.written)
+    }
+}
+
+/// Writes two slices in one call.
+pub fn write_both(mut file: &File, first: &[u8], second: &[u8]) -> io::Result<()> {
+    let mut slices = &mut [IoSlice::new(first), IoSlice::new(second)][..];
+    IoSlice::advance_slices(&mut slices, 0);
+    while !slices.is_empty() {
+        match file.write_vectored(slices)? {
+            0 => return Err(io::ErrorKind::WriteZero.into()),
+            len => IoSlice::advance_slices(&mut slices, len),
+        }
+    }
+    Ok(())
+}
+
+/// The space that a file has been given ahead of its writes. Setting its length gives back the rest.
+#[derive(Default)]
+pub struct Reservation {
+    pub end: u64,
+}
+
+impl Reservation {
+    /// Makes it reach beyond `len`.
+    pub fn cover(&mut self, file: &File, len: u64) {
+        if len > self.end {
+            let end = len + len.min(MAX_RESERVATION);
+            reserve(file, self.end, end);
+            self.end = end;
+        }
     }
 }
 

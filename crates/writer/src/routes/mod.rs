@@ -23,14 +23,13 @@ use self::cases::Cases;
 use self::sorting::Sorted;
 use self::staging::Staging;
 pub use self::template::{Named, Template};
+use crate::bulk::BLOCK;
 use crate::compression::{Compression, Compressor};
 use crate::file::journaled::GATHERING;
 use crate::{Keeping, Taken, Unsynced};
 
 const MAX_FILES: usize = 10_000;
 const MAX_OPEN: usize = 64;
-/// A route is written in whole blocks of this size, which the kernel takes fastest.
-const BLOCK: usize = 128 << 10;
 /// Once all routes together hold this much, they are all written.
 const MAX_HELD: usize = 24 << 20;
 /// A route that is appended to no longer counts once it has had no record for so long.
@@ -165,26 +164,26 @@ impl Routes {
     }
 
     /// Gives the route at `index` more `bytes`, and writes its whole blocks.
-    fn give(&mut self, index: usize, bytes: &[u8], is_compressed: bool) -> Result<(), Error> {
+    fn give(&mut self, index: usize, mut bytes: &[u8], is_compressed: bool) -> Result<(), Error> {
         let route = &mut self.routes[index];
         self.held -= route.ready.capacity() + route.text.capacity();
         if self.compression.is_some() && !is_compressed {
-            route.text.extend_from_slice(bytes);
+            route.text.extend_from_slice(std::mem::take(&mut bytes));
         }
         if let Some(how) = self.compression.filter(|_| is_compressed || route.text.len() >= BLOCK) {
             route.compress(how, &mut self.compressor)?;
         }
-        if self.compression.is_none() || is_compressed {
-            route.ready.extend_from_slice(bytes);
-        }
         if let Store::Staging(staging) = &mut self.store {
-            let misaligned = staging.len(index) as usize % BLOCK;
-            let blocks = (misaligned + route.ready.len()) / BLOCK;
-            if blocks > 0 {
-                staging.write(index, &route.ready[..blocks * BLOCK - misaligned])?;
-                route.ready.drain(..blocks * BLOCK - misaligned);
+            let ready_end = staging.len(index) + route.ready.len() as u64;
+            let last_boundary = (ready_end + bytes.len() as u64) / BLOCK as u64 * BLOCK as u64;
+            if last_boundary > staging.len(index) {
+                let (now, later) = bytes.split_at(last_boundary.saturating_sub(ready_end) as usize);
+                staging.write(index, [&route.ready, now])?;
+                route.ready.clear();
+                bytes = later;
             }
         }
+        route.ready.extend_from_slice(bytes);
         self.held += route.ready.capacity() + route.text.capacity();
         if !std::mem::replace(&mut route.is_waiting, true) {
             self.waiting.push(index);
@@ -203,7 +202,7 @@ impl Routes {
             let bytes = std::mem::take(&mut route.ready);
             (route.text, route.is_waiting, route.last_used) = (Vec::new(), false, started);
             match &mut self.store {
-                Store::Staging(staging) => staging.write(index, &bytes)?,
+                Store::Staging(staging) => staging.write(index, [&bytes, &[]])?,
                 Store::Appending(appending) => appending.write(&route.settled, &bytes)?,
             }
         }

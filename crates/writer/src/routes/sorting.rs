@@ -55,13 +55,19 @@ impl Sorted {
         if names.by_key.len() > MAX_KNOWN {
             *names = Names::default();
         }
-        let (mut key, mut compressed) = (Vec::new(), Vec::new());
+        // A key that was only just written is slow to read, so all are written first.
+        let (mut key_ends, mut compressed) = (Vec::with_capacity(order.len()), Vec::new());
+        text.clear();
+        for record in chunk.records() {
+            template.push_key(record, zone, text);
+            key_ends.push(text.len());
+        }
+        let mut start = 0;
         order.clear();
-        for (place, record) in (0..).zip(chunk.records()) {
-            key.clear();
-            template.push_key(record, zone, &mut key);
-            let known = names.by_key.get(&key[..]).copied();
-            let name = known.unwrap_or_else(|| names.add(&key, template.name(record, zone)));
+        for ((place, record), end) in (0..).zip(chunk.records()).zip(key_ends) {
+            let key = &text[std::mem::replace(&mut start, end)..end];
+            let known = names.by_key.get(key).copied();
+            let name = known.unwrap_or_else(|| names.add(key, template.name(record, zone)));
             order.push(u64::from(name) << 32 | place);
         }
         order.sort_unstable();

@@ -5,13 +5,14 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 use sareplay_engine::{CheckpointProblem, Error};
 
 use super::MAX_OPEN;
+use crate::bulk::{BLOCK, Reservation, write_both};
 use crate::partial::{HiddenFolder, private_folder};
 use crate::sync_name;
 
@@ -28,6 +29,7 @@ pub struct Staging {
 struct Staged {
     path: PathBuf,
     len: u64,
+    reservation: Reservation,
     is_synced: bool,
     /// Whether an earlier run has finished and given it its name. A higher limit may yet add to it.
     is_published: bool,
@@ -61,7 +63,13 @@ impl Staging {
             file.and_then(|file| file.set_len(len))
                 .map_err(|cause| Error::write(path.display(), cause))?;
         }
-        self.files.push(Staged { path, len, is_synced: len > 0, is_published });
+        self.files.push(Staged {
+            path,
+            len,
+            reservation: Reservation::default(),
+            is_synced: len > 0,
+            is_published,
+        });
         Ok(())
     }
 
@@ -69,11 +77,17 @@ impl Staging {
         self.files[index].len
     }
 
-    pub fn write(&mut self, index: usize, bytes: &[u8]) -> Result<(), Error> {
-        let written = self.file(index).and_then(|mut file| file.write_all(bytes));
-        let staged = &mut self.files[index];
-        (staged.len, staged.is_synced) = (staged.len + bytes.len() as u64, false);
-        written.map_err(|cause| Error::write(staged.path.display(), cause))
+    pub fn write(&mut self, index: usize, [first, second]: [&[u8]; 2]) -> Result<(), Error> {
+        let opened = self.file(index).map(drop);
+        let Staged { path, len, reservation, is_synced, .. } = &mut self.files[index];
+        (*len, *is_synced) = (*len + (first.len() + second.len()) as u64, false);
+        let written = opened.and_then(|()| {
+            if *len >= 4 * BLOCK as u64 {
+                reservation.cover(&self.open[&index], *len);
+            }
+            write_both(&self.open[&index], first, second)
+        });
+        written.map_err(|cause| Error::write(path.display(), cause))
     }
 
     fn file(&mut self, index: usize) -> io::Result<&File> {
@@ -106,6 +120,13 @@ impl Staging {
 
     /// Does all that can fail before the files appear.
     pub fn seal(&mut self) -> Result<(), Error> {
+        for index in 0..self.files.len() {
+            let len = self.len(index);
+            if self.files[index].reservation.end > len {
+                let trimmed = self.file(index).and_then(|file| file.set_len(len));
+                trimmed.map_err(|cause| Error::write(self.files[index].path.display(), cause))?;
+            }
+        }
         for (index, staged) in self.files.iter().enumerate().filter(|(_, it)| !it.is_published) {
             let ready = match fs::metadata(&staged.path) {
                 Ok(old) if old.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
