@@ -187,8 +187,11 @@ pub struct Call {
 }
 
 impl Call {
-    #[inline]
-    pub fn value<'a>(&'a self, scope: &Scope<'_, 'a>) -> Result<Value<'a>, Failure> {
+    pub fn evaluate<'a>(
+        &'a self,
+        scope: &Scope<'_, 'a>,
+        out: &mut Value<'a>,
+    ) -> Result<(), Failure> {
         let (mut few, count) = ([Value::Null; 4], self.arguments.len());
         let values = match few.get_mut(..count) {
             Some(values) => values,
@@ -196,18 +199,32 @@ impl Call {
         };
         let (mut has_null, mut misfit) = (false, None);
         for (index, (argument, wanted)) in self.arguments.iter().enumerate() {
-            let value = argument.value(scope)?;
-            values[index] = value;
+            let value = &mut values[index];
+            argument.evaluate(scope, value)?;
             has_null |= value.is_null();
             if !value.types().fits(*wanted) {
                 misfit.get_or_insert(index);
             }
         }
-        let outcome = match misfit {
-            Some(index) => Err(Objection::Type(index, self.arguments[index].1)),
-            None if has_null && !self.takes_null => Ok(Value::Null),
-            None => self.body.apply(Arguments(values), scope),
+        let objection = match misfit {
+            Some(index) => Objection::Type(index, self.arguments[index].1),
+            None if has_null && !self.takes_null => {
+                *out = Value::Null;
+                return Ok(());
+            }
+            None => match self.body.apply(Arguments(values), scope) {
+                Ok(value) => {
+                    // The usual ones are copied word by word, as they were written.
+                    match value {
+                        Value::Text(text) => *out = Value::Text(text),
+                        Value::Number(json) => *out = Value::Number(json),
+                        other => *out = other,
+                    }
+                    return Ok(());
+                }
+                Err(objection) => objection,
+            },
         };
-        outcome.map_err(|objection| self.site.failure(objection, values))
+        Err(self.site.failure(objection, values))
     }
 }

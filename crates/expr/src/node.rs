@@ -74,19 +74,35 @@ pub enum Node {
 pub type Accepts = fn(Ordering) -> bool;
 
 impl Node {
-    /// Most nodes are leaves, which take no call this way.
     #[inline(always)]
     pub fn value<'a>(&'a self, scope: &Scope<'_, 'a>) -> Result<Value<'a>, Failure> {
+        let mut value = Value::Null;
+        self.evaluate(scope, &mut value)?;
+        Ok(value)
+    }
+
+    /// Makes the value where it is wanted, since a copy would wait for the write. Most nodes are
+    /// leaves, which take no call this way.
+    #[inline(always)]
+    pub fn evaluate<'a>(
+        &'a self,
+        scope: &Scope<'_, 'a>,
+        out: &mut Value<'a>,
+    ) -> Result<(), Failure> {
         match self {
-            Node::Constant(constant) => Ok(constant.value()),
-            Node::Field(path) => Ok(field(path, scope)),
-            _ => self.branch_value(scope),
+            Node::Constant(constant) => *out = constant.value(),
+            Node::Field(path) => match scope.record.and_then(|record| record.value(path)) {
+                Some(json) => *out = Value::of(json, scope),
+                None => *out = Value::Null,
+            },
+            Node::Call(call) => call.evaluate(scope, out)?,
+            _ => *out = self.branch_value(scope)?,
         }
+        Ok(())
     }
 
     fn branch_value<'a>(&'a self, scope: &Scope<'_, 'a>) -> Result<Value<'a>, Failure> {
         match self {
-            Node::Call(call) => call.value(scope),
             Node::First(choices) => {
                 for choice in choices {
                     let value = choice.value(scope)?;
@@ -122,13 +138,15 @@ impl Node {
                 }
                 (!is_unknown).then_some(!decisive)
             }
-            Node::Same(sides) => Some(sides[0].value(scope)?.is_same(sides[1].value(scope)?)),
-            Node::Equal(sides) => {
-                let (left, right) = (sides[0].value(scope)?, sides[1].value(scope)?);
-                (!left.is_null() && !right.is_null()).then(|| left.is_same(right))
+            Node::Same(sides) | Node::Equal(sides) => {
+                let mut values = [Value::Null; 2];
+                evaluate_both(sides, scope, &mut values)?;
+                let has_null = values[0].is_null() || values[1].is_null();
+                (!has_null || matches!(self, Node::Same(_))).then(|| values[0].is_same(values[1]))
             }
             Node::Ordered(sides, accepts, site) => {
-                let values = [sides[0].value(scope)?, sides[1].value(scope)?];
+                let mut values = [Value::Null; 2];
+                evaluate_both(sides, scope, &mut values)?;
                 match values[0].order(values[1]) {
                     Some(order) => Some(accepts(order)),
                     None if values[0].is_null() || values[1].is_null() => None,
@@ -173,9 +191,11 @@ impl Node {
 }
 
 #[inline(always)]
-fn field<'a>(path: &Path, scope: &Scope<'_, 'a>) -> Value<'a> {
-    match scope.record.and_then(|record| record.value(path)) {
-        Some(json) => Value::of(json, scope),
-        None => Value::Null,
-    }
+fn evaluate_both<'a>(
+    nodes: &'a [Node; 2],
+    scope: &Scope<'_, 'a>,
+    out: &mut [Value<'a>; 2],
+) -> Result<(), Failure> {
+    nodes[0].evaluate(scope, &mut out[0])?;
+    nodes[1].evaluate(scope, &mut out[1])
 }

@@ -10,6 +10,8 @@ use crate::node::Scope;
 use crate::types::Types;
 
 #[derive(Clone, Copy, Debug)]
+// A tag of one byte is slow to copy just after it was written.
+#[repr(u64)]
 pub enum Value<'a> {
     Null,
     Bool(bool),

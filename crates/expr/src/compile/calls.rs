@@ -127,6 +127,7 @@ impl Compiler<'_> {
         let arguments = arguments.map(|(index, term)| (term.node, function.parameter(index)));
         let call =
             Call { arguments: arguments.collect(), body, takes_null: function.takes_null, site };
+        let call = Node::Call(Box::new(call));
         if is_known {
             let (arena, clock) = (Bump::new(), Clock::default());
             let value = call.value(&Scope { record: None, arena: &arena, clock: &clock });
@@ -135,6 +136,6 @@ impl Compiler<'_> {
                 return Ok((Node::Constant(constant), value.types()));
             }
         }
-        Ok((Node::Call(Box::new(call)), types))
+        Ok((call, types))
     }
 }
