@@ -155,7 +155,11 @@ impl Site {
 
     /// `found` says what the argument at an index is.
     pub fn message(&self, objection: &Objection, found: impl Fn(usize) -> String) -> String {
+        let is_time = |index: usize| self.arguments[index].text == "time";
         let why = match objection {
+            Objection::Type(index, Types::TEXT | Types::TIME) if is_time(*index) => {
+                "time is a number; make it a time, as in epoch_ms(time) >= '2025-01-01'".to_owned()
+            }
             Objection::Type(index, wanted) => {
                 format!("{}, where {wanted} is needed; CAST converts", found(*index))
             }

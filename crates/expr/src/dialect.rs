@@ -95,7 +95,7 @@ fn mistake(text: &str, message: &str) -> Mistake {
     let (message, offset) = located.unwrap_or((message, text.trim_end().len()));
     let hint = match &text.as_bytes()[offset..] {
         [b'.', b'0'..=b'9', ..] => "; the first element of an array is [1]",
-        [b'&', b'&', ..] => "; write AND",
+        [b'&', b'&', ..] => return Mistake { offset, message: "for &&, write AND".to_owned() },
         _ => "",
     };
     let message = message.replace("Expected:", "expected").replace("found: EOF", "found the end");

@@ -71,7 +71,9 @@ impl Person {
 /// Visits the hash of each ID, and whether it can link. Many strangers share a placeholder.
 #[inline]
 fn for_each_id(record: &Record<'_>, mut visit: impl FnMut(u64, bool)) {
-    const PLACEHOLDERS: [&str; 5] = ["null", "(null)", "undefined", "unknown", "none"];
+    // The last is the Android ID that a whole generation of devices had.
+    const PLACEHOLDERS: [&str; 7] =
+        ["-1", "null", "(null)", "undefined", "unknown", "none", "9774d56d682e549c"];
     // The IDs before one that is no text or number still count.
     let _ = record.for_each_user_id(|user| {
         let is_placeholder = user.id.bytes().all(|byte| matches!(byte, b'0' | b'-' | b':' | b' '))

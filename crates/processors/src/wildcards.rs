@@ -9,8 +9,8 @@ const MAX_KNOWN: usize = 10_000;
 
 #[derive(Clone)]
 pub struct Wildcards {
-    /// The object in which the patterns start, unless that is the record.
-    within: Option<Path>,
+    /// The objects on the way to where the patterns start, and that one.
+    within: Vec<Path>,
     patterns: Patterns,
     /// How many keys the longest can have.
     depth: usize,
@@ -23,6 +23,12 @@ impl Wildcards {
     /// `patterns` start inside the object at `within`, which is empty for the record.
     pub fn new(within: &str, patterns: &[String]) -> Result<Wildcards> {
         for pattern in patterns {
+            if pattern.contains("[*]") {
+                return Err(format!(
+                    "`{pattern}` leads into an array, as no path can; `explode` it"
+                )
+                .into());
+            }
             // All but its stars must be as in any path.
             pattern.replace(r"\*", "x").replace('*', "x").parse::<Path>().map_err(|_| {
                 format!("`{pattern}` is no path; join keys with dots, as in `properties.debug_*`")
@@ -33,7 +39,7 @@ impl Wildcards {
             if is_open { usize::MAX } else { path::segments(pattern).count() }
         };
         Ok(Wildcards {
-            within: (!within.is_empty()).then(|| within.parse()).transpose()?,
+            within: if within.is_empty() { Vec::new() } else { lineage(&within.parse()?) },
             patterns: Patterns::new(patterns)?,
             depth: patterns.iter().map(depth).max().unwrap_or(1),
             known: HashMap::default(),
@@ -42,25 +48,33 @@ impl Wildcards {
     }
 
     /// Removes the fields that match.
-    pub fn remove_matching(&mut self, record: &mut Record<'_>) {
-        if let Some(object) = self.start(record) {
-            self.walk(object, self.depth, true, record);
+    pub fn remove_matching(&mut self, record: &mut Record<'_>) -> Result {
+        if let Some(object) = self.start(record)? {
+            self.walk(object, self.depth, true, record)?;
         }
+        Ok(())
     }
 
     /// Removes the fields that neither match nor hold one that does.
-    pub fn remove_others(&mut self, record: &mut Record<'_>) {
-        if let Some(object) = self.start(record) {
-            self.walk(object, self.depth, false, record);
+    pub fn remove_others(&mut self, record: &mut Record<'_>) -> Result {
+        match self.start(record)?.map(|value| (value.kind(), value)) {
+            None | Some((Kind::Null, _)) => Ok(()),
+            Some((Kind::Object, object)) => self.walk(object, self.depth, false, record).map(drop),
+            // It may hold anything.
+            Some((other, _)) => {
+                let within = self.within.last().map_or("", |path| path);
+                Err(format!("{within} is {other}, where an object is needed").into())
+            }
         }
     }
 
-    fn start<'a>(&mut self, record: &Record<'a>) -> Option<Value<'a>> {
+    fn start<'a>(&mut self, record: &mut Record<'a>) -> Result<Option<Value<'a>>> {
         if self.known.len() > MAX_KNOWN {
             self.known.clear();
         }
         self.path.clear();
-        self.within.as_ref().map_or_else(|| Some(record.current()), |path| record.value(path))
+        self.within.iter().try_for_each(|path| remove_hidden(record, path))?;
+        Ok(self.within.last().map_or_else(|| Some(record.current()), |path| record.value(path)))
     }
 
     /// Says whether anything in `object` matches.
@@ -70,20 +84,25 @@ impl Wildcards {
         depth: usize,
         removes_matches: bool,
         record: &mut Record<'_>,
-    ) -> bool {
+    ) -> Result<bool> {
         let (parent_len, mut has_match) = (self.path.len(), false);
         for (key, member) in object.members() {
             path::push(&mut self.path, &key);
             let is_match = self.field().1;
-            let is_deep = !is_match && depth > 1 && member.kind() == Kind::Object;
-            let holds_match = is_deep && self.walk(member, depth - 1, removes_matches, record);
+            let mut holds_match = false;
+            if !is_match && depth > 1 && member.kind() == Kind::Object {
+                remove_hidden(record, &self.field().0)?;
+                if let Some(object) = record.value(&self.field().0) {
+                    holds_match = self.walk(object, depth - 1, removes_matches, record)?;
+                }
+            }
             has_match |= is_match || holds_match;
             if is_match == removes_matches && !holds_match {
                 record.remove(&self.field().0);
             }
             self.path.truncate(parent_len);
         }
-        has_match
+        Ok(has_match)
     }
 
     #[inline]
@@ -91,8 +110,29 @@ impl Wildcards {
         let Wildcards { within, patterns, known, path, .. } = self;
         known.entry_ref(path.as_str()).or_insert_with(|| {
             let whole =
-                within.as_ref().map_or(path.clone(), |within| format!("{}.{path}", &**within));
+                within.last().map_or(path.clone(), |within| format!("{}.{path}", &**within));
             (Path::new(whole), patterns.matches(path))
         })
     }
+}
+
+/// The paths of the objects on the way to `field`, and then its own.
+pub fn lineage(field: &Path) -> Vec<Path> {
+    let keys = Vec::from_iter(path::segments(field));
+    (1..=keys.len()).map(|len| Path::new(keys[..len].join("."))).collect()
+}
+
+/// Takes out the earlier members with the key of the one at `path`. No path reaches into those, so
+/// what is removed from the last would stay in them.
+#[inline]
+pub fn remove_hidden(record: &mut Record<'_>, path: &Path) -> Result {
+    if record.repeats(path)
+        && let Some(last) = record.value(path)
+    {
+        if last.kind() != Kind::Object {
+            record.remove(path);
+        }
+        record.set(path, last)?;
+    }
+    Ok(())
 }

@@ -16,6 +16,9 @@ pub struct Strftime {
 impl Strftime {
     /// Checks `format`.
     pub fn new(format: &str) -> Result<Strftime, String> {
+        if !format.contains('%') {
+            return Err("a format has specifiers, as %Y-%m-%d has".to_owned());
+        }
         let (mut own, mut rest) = (String::new(), format.chars().peekable());
         while let Some(next) = rest.next() {
             if next != '%' {

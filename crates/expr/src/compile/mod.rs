@@ -87,6 +87,9 @@ impl Compiler<'_> {
     fn node(&mut self, whole: &Expr) -> Compiled {
         match whole {
             Expr::Nested(inner) => self.term(inner).map(|term| (term.node, term.types)),
+            Expr::CompoundIdentifier(keys) if is_present(keys) => {
+                Err(self.mistake(whole, format!("for {whole}, write now() or now()::DATE")))
+            }
             Expr::CompoundIdentifier(keys) => Ok(self.field(keys)),
             Expr::CompoundFieldAccess { root, access_chain } => {
                 self.access(whole, root, access_chain)
@@ -148,8 +151,10 @@ impl Compiler<'_> {
 
     fn refusal(&self, whole: &Expr, terms: &[Term<'_>], objection: Objection) -> Mistake {
         let site = site(whole, terms);
-        let found =
-            |index: usize| format!("{} is {}", site.arguments[index].text, terms[index].types);
+        let found = |index: usize| match (&site.arguments[index].text, terms[index].types) {
+            (text, Types::JSON) => format!("{text} is a field"),
+            (text, types) => format!("{text} is {types}"),
+        };
         let place = objection.argument().map_or(whole, |index| terms[index].source);
         self.mistake(place, site.message(&objection, found))
     }
@@ -175,4 +180,10 @@ fn site(whole: &Expr, terms: &[Term<'_>]) -> Site {
         is_field: matches!(term.node, Node::Field(_)),
     };
     Site { text: clipped(&whole.to_string()), arguments: terms.iter().map(argument).collect() }
+}
+
+/// Whether these `keys` are SQL's name for the present.
+fn is_present(keys: &[Ident]) -> bool {
+    let [Ident { value, quote_style: None, .. }] = keys else { return false };
+    ["current_date", "current_timestamp"].iter().any(|it| it.eq_ignore_ascii_case(value))
 }

@@ -113,7 +113,13 @@ impl Compiler<'_> {
             }
         }
         if !terms[0].types.meets(terms[1].types) {
-            return Err(self.refusal(whole, &terms, Objection::Type(1, terms[0].types)));
+            // Of a field and a time, it is the field that must be converted.
+            let wrong = usize::from(terms[0].types != Types::JSON);
+            return Err(self.refusal(
+                whole,
+                &terms,
+                Objection::Type(wrong, terms[1 - wrong].types),
+            ));
         }
         Ok(Box::new(terms.map(|term| term.node)))
     }

@@ -95,7 +95,9 @@ impl Cast {
             }
             Target::Time | Target::Day => {
                 let time = to_time(value, matches!(self.to, Target::Day), scope);
-                return time.map(Value::Time).ok_or("text such as '2025-01-01 08:00:00'");
+                return time
+                    .map(Value::Time)
+                    .ok_or("text such as '2025-01-01 08:00', or epoch_ms(number),");
             }
             Target::Number => (Some(number()?), 0),
             Target::Integer(bits) => {

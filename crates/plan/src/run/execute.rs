@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sareplay_engine::{Chain, Error, Options, Sinks, Snapshot, Snapshots, Source, Summary, replay};
 use sareplay_report::terminal::thousands;
-use sareplay_writer::Rejects;
+use sareplay_writer::{Rejects, Routes};
 
 use super::Run;
 use super::stopped::Stopped;
@@ -61,6 +61,7 @@ impl Run {
         // What one shard lacks, another may have.
         if plan.shard.is_none() {
             outcome.remarks.extend(unused::remarks(&outcome.stages, &plan.chain));
+            outcome.remarks.extend(sinks.routes.iter().filter_map(Routes::remark));
         }
         let totals = sinks.take_reports(&mut outcome, plan.shard.is_some());
         let exceeded = error_limit.filter(|limit| limit.is_exceeded(&summary));

@@ -47,6 +47,10 @@ impl Compute {
                 r#"an expression is in quotes, as in "price * 2", or "'text'" for a constant"#;
             let text =
                 written.get_ref().as_str().ok_or_else(|| Problem::at(written.span(), why))?;
+            if path.replace(r"\[", "").contains('[') {
+                let why = r"no element of an array can be set; `explode` it, or write \[ in a key";
+                return Err(Problem::at(written.span(), why).into());
+            }
             let expression = Expression::parse(text, &path)
                 .map_err(|mistake| Problem::in_expression(written.span(), mistake))?;
             fields.push((Path::new(path), expression));

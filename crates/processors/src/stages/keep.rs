@@ -1,4 +1,5 @@
-use sareplay_core::{Batch, Processor, Result};
+use sareplay_core::{Batch, Path, Processor, Result};
+use sareplay_engine::Stage;
 use serde::Deserialize;
 
 use crate::Settings;
@@ -7,6 +8,7 @@ use crate::wildcards::Wildcards;
 pub const MANUAL: &str = r#"Removes all properties but those in `names`.
 
 A name may have dots, and the wildcards of `remove`. `within` names another object than `properties`, or the record itself if it is `""`.
+It fails on a record that has another kind of value there.
 
 ```toml
 names = ["$*", "price"]
@@ -18,7 +20,11 @@ out  {"event":"Buy","properties":{"$os":"iOS","price":19.90}}
 ```"#;
 
 #[derive(Clone)]
-pub struct Keep(Wildcards);
+pub struct Keep {
+    wildcards: Wildcards,
+    /// The paths of the names that have no wildcard.
+    named: Vec<Path>,
+}
 
 impl Keep {
     pub fn new(settings: &Settings<'_>) -> Result<Keep> {
@@ -36,14 +42,21 @@ impl Keep {
         {
             return Err(format!("names start inside `{within}`; write `{own}` for `{name}`").into());
         }
-        Wildcards::new(within, &names).map(Keep)
+        let whole = |name: &String| [within, name].join(if within.is_empty() { "" } else { "." });
+        let named = names.iter().filter_map(|name| whole(name).parse().ok()).collect();
+        Ok(Keep { wildcards: Wildcards::new(within, &names)?, named })
+    }
+
+    /// A slip in a name loses the field that was meant.
+    pub fn declare(&self, stage: &mut Stage) {
+        stage.reads.clone_from(&self.named);
     }
 }
 
 impl Processor for Keep {
     fn process(&mut self, batch: Batch<'_>) -> Result {
         for mut record in batch {
-            self.0.remove_others(&mut record);
+            self.wildcards.remove_others(&mut record)?;
             record.send();
         }
         Ok(())

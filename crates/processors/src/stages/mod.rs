@@ -48,7 +48,7 @@ pub fn register(registry: Registry) -> Registry {
         .add("first_seen", |settings| settings.parse(), first_seen::FirstSeen::declare)
         .about(first_seen::MANUAL)
         .reading(&["key"])
-        .parallel("keep", keep::Keep::new)
+        .add("keep", keep::Keep::new, keep::Keep::declare)
         .about(keep::MANUAL)
         .reading(&["within"])
         .parallel("logagent", |settings| settings.parse::<logagent::LogAgent>())

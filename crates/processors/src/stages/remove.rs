@@ -2,7 +2,7 @@ use sareplay_core::{Batch, Path, Processor, Result, path};
 use serde::Deserialize;
 
 use crate::Settings;
-use crate::wildcards::Wildcards;
+use crate::wildcards::{Wildcards, lineage, remove_hidden};
 
 pub const MANUAL: &str = r#"Removes `fields`.
 
@@ -20,6 +20,8 @@ out  {"properties":{"n":1}}
 #[derive(Clone)]
 pub struct Remove {
     paths: Vec<Path>,
+    /// The objects on the way to those.
+    parents: Vec<Path>,
     /// One for each object in which patterns start.
     wildcards: Vec<Wildcards>,
 }
@@ -63,7 +65,11 @@ impl Remove {
             }
         }
         let wildcards = patterns.iter().map(|(within, patterns)| Wildcards::new(within, patterns));
-        Ok(Remove { paths, wildcards: wildcards.collect::<Result<_>>()? })
+        let mut parents =
+            Vec::from_iter(paths.iter().flat_map(|it| lineage(it).into_iter().rev().skip(1)));
+        parents.sort_by(|a, b| str::cmp(a, b));
+        parents.dedup();
+        Ok(Remove { paths, parents, wildcards: wildcards.collect::<Result<_>>()? })
     }
 }
 
@@ -71,8 +77,9 @@ impl Processor for Remove {
     fn process(&mut self, batch: Batch<'_>) -> Result {
         for mut record in batch {
             for wildcards in &mut self.wildcards {
-                wildcards.remove_matching(&mut record);
+                wildcards.remove_matching(&mut record)?;
             }
+            self.parents.iter().try_for_each(|parent| remove_hidden(&mut record, parent))?;
             for path in &self.paths {
                 record.remove(path);
             }

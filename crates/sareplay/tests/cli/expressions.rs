@@ -128,6 +128,24 @@ fn wildcards_remove_and_keep_at_any_depth() {
 }
 
 #[test]
+fn nothing_that_is_removed_stays_under_a_repeated_key() {
+    let log = r#"{"properties":{"phone":1},"properties":{"a":{"phone":2,"x":1},"a":{"x":2}}}"#;
+    for settings in [
+        "use = 'keep'\nnames = ['a.x']",
+        "use = 'remove'\nfields = ['**.phone']",
+        "use = 'remove'\nfields = ['properties.a.phone']",
+    ] {
+        let out = stage(settings, log).run("run in --chain chain").exits(0);
+        assert_eq!(out, "{\"properties\":{\"a\":{\"x\":2}}}\n", "{settings}");
+    }
+    let dir = stage("use = 'keep'\nnames = ['x']", r#"{"properties":"{\"phone\":1}"}"#);
+    dir.run("run in --chain chain")
+        .says("properties is a string")
+        .says("there: properties.x")
+        .exits(1);
+}
+
+#[test]
 fn no_derived_record_has_the_track_id_of_its_source_or_of_another() {
     let items = vec![r#"{"items":1}"#; 500].join(",");
     let order = format!("{{\"_track_id\":0,\"properties\":{{\"items\":[{items}]}}}}\n");

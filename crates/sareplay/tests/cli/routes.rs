@@ -49,15 +49,16 @@ fn values_and_times_name_the_files() {
         .into_iter()
         .map(|(name, text)| format!("{name} {}", text.lines().count()));
     let expected = [
-        "5/_invalid_.jsonl 1",
-        "_absent_/_absent_.jsonl 1",
-        "_empty_/_absent_.jsonl 1",
+        "5/@invalid.jsonl 1",
+        "@absent/@absent.jsonl 1",
+        "@empty/@absent.jsonl 1",
         "all 6",
         "商城/2024-12-31.jsonl 1",
         "商城/2025-01-01.jsonl 2",
     ];
     assert_eq!(Vec::from_iter(counts), expected);
     assert_eq!(dir.read("{x}"), dir.read("log"));
+    dir.run("run log -o 'typo/{projcet}'").says("every record lacks a field of").exits(0);
 }
 
 #[test]
@@ -84,7 +85,9 @@ fn a_value_stays_text_and_shares_its_file_with_no_other() {
         "ß",
         "ss",
         "%2E",
-        "_absent_",
+        "_temporary",
+        "y.rejects",
+        "@absent",
         "x-y",
         "x",
         "y",
@@ -106,6 +109,8 @@ fn a_value_stays_text_and_shares_its_file_with_no_other() {
         assert!(found.keys().any(|name| name.starts_with("out/Pay") && !name.contains('~')));
         dir.run(&format!("run log -o 'deep/out/{template}'")).exits(0);
         assert_eq!(files(&dir, "deep"), found);
+        dir.write("deep/out/_SUCCESS", "");
+        dir.run("run deep").says(&format!("{} read", log.lines().count())).exits(0);
         std::fs::remove_dir_all(dir.path("deep")).unwrap();
     }
     assert_eq!(dir.names(), ["log"]);
@@ -193,6 +198,17 @@ mod live {
         assert!(eventually(|| len() >= log.len()));
         daemon.stop().exits(0);
         assert!(files(&dir, "out") == expected);
+    }
+
+    #[test]
+    fn a_request_with_a_file_that_is_refused_is_in_none() {
+        let dir = Workdir::new();
+        let command = "serve -o 'out/{distinct_id}' --rejects out/bad --summary summary";
+        let (daemon, address) = Daemon::listen(&dir, command);
+        post(&address, "/sa", "", &form(serde_json::json!([event("good"), event("bad")])))
+            .is(503, "");
+        daemon.wait().says("a file of its own").exits(2);
+        assert!(files(&dir, "out").is_empty());
     }
 
     #[test]

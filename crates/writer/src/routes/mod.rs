@@ -21,6 +21,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use self::appending::Appending;
 use self::cases::Cases;
 use self::sorting::Sorted;
+use self::spelling::ABSENT;
 use self::staging::Staging;
 pub use self::template::{Named, Template};
 use crate::bulk::BLOCK;
@@ -136,14 +137,28 @@ impl Routes {
         matches!(self.store, Store::Appending(_)).then_some((&self.template, &self.taken))
     }
 
-    /// Adds the route with this `name`, of which a checkpoint has `len` bytes. Gives its index.
+    /// A line for people, if every record lacked a field of the template.
+    pub fn remark(&self) -> Option<String> {
+        let is_absent =
+            !self.routes.is_empty() && self.routes.iter().all(|it| it.name.contains(ABSENT));
+        is_absent
+            .then(|| format!("every record lacks a field of {}; check its paths", self.template))
+    }
+
     #[cold]
-    fn add(&mut self, name: &Arc<str>, len: u64) -> Result<usize, Error> {
-        if self.routes.len() == MAX_FILES && matches!(self.store, Store::Appending(_)) {
+    fn forget_idle(&mut self) -> Result<(), Error> {
+        let is_idle = |route: &Route| route.last_used.elapsed() >= IDLE;
+        if matches!(self.store, Store::Appending(_)) && self.routes.iter().any(is_idle) {
             self.write_all()?;
-            self.routes.retain(|route| route.last_used.elapsed() < IDLE);
+            self.routes.retain(|route| !is_idle(route));
             self.by_name = self.routes.iter().map(|it| Arc::clone(&it.name)).zip(0..).collect();
         }
+        Ok(())
+    }
+
+    /// Adds the route with this `name`, of which a checkpoint has `len` bytes.
+    #[cold]
+    fn add(&mut self, name: &Arc<str>, len: u64) -> Result<(), Error> {
         if self.routes.len() == MAX_FILES {
             return Err(Error::setting(format!(
                 "{} names over 10,000 files; use a field with fewer values, or a longer period",
@@ -160,7 +175,7 @@ impl Routes {
             (Arc::clone(name), Instant::now(), Default::default());
         self.by_name.insert(Arc::clone(&name), self.routes.len());
         self.routes.push(Route { name, settled, ready, text, is_waiting: false, last_used });
-        Ok(self.routes.len() - 1)
+        Ok(())
     }
 
     /// Gives the route at `index` more `bytes`, and writes its whole blocks.
@@ -230,7 +245,7 @@ impl Sink for Routes {
     fn restore(&mut self, state: &[u8]) -> Result<(), Error> {
         match (from_state(state)?, &self.store, &self.keeping) {
             (Saved::Staged(files), ..) => {
-                files.iter().try_for_each(|(name, len)| self.add(name, *len).map(drop))
+                files.iter().try_for_each(|(name, len)| self.add(name, *len))
             }
             (Saved::Appended(generation), Store::Appending(appending), Some(keeping)) => {
                 appending.undo(generation, &keeping.aside)
@@ -246,9 +261,17 @@ impl Sink for Routes {
     }
 
     fn commit(&mut self, chunk: &Chunk, sorted: &mut Sorted) -> Result<(), Error> {
+        // A chunk for which one file is refused must reach none, since its senders will send it again.
+        if self.routes.len() + sorted.groups().count() > MAX_FILES {
+            self.forget_idle()?;
+        }
+        for (name, ..) in sorted.groups() {
+            if !self.by_name.contains_key(name) {
+                self.add(name, 0)?;
+            }
+        }
         for (name, bytes, is_compressed) in sorted.groups() {
-            let index = self.by_name.get(name).copied().map_or_else(|| self.add(name, 0), Ok)?;
-            self.give(index, bytes, is_compressed)?;
+            self.give(self.by_name[name], bytes, is_compressed)?;
         }
         let is_appended = matches!(self.store, Store::Appending(_));
         let is_due = is_appended && (self.keeping.is_none() || Instant::now() >= self.due);

@@ -5,10 +5,10 @@ use std::fmt::Write;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// For a field that is absent or null.
-pub const ABSENT: &str = "_absent_";
+pub const ABSENT: &str = "@absent";
 /// For a value that should be a time, and is none.
-pub const INVALID: &str = "_invalid_";
-const EMPTY: &str = "_empty_";
+pub const INVALID: &str = "@invalid";
+const EMPTY: &str = "@empty";
 
 /// A longer text is cut, and ends in a hash. A name may have 255 bytes, and several values.
 const MAX_LEN: usize = 60;
@@ -27,7 +27,9 @@ pub fn push(text: &str, separator: Option<char>, name: &mut String) {
         }
         let is_harmful = match character {
             _ if Some(character) == separator || (at == 0 && is_taken) => true,
-            '-' => at == 0,
+            // Readers of a folder, ours too, pass over `_SUCCESS`, `a.rejects.jsonl` and their like.
+            '-' | '_' => at == 0,
+            '.' if text[at..].starts_with(".rejects") || text[at..].starts_with("._") => true,
             '.' | ' ' => at == 0 || at + 1 == text.len(),
             _ => !is_plain(character),
         };
@@ -46,7 +48,7 @@ pub fn push(text: &str, separator: Option<char>, name: &mut String) {
 /// syllables that they could be composed of are not among them.
 fn is_plain(character: char) -> bool {
     character.is_ascii_alphanumeric()
-        || matches!(character, '_' | '$' | '+' | '@' | ',' | '=')
+        || matches!(character, '$' | '+' | '@' | ',' | '=')
         || matches!(character, 'À'..='ÿ' | 'А'..='я' | 'ぁ'..='ゖ' | 'ァ'..='ー' | '一'..='鿿' | '가'..='힣')
 }
 

@@ -169,8 +169,10 @@ impl Template {
 impl Placeholder {
     fn parse(inside: &str) -> Result<Placeholder, String> {
         let (field, format) = inside.split_once(':').map_or((inside, None), |(a, b)| (a, Some(b)));
-        if format.is_some_and(|format| !format.contains('%')) {
-            return Err("after the colon comes the format of a time, as in {time:%Y-%m-%d}".into());
+        if field.contains(['(', '[']) {
+            return Err(
+                "braces take a path; set a field to an expression with the stage `compute`".into(),
+            );
         }
         Ok(Placeholder {
             field: field.parse()?,
