@@ -42,8 +42,9 @@ FORMS = {
         "round(<num>)",
         "round(<num>, 1)",
         "round(<num>, -1)",
-        "floor(<num>)",
-        "ceil(<num>)",
+        # Of an integer, DuckDB's are doubles.
+        "floor(<num>)@floor(<num>)::BIGINT",
+        "ceil(<num>)@ceil(<num>)::BIGINT",
         "abs(<num>)",
         "least(<num>, <num>)",
         "greatest(<num>, <num>, <num>)",
