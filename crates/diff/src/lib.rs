@@ -20,4 +20,3 @@ pub use lens::Lens;
 pub use logs::{Logs, Outlets};
 pub use narrator::Narrator;
 pub use report::{Example, Group, Records, Refusal, Report, Share};
-pub use sareplay_core::Patterns;

@@ -1,10 +1,8 @@
 use std::ops::AddAssign;
 
-use sareplay_core::{ChangeKind, Json};
+use sareplay_core::{ChangeKind, Json, Patterns};
 use sareplay_report::{Place, as_text};
 use serde::{Deserialize, Serialize};
-
-use crate::Patterns;
 
 /// What differs between two sets of records.
 #[derive(Clone, Debug, Default)]

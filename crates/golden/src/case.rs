@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
 use regex::Regex;
-use sareplay_core::{Clock, Path as Field, Request, Result};
-use sareplay_diff::{Lens, Patterns};
+use sareplay_core::{Clock, Path as Field, Patterns, Request, Result};
+use sareplay_diff::Lens;
 use sareplay_engine::Error;
 use sareplay_importer::Import;
 use sareplay_plan::{Input, Job, Trial};

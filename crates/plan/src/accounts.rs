@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use sareplay_diff::{Lens, Patterns};
+use sareplay_core::Patterns;
+use sareplay_diff::Lens;
 use sareplay_engine::{Chain, Error};
 use sareplay_reader::Shard;
 use sareplay_writer::{Destination, Target};

@@ -32,9 +32,9 @@ pub fn matching(expression: &str) -> Result<Stage, Error> {
 }
 
 fn of_condition(name: &str, settings: String, condition: Condition) -> Stage {
-    let mut reads = condition.paths().to_vec();
+    let reads = condition.paths().to_vec();
     let mut stage = stage(name, settings, move |record| Ok(condition.holds(record)?));
-    stage.reads.append(&mut reads);
+    stage.reads = reads;
     stage
 }
 

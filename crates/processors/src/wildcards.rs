@@ -86,16 +86,18 @@ impl Wildcards {
         record: &mut Record<'_>,
     ) -> Result<bool> {
         let (parent_len, mut has_match) = (self.path.len(), false);
-        for (key, member) in object.members() {
+        // Of a repeated key only the last may be walked into, and the others must go.
+        let unique = (depth > 1).then(|| object.members_by_key());
+        let has_repeats = unique.as_ref().is_some_and(|it| it.len() < object.members().count());
+        let as_written = object.members().take(if unique.is_some() { 0 } else { usize::MAX });
+        for (key, member) in as_written.chain(unique.into_iter().flatten()) {
             path::push(&mut self.path, &key);
-            let is_match = self.field().1;
-            let mut holds_match = false;
-            if !is_match && depth > 1 && member.kind() == Kind::Object {
+            if has_repeats {
                 remove_hidden(record, &self.field().0)?;
-                if let Some(object) = record.value(&self.field().0) {
-                    holds_match = self.walk(object, depth - 1, removes_matches, record)?;
-                }
             }
+            let is_match = self.field().1;
+            let is_deep = !is_match && depth > 1 && member.kind() == Kind::Object;
+            let holds_match = is_deep && self.walk(member, depth - 1, removes_matches, record)?;
             has_match |= is_match || holds_match;
             if is_match == removes_matches && !holds_match {
                 record.remove(&self.field().0);

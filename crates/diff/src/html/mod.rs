@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use sareplay_core::{Json, Value};
+use sareplay_core::{Json, Patterns, Value};
 use sareplay_report::terminal::readable;
 use serde_json::{Value as Data, json};
 
 use crate::leaves::for_each_leaf;
 use crate::text::stage_label;
-use crate::{Example, Patterns, Report};
+use crate::{Example, Report};
 
 impl Report {
     /// The report for a review. It needs a [`Lens`](crate::Lens) that is detailed.

@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 
 use foldhash::HashMap;
+use sareplay_core::Patterns;
 use sareplay_engine::Error;
 
 use super::leaf_hasher::LeafHasher;
 use super::likeness::{self, Leaves};
 use super::lines::{Lines, MAX_AHEAD};
 use super::work::Work;
-use crate::Patterns;
 
 /// Equal lines are first looked for this many lines away, both sides added up.
 const NEAR: usize = 6;

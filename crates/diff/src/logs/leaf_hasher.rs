@@ -5,9 +5,7 @@
 use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
-use sareplay_core::{Indexed, path};
-
-use crate::Patterns;
+use sareplay_core::{Indexed, Patterns, path};
 
 pub struct LeafHasher<'a> {
     ignored: &'a Patterns,
@@ -88,10 +86,9 @@ impl<'a> LeafHasher<'a> {
 
 #[cfg(test)]
 mod tests {
-    use sareplay_core::Json;
+    use sareplay_core::{Json, Patterns};
 
     use super::LeafHasher;
-    use crate::Patterns;
 
     #[test]
     fn records_share_a_fingerprint_only_if_they_are_equal_by_value() {

@@ -129,7 +129,8 @@ fn wildcards_remove_and_keep_at_any_depth() {
 
 #[test]
 fn nothing_that_is_removed_stays_under_a_repeated_key() {
-    let log = r#"{"properties":{"phone":1},"properties":{"a":{"phone":2,"x":1},"a":{"x":2}}}"#;
+    let log =
+        r#"{"properties":{"phone":1},"properties":{"a":{"phone":2,"x":1},"a":0,"a":{"x":2}}}"#;
     for settings in [
         "use = 'keep'\nnames = ['a.x']",
         "use = 'remove'\nfields = ['**.phone']",
@@ -138,6 +139,8 @@ fn nothing_that_is_removed_stays_under_a_repeated_key() {
         let out = stage(settings, log).run("run in --chain chain").exits(0);
         assert_eq!(out, "{\"properties\":{\"a\":{\"x\":2}}}\n", "{settings}");
     }
+    let dir = stage("use = 'remove'\nfields = ['**.phone']", r#"{"a":{"phone":1},"a":0}"#);
+    assert_eq!(dir.run("run in --chain chain").exits(0), "{\"a\":0}\n");
     let dir = stage("use = 'keep'\nnames = ['x']", r#"{"properties":"{\"phone\":1}"}"#);
     dir.run("run in --chain chain")
         .says("properties is a string")
