@@ -1,4 +1,4 @@
-"""Times `run` and `diff` beside their peers and a plain copy. Run it through bench.sh."""
+"""Times `run`, `diff` and `profile` beside their peers and a plain copy. Run it through bench.sh."""
 
 import argparse
 import os
@@ -38,6 +38,11 @@ def diff_job(job: str, log: Path) -> Contestants:
     return {"sareplay": ours} | peers.queries("diff", OUT, log, changed)
 
 
+def profile_job(job: str, log: Path) -> Contestants:
+    ours = process(BINARY, "profile", log, "--report", WORK / "profile.json")
+    return {"sareplay": ours} | peers.queries(job, OUT, log, log)
+
+
 JOBS: dict[str, Callable[[str, Path], Contestants]] = {
     "classify": replay_job,
     "rewrite": replay_job,
@@ -45,6 +50,7 @@ JOBS: dict[str, Callable[[str, Path], Contestants]] = {
     "diff": diff_job,
     "diff-all": diff_job,
     "diff-moved": diff_job,
+    "profile": profile_job,
 }
 COLUMNS = ["sareplay", "with --diff", "copy", "ClickHouse", "DuckDB"]
 
@@ -62,7 +68,7 @@ def main() -> None:
     for job in arguments.jobs:
         for shape, log in logs.items():
             seconds = medians(JOBS[job](job, log), arguments.rounds)
-            lead = min(seconds["ClickHouse"], seconds["DuckDB"]) / seconds["sareplay"]
+            lead = min(seconds[peer] for peer in ("ClickHouse", "DuckDB") if peer in seconds) / seconds["sareplay"]
             cells = " | ".join(f"{seconds[name]:.2f}" if name in seconds else "" for name in COLUMNS)
             print(f"| {job} | {shape} | {log.stat().st_size / 1e6:.0f} | {cells} | {lead:.1f}x |", flush=True)
     OUT.unlink(missing_ok=True)

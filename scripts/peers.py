@@ -36,6 +36,12 @@ def clickhouse_query(job: str, out: Path, first: Path, second: Path) -> str | No
         "diff": f"""
             SELECT countIf(a.sum != b.sum) FROM ({keyed} {lines}) a
             FULL JOIN ({keyed} file('{second}', 'LineAsString')) b USING id {sink}""",
+        # Only of the properties, and with no range, no commonest values and no places.
+        "profile": f"""
+            SELECT event, member.1, substring(member.2, 1, 1) = '"' AS is_text, count(), uniq(member.2)
+            FROM (SELECT JSONExtractString(line, 'event') AS event,
+                         JSONExtractKeysAndValuesRaw(line, 'properties') AS members FROM {lines})
+            ARRAY JOIN members AS member GROUP BY ALL {sink}""",
         # Column types are given, so there is no inference pass.
         "csv": f"""
             SELECT 'track' AS type, uid AS distinct_id, action AS event, toUnixTimestamp(at) * 1000 AS time,

@@ -1,7 +1,8 @@
 use std::time::Duration;
 
 use sareplay_plan::Outcome;
-use sareplay_report::terminal::{size, table, thousands};
+use sareplay_report::terminal::table;
+use sareplay_report::text::{size, thousands};
 
 use crate::Baseline;
 use crate::timings::Timings;

@@ -1,18 +1,22 @@
+use std::sync::Arc;
+
 use sareplay_core::reject::Reject;
 use sareplay_core::{Chunk, Clock, Json};
 use sareplay_engine::{Chain, Error, Preparer, Sink, State, from_state, to_state};
 use sareplay_report::bounded;
-use sareplay_sensors::{Effect, Judge, Limits, PropertyId, Rule, Verdict};
+use sareplay_report::findings::{Example, Records};
+use sareplay_sensors::{Effect, Judge, Limits, PropertyId, Rule, TrackingPlan, Verdict};
 
+use crate::Totals;
 use crate::columns::Usage;
-use crate::groups::{Example, Groups};
+use crate::groups::Groups;
 use crate::repeats::{Mark, WINDOW};
-use crate::{Records, Totals};
 
 /// A sink that judges the records that leave a chain.
 pub struct Checker {
     clock: Clock,
     hides_data: bool,
+    plan: Option<Arc<TrackingPlan>>,
     totals: Totals,
 }
 
@@ -39,7 +43,12 @@ impl Checker {
     /// A check of what `chain` makes, for a server with these `limits` whose time is the `clock`'s.
     pub fn new(chain: &Chain, limits: Limits, clock: Clock, is_shard: bool) -> Checker {
         let totals = Totals { limits, firsts: is_shard.then(Vec::new), ..Totals::default() };
-        Checker { clock, hides_data: chain.has_mask(), totals }
+        Checker { clock, hides_data: chain.has_mask(), plan: None, totals }
+    }
+
+    /// Also holds the records against a tracking `plan`, if there is one.
+    pub fn with_plan(self, plan: Option<Arc<TrackingPlan>>) -> Checker {
+        Checker { plan, ..self }
     }
 
     fn find_repeats(&mut self, chunk: &Chunk, marks: &[(usize, Mark)]) {
@@ -80,10 +89,11 @@ impl Sink for Checker {
 
     fn preparer(&self) -> Preparer<Part> {
         let (limits, clock) = (self.totals.limits.clone(), self.clock.clone());
-        let hides_data = self.hides_data;
+        let (hides_data, plan) = (self.hides_data, self.plan.clone());
         Box::new(move |chunk, part| {
-            let judge =
-                part.judge.get_or_insert_with(|| Judge::new(limits.clone(), Default::default()));
+            let judge = part.judge.get_or_insert_with(|| {
+                Judge::new(limits.clone(), Default::default()).with_plan(plan.clone())
+            });
             judge.set_time(clock.millisecond());
             part.check(chunk, hides_data);
             Ok(())
@@ -92,6 +102,7 @@ impl Sink for Checker {
 
     fn commit(&mut self, chunk: &Chunk, part: &mut Part) -> Result<(), Error> {
         self.find_repeats(chunk, &part.marks);
+        self.totals.unchecked += chunk.rejects().filter(|it| it.stage.is_some()).count() as u64;
         let Totals { records, groups, columns, .. } = &mut self.totals;
         *records += std::mem::take(&mut part.records);
         groups.absorb(std::mem::take(&mut part.groups));
@@ -120,9 +131,18 @@ impl Part {
             judge.judge(record, &mut verdict);
             marks.extend(verdict.repeat_key.map(|key| (index, Mark::new(record, key))));
             let (rank, origin) = (record.rank(), || record.origin());
+            let mut is_off_plan = false;
             for finding in &verdict.findings {
-                groups.of(finding.rule, &finding.field).add(rank, origin, finding.value);
+                let name = verdict.name.filter(|_| finding.rule.is_of_plan());
+                let name =
+                    name.map(|it| it.as_str().unwrap_or(it.json().into())).unwrap_or_default();
+                let seen =
+                    groups.of(finding.rule, &name[..name.floor_char_boundary(200)], &finding.field);
+                seen.add(rank, origin, finding.value);
+                seen.planned = finding.planned;
+                is_off_plan |= finding.rule.is_of_plan();
             }
+            records.off_plan += u64::from(is_off_plan);
             let worst = verdict.findings.iter().map(|finding| finding.rule.effect()).min();
             // A record that the server refuses fixes no type, unless there is no other.
             let rank = rank | u64::from(worst == Some(Effect::Reject)) << 63;
@@ -135,17 +155,25 @@ impl Part {
                 tracked.usage.of(found).add(rank, origin, Some(value));
             }
             records.schema += u64::from(verdict.is_schema);
-            records.count(worst);
+            count(records, worst);
         }
         for reject in chunk.rejects().filter(|reject| reject.stage.is_none()) {
             let (rule, reason) = (
                 unreadable(&reject),
                 Json::new(reject.shown_reason(hides_data)).expect("any text is JSON"),
             );
-            groups.of(rule, "").add(reject.rank, || reject.origin, Some(reason.value()));
-            records.count(Some(rule.effect()));
+            groups.of(rule, "", "").add(reject.rank, || reject.origin, Some(reason.value()));
+            count(records, Some(rule.effect()));
         }
     }
+}
+
+/// Counts a record by the `worst` that is found in it.
+#[inline]
+fn count(records: &mut Records, worst: Option<Effect>) {
+    records.checked += 1;
+    records.rejected += u64::from(worst == Some(Effect::Reject));
+    records.damaged += u64::from(matches!(worst, Some(Effect::Drop | Effect::Cut)));
 }
 
 /// LogAgent takes the object that a line starts with, and ignores the rest.

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use sareplay_report::findings::Finding;
 use sareplay_sensors::{Limits, Property, PropertyType, Rule};
 use serde::{Deserialize, Serialize};
 
 use crate::groups::Sightings;
-use crate::report::Finding;
 
 /// Ten times what a server allows, so `too_many_properties` has been found long before.
 const MAX_COLUMNS: usize = 20_000;
@@ -40,7 +40,7 @@ impl Usage {
 struct Column {
     table: Arc<(String, String)>,
     path: String,
-    /// A preset's type is not that of its first value, and each record is judged by it already.
+    /// The type of a preset or of a planned property is not that of its first value, and each record is judged by it already.
     has_own_type: bool,
     usage: Usage,
 }
@@ -64,7 +64,7 @@ pub struct Columns {
 impl Columns {
     /// The number of the column for `property`, unless there are too many.
     pub fn number(&mut self, property: &Property) -> Option<usize> {
-        self.number_of(&property.table, property.path(), property.preset_type.is_some())
+        self.number_of(&property.table, property.path(), property.fixed_type.is_some())
     }
 
     fn number_of(
@@ -102,13 +102,14 @@ impl Columns {
         let (mut findings, mut spellings, mut sizes) =
             (Vec::new(), HashMap::default(), HashMap::default());
         for column in &self.columns {
-            let mut find = |rule, detail, seen| {
-                findings.push(Finding::new(rule, column.path.clone(), Some(detail), seen))
+            let mut find = |rule, detail, seen: Sightings| {
+                findings.push(seen.into_finding(rule, column.path.clone(), Some(detail)))
             };
             let first: &Column = spellings
                 .entry((&column.table, column.path.to_ascii_lowercase()))
                 .or_insert(column);
-            if first.path != column.path {
+            // A plan's spelling is the first, and each record is judged by it already.
+            if first.path != column.path && !(first.has_own_type && column.has_own_type) {
                 find(
                     Rule::CaseClash,
                     format!("{} at {}", first.path, first_place(&first.all())),

@@ -1,18 +1,20 @@
 //! All that a check has found so far. A checkpoint stores it, and so does the report of a shard.
 
+use sareplay_report::findings::{Example, Findings, Records};
 use sareplay_sensors::{Limits, Rule};
 use serde::{Deserialize, Serialize};
 
 use crate::columns::Columns;
-use crate::groups::{Example, Groups};
+use crate::groups::Groups;
 use crate::repeats::{Mark, Repeats, WINDOW};
-use crate::report::{Finding, Records, Report};
 
 /// All that a check has found so far.
 #[derive(Default, Deserialize, Serialize)]
 pub struct Totals {
     pub(crate) limits: Limits,
     pub(crate) records: Records,
+    /// How many records a stage has rejected.
+    pub(crate) unchecked: u64,
     pub(crate) groups: Groups,
     pub(crate) columns: Columns,
     pub(crate) repeats: Repeats,
@@ -38,21 +40,23 @@ impl Totals {
         }
         self.limits = later.limits;
         self.records += later.records;
+        self.unchecked += later.unchecked;
         self.groups.absorb(later.groups);
         self.columns.absorb_all(later.columns);
     }
 
     pub(crate) fn count_repeat(&mut self, mark: Mark, example: impl FnOnce() -> Example) {
-        let seen = self.groups.of(Rule::RepeatedTrackId, "_track_id");
+        let seen = self.groups.of(Rule::RepeatedTrackId, "", "_track_id");
         seen.count += 1;
         seen.examples.offer(mark.rank, example);
     }
 
-    /// The report.
-    pub fn into_report(self) -> Report {
-        let single = self.groups.into_list();
-        let single = single.map(|(rule, field, seen)| Finding::new(rule, field, None, seen));
-        let findings = single.chain(self.columns.into_findings(&self.limits)).collect();
-        Report::new(self.records, findings, self.limits)
+    /// What it comes to.
+    pub fn into_findings(mut self) -> Findings {
+        let of_columns = self.columns.into_findings(&self.limits);
+        let clashes = of_columns.iter().filter(|finding| finding.rule.effect().is_loss());
+        self.records.clashes = clashes.map(|finding| finding.count).sum();
+        let findings = self.groups.into_findings().chain(of_columns).collect();
+        Findings::new(self.records, findings, self.unchecked, self.limits)
     }
 }

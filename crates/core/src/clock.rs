@@ -27,6 +27,12 @@ impl Clock {
         Ok(Clock { zone: TimeZone::get(name)?, ..self })
     }
 
+    /// The same clock, stopped at the present.
+    #[doc(hidden)]
+    pub fn stopped(&self) -> Clock {
+        Clock::new(Some(self.fixed.unwrap_or_else(Timestamp::now)), self.zone.clone())
+    }
+
     /// The time at which it stands still, if it does.
     pub fn fixed(&self) -> Option<Timestamp> {
         self.fixed

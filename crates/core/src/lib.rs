@@ -13,6 +13,7 @@ mod edits;
 mod fields;
 pub mod framing;
 mod identity;
+mod leaves;
 mod not_built;
 mod number;
 mod object;
@@ -27,11 +28,13 @@ mod value;
 
 pub use chunk::{
     Bookmark, Change, Chunk, Counts, Digest, Fate, Feed, Heading, MappedText, NoRecord, Origin,
-    Pairing, Pass, StageCounts, StageId, Trace, Translation, Unreadable, Unwrapped, View, Wrapper,
+    Pairing, Pass, StageCounts, StageId, Trace, Translation, Twin, Unreadable, Unwrapped, View,
+    Wrapper,
 };
 pub use clock::Clock;
 pub use compare::{ChangeKind, Difference, compare};
 pub use convert::{FromJson, ToJson, ValueError, WritesValidJson};
+pub use leaves::for_each_leaf;
 pub use not_built::NotBuilt;
 pub use number::Decimal;
 pub use object::Indexed;

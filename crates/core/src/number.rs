@@ -68,3 +68,23 @@ impl PartialOrd for Decimal<'_> {
         Some(self.cmp(other))
     }
 }
+
+/// One spelling for each value, which is valid JSON.
+impl std::fmt::Display for Decimal<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (digits, len) = (&*self.digits, self.digits.len() as i128);
+        out.write_str(if self.is_negative { "-" } else { "" })?;
+        match self.power {
+            _ if digits.is_empty() => write!(out, "0"),
+            power @ -20..=0 => write!(out, "0.{}{digits}", "0".repeat(-power as usize)),
+            power @ 1.. if power < len => {
+                let (whole, fraction) = digits.split_at(power as usize);
+                write!(out, "{whole}.{fraction}")
+            }
+            power @ 1.. if power - len <= 20 => {
+                write!(out, "{digits}{}", "0".repeat((power - len) as usize))
+            }
+            power => write!(out, "{digits}e{}", power.saturating_sub(len)),
+        }
+    }
+}

@@ -186,3 +186,8 @@ pub fn unescape(segment: &str) -> String {
     }
     key
 }
+
+/// Whether the field at `path` is that at `outer`, or inside it.
+pub fn is_within(path: &str, outer: &str) -> bool {
+    path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}

@@ -146,7 +146,7 @@ fn check_fork(chunk: &mut Chunk, line: &str, old: &[Stage], new: &[Stage]) {
     differences(&[&old, &new].map(|states| states.last().unwrap().clone()), &[], &mut expected);
     chunk.trace(|trace| {
         for pairing in trace.pairings() {
-            pairing.changes(|it| {
+            pairing.changes(&[], |it| {
                 reported.push((
                     it.difference.path.to_owned(),
                     it.difference.kind(),

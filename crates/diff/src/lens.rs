@@ -1,9 +1,7 @@
 use std::sync::LazyLock;
 
-use sareplay_core::{Difference, Json, Kind, Patterns, StageId};
+use sareplay_core::{Difference, Json, Kind, Patterns, StageId, Twin, for_each_leaf};
 use sareplay_engine::Chain;
-
-use crate::leaves::for_each_leaf;
 
 /// What counts as a difference, and how much is kept of each.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +19,8 @@ pub struct Lens {
     pub stages: Vec<String>,
     /// How many of those are an old chain's, if two chains are compared.
     pub fork: Option<usize>,
+    /// For each stage of two chains, the same stage in the other.
+    pub twins: Vec<Option<Twin>>,
     /// Whether to hide the values before a change, and after it, since a stage masks some of them.
     pub is_hidden: [bool; 2],
     /// For each stage, whether it masks.
@@ -31,7 +31,7 @@ impl Lens {
     /// For what `chain` changes or, if it is forked, for how its two sides differ.
     pub fn of(chain: &Chain) -> Lens {
         let is_new_masked =
-            chain.stages[chain.fork.unwrap_or(0)..].iter().any(|it| it.mask.is_some());
+            chain.own_stages()[chain.fork.unwrap_or(0)..].iter().any(|it| it.mask.is_some());
         let is_hidden = [chain.has_mask(), chain.has_mask() && !is_new_masked];
         let masks = chain.stages.iter().map(|stage| stage.mask.is_some()).collect();
         Lens { stages: chain.names(), fork: chain.fork, is_hidden, masks, ..Lens::default() }
@@ -94,8 +94,8 @@ impl Lens {
         stage.zip(self.fork).is_some_and(|(stage, fork)| stage.index() < fork)
     }
 
-    pub(crate) fn name(&self, stage: Option<StageId>) -> Option<String> {
-        stage.map(|stage| self.stages[stage.index()].clone())
+    pub(crate) fn name(&self, stage: Option<StageId>) -> Option<&str> {
+        stage.map(|stage| &*self.stages[stage.index()])
     }
 }
 

@@ -2,9 +2,10 @@ use std::io::Write;
 
 use sareplay_core::{Change, Chunk, Difference, Fate, Feed};
 use sareplay_engine::{Error, Sink};
-use sareplay_report::terminal::printable;
+use sareplay_report::changes::list;
+use sareplay_report::text::printable;
 
-use crate::{Lens, text};
+use crate::Lens;
 
 /// A sink that prints each record as it passes: its input, its outputs and its changes.
 pub struct Narrator<W> {
@@ -41,20 +42,20 @@ impl<W: Write + Send> Sink for Narrator<W> {
             while let Some(record) = records.next_if(|record| record.place() == place) {
                 story += &line("out", record.whole().json());
             }
-            let name = |stage| lens.name(stage).unwrap_or("the reader".to_owned());
+            let name = |stage| lens.name(stage).unwrap_or("the reader");
             trace.changes(|Change { difference, stage }| {
                 if !difference.path.is_empty() {
                     let path = lens.shown_path(difference, Some(stage));
-                    text::list(
+                    list(
                         None,
                         Difference { path, ..lens.shown(difference) },
-                        &name(Some(stage)),
+                        (lens.name(Some(stage)), false),
                         &mut story,
                     );
                 }
             });
             story += &match trace.fate() {
-                Fate::Dropped(stage) => line("dropped by", &name(Some(stage))),
+                Fate::Dropped(stage) => line("dropped by", name(Some(stage))),
                 Fate::Rejected(stage) => {
                     let reason =
                         rejects.next().map(|reject| reject.shown_reason(lens.is_hidden[0]));

@@ -76,6 +76,9 @@ pub struct Stage {
     /// Whether it only selects records for an input, and so has no batch to wait for.
     #[doc(hidden)]
     pub is_selection: bool,
+    /// Whether it is known to make the same of the same finite input at the same time.
+    #[doc(hidden)]
+    pub is_repeatable: bool,
 }
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -119,6 +122,7 @@ impl Stage {
             digest: None,
             reads: Vec::new(),
             is_selection: false,
+            is_repeatable: false,
         }
     }
 }
@@ -132,6 +136,10 @@ pub struct Chain {
     /// the input, and the sink can compare what they make of it.
     #[doc(hidden)]
     pub fork: Option<usize>,
+    /// If set, the stages from this index on are the old chain's again. Their result only shows
+    /// where that chain does not repeat itself.
+    #[doc(hidden)]
+    pub rerun: Option<usize>,
 }
 
 impl Chain {
@@ -178,12 +186,31 @@ impl Chain {
     /// Both chains, for one reading of the input.
     #[doc(hidden)]
     pub fn forked(old: Chain, new: Chain) -> Chain {
-        Chain { fork: Some(old.stages.len()), stages: [old.stages, new.stages].concat() }
+        let fork = Some(old.stages.len());
+        Chain { fork, rerun: None, stages: [old.stages, new.stages].concat() }
+    }
+
+    /// Has a forked chain run its old side again, after all its other stages.
+    #[doc(hidden)]
+    pub fn add_rerun(&mut self) {
+        self.rerun = Some(self.stages.len());
+        self.stages.extend_from_within(..self.fork.unwrap_or(0));
+    }
+
+    /// The stages, without those of a rerun.
+    #[doc(hidden)]
+    pub fn own_stages(&self) -> &[Stage] {
+        &self.stages[..self.rerun.unwrap_or(self.stages.len())]
+    }
+
+    /// Whether the stage at `index` is given the input, or comes after the last.
+    pub(crate) fn is_boundary(&self, index: usize) -> bool {
+        [Some(0), self.fork, self.rerun, Some(self.stages.len())].contains(&Some(index))
     }
 
     /// The name of each stage.
     pub fn names(&self) -> Vec<String> {
-        self.stages.iter().map(|stage| stage.name.clone()).collect()
+        self.own_stages().iter().map(|stage| stage.name.clone()).collect()
     }
 
     /// The files that the stages read.

@@ -89,6 +89,12 @@ pub enum Conflict {
         /// In which parts.
         how: &'static str,
     },
+    /// A tracking plan was to be made from one shard.
+    #[error(
+        "one shard may lack some events, so it makes no tracking plan; give each shard \
+         --report FILE.json, and then run: sareplay merge FILE... -o plan.toml"
+    )]
+    PlanOfShard,
     /// Something was said of sending, and no output is a server.
     #[error("{what} a server's URL as the output")]
     NothingToSend {

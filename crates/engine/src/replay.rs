@@ -35,7 +35,7 @@ pub fn replay(
     options: &Options,
     snapshots: Option<Snapshots<'_>>,
 ) -> Result<Summary, Error> {
-    assert!(chain.stages.len() <= 2 * Chain::MAX_LEN, "too many stages");
+    assert!(chain.stages.len() <= 3 * Chain::MAX_LEN, "too many stages");
     let (mut start, storing) = match snapshots {
         Some(Snapshots { start, every, store }) => (start, Some((every, store))),
         None => (Snapshot::default(), None),
@@ -208,14 +208,7 @@ impl<'a> Run<'a> {
             if index == stateful_len && (self.skips() || self.rebuilds) {
                 steps = steps.parallel(move || move |work: &mut Work| self.skip(work));
             }
-            if chain.fork == Some(index) {
-                steps = steps.parallel(|| {
-                    |work: &mut Work| {
-                        work.chunk.fork();
-                        Ok(())
-                    }
-                });
-            }
+            steps = self.add_turns(steps, index);
             let Some(stage) = chain.stages.get(index) else { break };
             let state = self.start.stages.get(index).and_then(Option::as_deref);
             let watch = Arc::new(Watch::new(&stage.reads));
@@ -231,6 +224,27 @@ impl<'a> Run<'a> {
                 let state = state.filter(|_| !self.rebuilds);
                 let mut instance = Instance::new(StageId(index as u16), chain, self.options, state);
                 move |work| instance.run(work)
+            });
+        }
+        steps
+    }
+
+    /// Adds the steps by which a forked chain goes from one side to the next, before this `index`.
+    fn add_turns(self, mut steps: Steps<'a>, index: usize) -> Steps<'a> {
+        type Turn = fn(&mut Work, &Options);
+        let Chain { fork, rerun, ref stages } = *self.chain;
+        let turns: [(Option<usize>, Turn); 4] = [
+            (fork.and(Some(0)), |work, options| work.clock = Some(options.clock.stopped())),
+            (fork, |work, _| work.chunk.fork()),
+            (rerun, |work, _| work.chunk.rerun()),
+            (rerun.and(Some(stages.len())), |work, _| work.chunk.rejoin()),
+        ];
+        for (_, turn) in turns.into_iter().filter(|&(at, _)| at == Some(index)) {
+            steps = steps.parallel(move || {
+                move |work: &mut Work| {
+                    turn(work, self.options);
+                    Ok(())
+                }
             });
         }
         steps

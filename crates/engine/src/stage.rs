@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Instant;
 
-use sareplay_core::{Chunk, Fatal, Pass, Processor, Record, StageId};
+use sareplay_core::{Chunk, Clock, Fatal, Pass, Processor, Record, StageId};
 use sareplay_sensors::arrival;
 
 use crate::watch::Watch;
@@ -42,8 +42,8 @@ impl<'a> Instance<'a> {
             id,
             stage: &chain.stages[index],
             options,
-            is_first: index == 0 || chain.fork == Some(index),
-            is_last: index + 1 == chain.stages.len() || chain.fork == Some(index + 1),
+            is_first: chain.is_boundary(index),
+            is_last: chain.is_boundary(index + 1),
             state,
             hides_data: chain.has_mask(),
             processor: None,
@@ -72,10 +72,11 @@ impl<'a> Instance<'a> {
             self.restore(state)?;
         }
         let (chunk, is_ordered) = (&mut work.chunk, self.stage.concurrency == Concurrency::Ordered);
+        let clock = work.clock.as_ref().unwrap_or(&self.options.clock);
         let summary = if is_ordered && chunk.feed().is_dry_run() {
-            self.twin()?.process(chunk)?
+            self.twin()?.process(chunk, clock)?
         } else {
-            self.process(chunk)?
+            self.process(chunk, clock)?
         };
         if self.is_last {
             self.edit_if_ip_is_known(chunk, arrival::take_back_ip);
@@ -118,9 +119,9 @@ impl<'a> Instance<'a> {
         })
     }
 
-    fn process(&mut self, chunk: &mut Chunk) -> Result<StageSummary, Error> {
+    fn process(&mut self, chunk: &mut Chunk, clock: &Clock) -> Result<StageSummary, Error> {
         let started = Instant::now();
-        let mut pass = chunk.pass(self.id, &self.options.clock);
+        let mut pass = chunk.pass(self.id, clock);
         let (positions, size) = (pass.positions(), self.stage.batch_size.get());
         let mut passed_as_given = 0;
         for start in positions.clone().step_by(size) {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use sareplay_core::Chunk;
+use sareplay_core::{Chunk, Clock};
 
 use crate::sink::Parts;
 use crate::{Ending, Error, State, Summary, panic};
@@ -14,6 +14,8 @@ pub struct Work {
     pub has_records: bool,
     /// Its [weight](crate::weight) as it was read.
     pub weight: usize,
+    /// If two chains are compared, a clock that stands still while both have the chunk.
+    pub clock: Option<Clock>,
     pub parts: Parts,
     /// What has become of this chunk alone.
     pub summary: Summary,

@@ -1,6 +1,7 @@
 //! Finds cases, and reads their settings.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
@@ -63,6 +64,8 @@ pub struct Case {
     pub chain: Option<PathBuf>,
     /// Wherever a job or an import says that its records go is ignored.
     pub input: Input,
+    /// Whether that is `input.jsonl`, as lines of UTF-8.
+    pub has_own_log: bool,
     pub clock: Clock,
     pub request: Request,
     pub lens: Lens,
@@ -113,6 +116,10 @@ impl Case {
         let is_of_log = stored.job.is_none() && stored.import.is_none();
         let usual_chain = Some(folder.join("chain.toml")).filter(|it| is_of_log || it.exists());
         let chain = stored.chain.map(|chain| folder.join(chain)).or(usual_chain);
+        let has_own_log = is_of_log
+            && stored.input.as_ref().is_none_or(|input| input == Path::new(INPUT))
+            && stored.encoding.eq_ignore_ascii_case("utf-8")
+            && is_plain(&folder.join(INPUT));
         let input = match (stored.input, stored.job, stored.import) {
             (input, None, None) => {
                 let files = logs(folder, &input.unwrap_or(INPUT.into()), chain.as_ref())?;
@@ -129,12 +136,23 @@ impl Case {
             folder: folder.to_owned(),
             chain,
             input: input.within(folder).ignoring_limits(),
+            has_own_log,
             clock: Clock::new(Some(now), zone),
             request: stored.request,
             lens: Lens { ignored: Patterns::new(&stored.ignore)?, unstable, ..Lens::default() },
             patterns,
         })
     }
+}
+
+/// Whether the file at `path` is not compressed, and has no mark of UTF-16.
+fn is_plain(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let is_read =
+        std::fs::File::open(path).and_then(|file| file.take(4).read_to_end(&mut start)).is_ok();
+    is_read
+        && !start.starts_with(b"BZh")
+        && !str::from_utf8(&start).is_err_and(|it| it.error_len().is_some())
 }
 
 /// The logs that `input` names. A glob or a directory must not feed a case its own files.

@@ -1,21 +1,16 @@
-//! Makes a small case from a huge log.
+//! Picks the few records of a huge log that make a case.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::io::Write;
-use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
-use sareplay_core::{Chunk, Fate, Json, Trace};
+use sareplay_core::{Chunk, Fate, StageId, Trace};
 use sareplay_engine::{Error, Mask, Preparer, Sink, State, from_state, to_state};
 use sareplay_plan::Run;
-use sareplay_writer::{Destination, Target};
 use serde::{Deserialize, Serialize};
 
-use crate::case::{INPUT, SETTINGS};
 use crate::masking;
 
 /// Event names that are made from data would make a case as large as the log.
@@ -69,9 +64,26 @@ impl Distilled {
         }
     }
 
-    /// How many records are kept, and of how many kinds.
-    pub fn size(&self) -> (usize, usize) {
-        (self.kept.records.len(), self.kept.seen.len())
+    /// Keeps no record of the kinds that `earlier` has met.
+    pub fn skip_kinds_of(&mut self, earlier: &Distilled) {
+        self.kept.seen.extend(earlier.kept.seen.keys().map(|&kind| (kind, self.each)));
+    }
+
+    /// How many kinds it has met.
+    pub fn kinds(&self) -> usize {
+        self.kept.seen.len()
+    }
+
+    /// The records that are kept, one a line, and masked if the chain masks.
+    pub fn lines(&self) -> Result<Vec<u8>, Error> {
+        let Distilled { masks, kept, .. } = self;
+        let lines =
+            Vec::from_iter(kept.records.iter().flat_map(|text| text.iter().chain(b"\n")).copied());
+        if masks.is_empty() {
+            Ok(lines)
+        } else {
+            masking::masked(&lines, masks, &kept.masked_fields)
+        }
     }
 }
 
@@ -105,7 +117,7 @@ impl Sink for Distilled {
                     _ => Some(trace.with_envelope().as_bytes()),
                 };
                 let Some(text) = text else { return };
-                let kind = kind_of(trace);
+                let kind = kind_of(trace, input_stages);
                 if admit(seen, kind, each) {
                     let masked_fields = masking::masked_fields(trace, &masks);
                     candidates.push(Candidate { kind, text: text.to_vec(), masked_fields });
@@ -137,68 +149,23 @@ impl Sink for Distilled {
     }
 }
 
-fn kind_of(trace: &Trace<'_, '_>) -> u64 {
+/// It does not depend on the stages that come with the input.
+fn kind_of(trace: &Trace<'_, '_>, input_stages: usize) -> u64 {
+    let own = |stage: StageId| stage.index().checked_sub(input_stages);
+    let fate = match trace.fate() {
+        Fate::Dropped(stage) => Some((false, own(stage))),
+        Fate::Rejected(stage) => Some((true, stage.and_then(own))),
+        _ => None,
+    };
     let mut hasher = FixedState::default().build_hasher();
-    (trace.field_as_read("type"), trace.field_as_read("event"), trace.fate()).hash(&mut hasher);
+    (trace.field_as_read("type"), trace.field_as_read("event"), fate).hash(&mut hasher);
     let mut effects = 0_u64;
     trace.changes(|change| {
-        let effect = (change.difference.path, change.difference.kind(), change.stage);
-        effects = effects.wrapping_add(FixedState::default().hash_one(effect));
+        if let Some(stage) = own(change.stage) {
+            let effect = (change.difference.path, change.difference.kind(), stage);
+            effects = effects.wrapping_add(FixedState::default().hash_one(effect));
+        }
     });
     hasher.write_u64(effects);
     hasher.finish()
-}
-
-/// The chain of a new case.
-pub enum CaseChain<'a> {
-    /// A file, which the case refers to.
-    File(&'a Path),
-    /// A text, which becomes the case's own file.
-    Text(&'a str),
-}
-
-/// Refuses a `folder` that is a case already.
-pub fn refuse_existing(folder: &Path) -> Result<(), Error> {
-    match [INPUT, SETTINGS].map(|name| folder.join(name)).iter().find(|file| file.exists()) {
-        Some(taken) => Err(Error::setting(format!(
-            "{} exists; name a new folder for the case",
-            taken.display()
-        ))),
-        None => Ok(()),
-    }
-}
-
-/// Makes `folder` a case for `chain`, with the records of `distilled` and no expectation.
-pub fn write_case(folder: &Path, chain: CaseChain<'_>, distilled: &Distilled) -> Result<(), Error> {
-    refuse_existing(folder)?;
-    let Distilled { masks, kept, .. } = distilled;
-    let mut input =
-        Vec::from_iter(kept.records.iter().flat_map(|text| text.iter().chain(b"\n")).copied());
-    if !masks.is_empty() {
-        input = masking::masked(&input, masks, &kept.masked_fields)?;
-    }
-    let relative = std::fs::create_dir_all(folder).and_then(|()| match chain {
-        CaseChain::File(file) => Ok(relative(&file.canonicalize()?, &folder.canonicalize()?)),
-        CaseChain::Text(text) => File::create_new(folder.join("chain.toml"))?
-            .write_all(text.as_bytes())
-            .map(|()| "chain.toml".into()),
-    });
-    let relative = relative.map_err(|cause| Error::write(folder.display(), cause))?;
-    // JSON's strings are TOML's too.
-    let name = Json::new(relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
-        .expect("any text is JSON");
-    let settings = format!("version = 1\nchain = {}\n", name.value());
-    for (name, content) in [(SETTINGS, settings.as_bytes()), (INPUT, &input)] {
-        Destination::open(Target::new(&folder.join(name)))?.write_whole(content)?;
-    }
-    Ok(())
-}
-
-fn relative(path: &Path, base: &Path) -> PathBuf {
-    let shared = path.components().zip(base.components()).take_while(|(a, b)| a == b).count();
-    base.components()
-        .skip(shared)
-        .map(|_| Component::ParentDir)
-        .chain(path.components().skip(shared))
-        .collect()
 }

@@ -4,12 +4,13 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use sareplay_core::Result;
 use sareplay_core::reject::Reject;
-use sareplay_diff::{Lens, Logs, Outlets, Report};
+use sareplay_core::{Result, path};
+use sareplay_diff::{Lens, Logs, Outlets};
 use sareplay_engine::{Error, Options, Source};
 use sareplay_reader::{InputFile, Reader};
-use sareplay_report::terminal::{clipped, printable};
+use sareplay_report::changes::Changes;
+use sareplay_report::text::{clipped, printable};
 use sareplay_writer::{Destination, Target};
 use serde::Deserialize;
 
@@ -22,7 +23,7 @@ const REJECTS_SHOWN: usize = 10;
 pub fn differences(
     expected: &Files,
     actual: &Files,
-    changes: &Report,
+    changes: &Changes,
     lens: &Lens,
     options: &Options,
 ) -> Result<String> {
@@ -40,13 +41,7 @@ pub fn differences(
     let mut report =
         logs.compare(Outlets { rejects: &mut refuse, listing: &mut std::io::sink() })?;
     for group in report.groups.iter_mut().filter(|group| !group.path.is_empty()) {
-        let is_inside = |outer: &str| {
-            group
-                .path
-                .strip_prefix(outer)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
-        let mut makers = changes.groups.iter().filter(|change| is_inside(&change.path));
+        let mut makers = changes.groups.iter().filter(|it| path::is_within(&group.path, &it.path));
         group.stage = makers.next_back().and_then(|change| change.stage.clone());
     }
     let mut text = if report.records.differ() { report.to_text() } else { String::new() };

@@ -3,11 +3,12 @@
 mod case;
 mod distil;
 mod expectation;
+mod making;
 mod masking;
 mod replaying;
 mod results;
 mod suite;
 
-pub use distil::{CaseChain, Distilled, refuse_existing, write_case};
+pub use making::{CaseChain, Gained, chain_of_case, make_case, refresh_case};
 pub use results::{Outcome, Results, Verdict};
 pub use suite::{Mode, run};

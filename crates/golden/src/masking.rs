@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use sareplay_core::{Kind, Path, Trace};
-use sareplay_diff::for_each_leaf;
+use sareplay_core::{Kind, Path, Trace, for_each_leaf};
 use sareplay_engine::{Chain, Concurrency, Error, Mask, Stage};
 use sareplay_plan::{Input, Output, Replay};
 

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use regex::Regex;
 use sareplay_core::{Batch, Chunk, Path as Field, Processor, Result};
-use sareplay_diff::Report;
 use sareplay_engine::{Chain, Concurrency, Error, Options, Sink, Sinks};
 use sareplay_plan::{Outcome, Output, RejectsTo, Replay};
-use sareplay_report::terminal::readable;
+use sareplay_report::changes::Changes;
+use sareplay_report::text::readable;
 
 use crate::case::Case;
 
@@ -27,7 +27,7 @@ pub struct Replayed {
     /// Its stages are only those of the case's own chain.
     pub outcome: Outcome,
     /// What the chain changed.
-    pub changes: Report,
+    pub changes: Changes,
     /// The first value that does not match its pattern.
     pub mismatch: Option<String>,
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use sareplay_report::html::escape;
-use sareplay_report::terminal::printable;
+use sareplay_report::text::printable;
 
 /// What became of one case.
 #[derive(Clone, Debug, Eq, PartialEq)]

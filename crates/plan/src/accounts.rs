@@ -1,104 +1,105 @@
-//! The files that account for a run: its summary and its report.
+//! The files that account for a run: its summary, its report, and a tracking plan.
 
 use std::path::Path;
 
-use sareplay_core::Patterns;
-use sareplay_diff::Lens;
-use sareplay_engine::{Chain, Error};
-use sareplay_reader::Shard;
+use sareplay_engine::Error;
+use sareplay_report::{Account, Format, Place, RejectedRecord, Report, Subject};
 use sareplay_writer::{Destination, Target};
+use serde_json::value::RawValue;
 
 use crate::summary_file::SummaryFile;
-use crate::{Changes, Outcome, Replay};
+use crate::{Outcome, Replay};
 
 /// They are opened before the run, so that a wrong name does not waste it.
 pub struct Accounts {
     summary: Option<Destination>,
     report: Option<Destination>,
-    is_html: bool,
-    /// The part of the input that they are about, if it is one of several.
-    shard: Option<Shard>,
+    tracking_plan: Option<Destination>,
+    format: Format,
     title: String,
+    /// The part of the input that they are about, if it is one of several.
+    shard: Option<String>,
+    limit: Option<u64>,
+    is_resumed: bool,
 }
 
 impl Accounts {
-    /// `title` is that of a page.
+    /// `title` is that of the report.
     pub fn open(plan: &Replay, title: String) -> Result<Accounts, Error> {
         let open = |path: &Path| Destination::open(Target::new(path));
+        let save_plan = plan.profile.as_ref().and_then(|it| it.save_plan.as_deref());
         Ok(Accounts {
-            is_html: is_html(plan)?,
+            format: plan.report.as_deref().map_or(Ok(Format::Json), format_of)?,
             summary: plan.summary.as_deref().map(open).transpose()?,
             report: plan.report.as_deref().map(open).transpose()?,
-            shard: plan.shard.filter(|shard| shard.all().nth(1).is_some()),
+            tracking_plan: save_plan.map(open).transpose()?,
             title,
+            shard: plan.shard.filter(|_| plan.is_part()).map(|shard| shard.to_string()),
+            limit: plan.limit,
+            is_resumed: !plan.resume.is_start(),
         })
     }
 
-    /// Writes them, so that only [`Accounts::publish`] is left. `totals` is the JSON of a check,
-    /// which a shard's report keeps for `merge`.
-    pub fn seal(&mut self, outcome: &Outcome, totals: Option<&str>) -> Result<(), Error> {
+    /// Writes them, so that only [`Accounts::publish`] is left. `totals` is what a shard's report
+    /// keeps for `merge`.
+    pub fn seal(&mut self, outcome: &Outcome, totals: Option<&RawValue>) -> Result<(), Error> {
         if let Some(file) = self.summary.take() {
-            let json = self.label(SummaryFile::of(outcome).to_json(), None);
+            let json = SummaryFile::of(outcome, self.shard.clone()).to_json();
             self.summary = Some(file.write_last(json.as_bytes())?);
         }
-        let Some(file) = self.report.take() else { return Ok(()) };
-        let text = match (&outcome.findings, &outcome.changes) {
-            (Some(findings), _) if self.is_html => findings.to_html(&self.title),
-            (Some(findings), _) => self.label(findings.to_json(), totals),
-            (None, Some(changes)) if self.is_html => changes.to_html(&self.title),
-            (None, Some(changes)) => self.label(changes.to_json(), None),
-            (None, None) => return Ok(()),
-        };
-        self.report = Some(file.write_last(text.as_bytes())?);
+        if let Some((file, profile)) = self.tracking_plan.take().zip(outcome.profile.as_ref()) {
+            self.tracking_plan =
+                Some(file.write_last(sareplay_profile::tracking_plan(profile).as_bytes())?);
+        }
+        let subject = (outcome.profile.as_ref().map(Subject::Profile))
+            .or(outcome.findings.as_ref().map(Subject::Findings))
+            .or(outcome.changes.as_ref().map(Subject::Changes));
+        if let Some((file, subject)) = self.report.take().zip(subject) {
+            let (account, shard) = (Some(&self.account(outcome)), self.shard.clone());
+            let report = Report { title: &self.title, subject, account, shard, totals };
+            self.report = Some(file.write_last(report.to_file(self.format).as_bytes())?);
+        }
         Ok(())
     }
 
     pub fn publish(self) -> Result<(), Error> {
-        self.summary.into_iter().chain(self.report).try_for_each(|mut file| file.finish())
+        let files = [self.summary, self.report, self.tracking_plan];
+        files.into_iter().flatten().try_for_each(|mut file| file.finish())
     }
 
     /// For a run that failed, and so has no report.
     pub fn publish_summary(mut self, outcome: &Outcome) -> Result<(), Error> {
-        self.report = None;
+        (self.report, self.tracking_plan) = (None, None);
         self.seal(outcome, None)?;
         self.publish()
     }
 
-    /// Puts the shard first in a JSON object, and the `totals` last.
-    fn label(&self, json: String, totals: Option<&str>) -> String {
-        let members = json.trim_end().strip_prefix('{').and_then(|rest| rest.strip_suffix("\n}"));
-        let Some((shard, members)) = self.shard.zip(members) else { return json };
-        let totals = totals.map(|totals| format!(",\n  \"totals\": {totals}")).unwrap_or_default();
-        format!("{{\n  \"shard\": \"{shard}\",{members}{totals}\n}}\n")
+    fn account(&self, outcome: &Outcome) -> Account {
+        let rejects =
+            outcome.rejects.iter().take(Account::MAX_REJECTS).map(|reject| RejectedRecord {
+                place: Place { file: reject.file.clone(), line: reject.line },
+                stage: reject.stage.clone(),
+                reason: reject.reason.clone(),
+                start: reject.start.clone(),
+            });
+        Account {
+            counts: outcome.counts,
+            limit: self.limit.filter(|_| outcome.is_at_limit),
+            resumed: self.is_resumed,
+            rejects: rejects.collect(),
+            remarks: outcome.remarks.clone(),
+        }
     }
 }
 
-/// Whether the report is to be a page.
-pub fn is_html(plan: &Replay) -> Result<bool, Error> {
-    let Some(Target::File(path)) = plan.report.as_deref().map(Target::new) else {
-        return Ok(false);
-    };
-    if is_page(&path) {
-        Ok(true)
-    } else if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json")) {
-        Ok(false)
-    } else {
-        Err(Error::setting(format!("the report {} must end in .json or .html", path.display())))
+/// That of the report at `path`. A stream whose name says nothing gets JSON.
+pub fn format_of(path: &Path) -> Result<Format, Error> {
+    match (Format::of(path), Target::new(path)) {
+        (Some(format), _) => Ok(format),
+        (None, Target::File(_)) => Err(Error::setting(format!(
+            "the report {} must end in .json, .html or .md",
+            path.display()
+        ))),
+        (None, _) => Ok(Format::Json),
     }
-}
-
-pub fn is_page(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|it| it.eq_ignore_ascii_case("html") || it.eq_ignore_ascii_case("htm"))
-}
-
-/// What counts as a difference, and how much is kept of each.
-pub fn lens(changes: &Changes, plan: &Replay, chain: &Chain) -> Result<Lens, Error> {
-    let patterns = |paths: &[String]| Patterns::new(paths).map_err(Error::setting);
-    Ok(Lens {
-        ignored: patterns(&changes.ignore)?,
-        listed: changes.listing.as_ref().map(|(fields, _)| patterns(fields)).transpose()?,
-        is_detailed: is_html(plan)? && !plan.check,
-        ..Lens::of(chain)
-    })
 }

@@ -8,13 +8,15 @@ use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
 use sareplay_core::reject::Reject;
-use sareplay_diff::{Logs, Outlets, Records};
+use sareplay_diff::{Logs, Outlets};
 use sareplay_engine::{Chain, Error, Options, Sink, Sinks, Source, Summary};
 use sareplay_reader::{InputFile, Progress, Reader};
+use sareplay_report::changes::Records;
 use sareplay_writer::Rejects;
 
-use crate::accounts::{Accounts, lens};
+use crate::accounts::Accounts;
 use crate::delivery::Servers;
+use crate::lens::lens;
 use crate::notices::Meter;
 use crate::rejects::{Choice, Collector};
 use crate::route_guard::RouteGuard;
@@ -49,6 +51,7 @@ pub fn run(mut run: Run) -> Result<Outcome, ReplayError> {
         chain: Chain::new(),
         outputs: Vec::new(),
         check: false,
+        profile: None,
         ..run.plan.clone()
     };
     let plain = Options {
@@ -63,6 +66,7 @@ pub fn run(mut run: Run) -> Result<Outcome, ReplayError> {
         plan: old_plan,
         opened,
         old: None,
+        older: None,
         rejects: Choice::default(),
         servers: Servers::default(),
         guard: RouteGuard::default(),
@@ -109,6 +113,9 @@ pub fn run(mut run: Run) -> Result<Outcome, ReplayError> {
             .filter(|_| rejected > 0)
             .map(|it| it.target().to_string().into()),
         changes: Some(report),
+        is_at_limit: plan
+            .limit
+            .is_some_and(|limit| same + changed + added.max(removed) + rejected >= limit),
         ..Outcome::new(&summary, &Chain::new())
     };
     accounts.seal(&outcome, None)?;

@@ -90,6 +90,9 @@ pub fn check(
             return Err(Conflict::PartnerAnywhere { how: "from a place in the middle" });
         }
     }
+    if plan.is_part() && plan.profile.as_ref().is_some_and(|profile| profile.save_plan.is_some()) {
+        return Err(Conflict::PlanOfShard);
+    }
     if plan.is_timed && plan.checkpoint.is_some() {
         return Err(Conflict::BrokenTiming);
     }
@@ -98,6 +101,8 @@ pub fn check(
             return Err(Conflict::NothingToSend { what: "--debug needs" });
         } else if plan.sending != Sending::default() {
             return Err(Conflict::NothingToSend { what: "the flags for sending need" });
+        } else if plan.tracking_plan.is_some() && !plan.check && !plan.input.has_senders() {
+            return Err(Conflict::NothingToSend { what: "--plan needs the command `check`, or" });
         }
     }
     refuse_overwriting(read, written)

@@ -2,20 +2,25 @@
 
 use std::path::{Path, PathBuf};
 
-use sareplay_check::Totals;
-use sareplay_diff::Report;
 use sareplay_engine::Error;
 use sareplay_reader::{InputFile, Shard};
+use sareplay_report::changes::Changes;
+use sareplay_report::profile::Profile;
+use sareplay_report::{Account, Format, Report, Subject};
 use sareplay_writer::{Destination, Target};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::accounts::is_page;
 use crate::conflicts::refuse_overwriting;
+use crate::older::ProfilePart;
 use crate::summary_file::SummaryFile;
 
-/// Writes the sum of `files`, one of each shard, to `output`. A report may become a page.
-pub fn merge(files: &[PathBuf], output: &Path) -> Result<(), Error> {
+/// Several times the largest report that the limits on groups and fields allow.
+pub(crate) const MAX_REPORT_LEN: u64 = 512 << 20;
+
+/// Writes the sum of `files`, one of each shard, to `output`. A report takes the format that its
+/// name gives, and a profile becomes a tracking plan in a `.toml`. Says whether a profile has drift.
+pub fn merge(files: &[PathBuf], output: &Path) -> Result<bool, Error> {
     let mut inputs = Vec::new();
     // One at a time, so that a shard which is given twice is noticed.
     for file in files.chunks(1) {
@@ -28,41 +33,79 @@ pub fn merge(files: &[PathBuf], output: &Path) -> Result<(), Error> {
     refuse_gaps(&files)?;
 
     let first = files.first().ok_or_else(|| Error::setting("there is nothing to merge"))?;
-    let text = match (first.kind, is_page(output)) {
-        (Kind::Summary, true) => {
-            return Err(Error::input(&first.name, "it is a summary, and only reports make a page"));
+    let is_plan = output.extension().is_some_and(|it| it == "toml");
+    let format = Format::of(output).unwrap_or(Format::Json);
+    let account = files.iter().map(|file| file.account.clone()).reduce(|sum, next| {
+        let (mut sum, next) = sum.zip(next)?;
+        sum.absorb(next);
+        Some(sum)
+    });
+    let account = account.flatten();
+    let report = |title, subject| {
+        Report { title, subject, account: account.as_ref(), shard: None, totals: None }
+            .to_file(format)
+    };
+    let mut has_drift = false;
+    let text = match first.kind {
+        Kind::Profile => {
+            let profile = profile(&files, account.as_ref().map_or(0, |it| it.counts.rejected))?;
+            has_drift = profile.drift.as_ref().is_some_and(|drift| !drift.is_empty());
+            if is_plan {
+                sareplay_profile::tracking_plan(&profile)
+            } else {
+                report("What is in all shards", Subject::Profile(&profile))
+            }
         }
-        (Kind::Summary, false) => {
+        _ if is_plan => {
+            return Err(Error::input(&first.input, "only profiles make a tracking plan"));
+        }
+        Kind::Summary if format != Format::Json => {
+            return Err(Error::input(&first.input, "it is a summary, which can only be JSON"));
+        }
+        Kind::Summary => {
             sum(&files, "summary", |text| serde_json::from_str(text), SummaryFile::absorb)?
                 .to_json()
         }
-        (Kind::Changes, is_page) => {
-            let report = sum(&files, "report of changes", Report::from_json, Report::absorb)?;
-            if is_page { report.to_html("What changes in all shards") } else { report.to_json() }
+        Kind::Changes => {
+            let changes = sum(&files, "report of changes", Changes::from_json, Changes::absorb)?;
+            report("What changes in all shards", Subject::Changes(&changes))
         }
-        (Kind::Findings, is_page) => {
-            let mut all = Totals::default();
+        Kind::Findings => {
+            let mut all = sareplay_check::Totals::default();
             for file in &files {
-                let OfShard { totals } =
-                    parse(file, "shard's report of a check", |it| serde_json::from_str(it))?;
-                all.absorb(totals);
+                all.absorb(totals(file, "shard's report of a check")?);
             }
-            let report = all.into_report();
-            if is_page {
-                report.to_html("What the server would make of all shards")
-            } else {
-                report.to_json()
-            }
+            report(
+                "What the server would make of all shards",
+                Subject::Findings(&all.into_findings()),
+            )
         }
     };
-    Destination::open(target)?.write_whole(text.as_bytes())
+    Destination::open(target)?.write_whole(text.as_bytes())?;
+    Ok(has_drift)
 }
 
+fn profile(files: &[File], rejected: u64) -> Result<Profile, Error> {
+    let (mut all, mut first_older) = (None, None);
+    for file in files {
+        let ProfilePart { totals, older } = totals(file, "shard's profile")?;
+        let all = all.get_or_insert_with(|| sareplay_profile::Totals::like(&totals));
+        all.absorb(totals).map_err(|why| Error::input(&file.input, why))?;
+        first_older = first_older.or(older);
+    }
+    let mut profile = all.expect("there is a file").into_profile(rejected);
+    if let Some(older) = first_older {
+        sareplay_profile::find_drift(&older, &mut profile);
+    }
+    Ok(profile)
+}
+
+/// What a file says of itself. The rest is read when it is due, so that only one is in memory.
 struct File {
-    name: String,
-    text: String,
+    input: InputFile,
     kind: Kind,
     shard: Option<Shard>,
+    account: Option<Account>,
 }
 
 #[derive(Clone, Copy)]
@@ -70,11 +113,7 @@ enum Kind {
     Summary,
     Changes,
     Findings,
-}
-
-#[derive(Deserialize)]
-struct OfShard {
-    totals: Totals,
+    Profile,
 }
 
 fn read(input: &InputFile) -> Result<File, Error> {
@@ -84,10 +123,16 @@ fn read(input: &InputFile) -> Result<File, Error> {
         shard: Option<String>,
         records: Option<IgnoredAny>,
         findings: Option<IgnoredAny>,
+        events: Option<IgnoredAny>,
+        run: Option<Account>,
     }
-    let text = input.read_settings()?;
-    let head: Head = serde_json::from_str(&text).map_err(|why| {
-        Error::input(input, format!("it is not a summary or a JSON report: {why}"))
+    let input = if input.is_repeatable() {
+        input.clone()
+    } else {
+        InputFile::copy(input, |to| std::io::copy(&mut input.open()?, to).map(drop))?
+    };
+    let head: Head = serde_json::from_str(&input.read_text(MAX_REPORT_LEN)?).map_err(|why| {
+        Error::input(&input, format!("it is not a summary or a JSON report: {why}"))
     })?;
     if let Some(version) = head.version.filter(|&version| version != 1) {
         return Err(Error::input(
@@ -96,13 +141,22 @@ fn read(input: &InputFile) -> Result<File, Error> {
         ));
     }
     let shard = head.shard.map(|shard| shard.parse()).transpose();
-    let shard = shard.map_err(|why| Error::input(input, format!("shard: {why}")))?;
-    let kind = match (head.findings, head.records) {
-        (Some(_), _) => Kind::Findings,
-        (None, Some(_)) => Kind::Changes,
-        (None, None) => Kind::Summary,
+    let shard = shard.map_err(|why| Error::input(&input, format!("shard: {why}")))?;
+    let kind = match (head.events, head.findings, head.records) {
+        (Some(_), ..) => Kind::Profile,
+        (_, Some(_), _) => Kind::Findings,
+        (.., Some(_)) => Kind::Changes,
+        _ => Kind::Summary,
     };
-    Ok(File { name: input.to_string(), text, kind, shard })
+    Ok(File { input, kind, shard, account: head.run })
+}
+
+fn totals<T: DeserializeOwned>(file: &File, kind: &str) -> Result<T, Error> {
+    #[derive(Deserialize)]
+    struct OfShard<T> {
+        totals: T,
+    }
+    parse(file, kind, |text| serde_json::from_str(text)).map(|OfShard { totals }| totals)
 }
 
 /// A sum that lacks a shard, or has one twice, would look right.
@@ -110,13 +164,13 @@ fn refuse_gaps(files: &[File]) -> Result<(), Error> {
     let Some(mut due) = files.iter().find_map(|file| file.shard).map(Shard::all) else {
         return Ok(());
     };
-    for File { name, shard, .. } in files {
+    for File { input, shard, .. } in files {
         let wanted = due.next();
         if *shard != wanted || wanted.is_none() {
             let found = shard.map_or("no shard".to_owned(), |it| format!("shard {it}"));
             let place = wanted.map_or("all have come".to_owned(), |it| format!("{it} is due"));
             return Err(Error::setting(format!(
-                "{name} is of {found}, where {place}; give each shard once"
+                "{input} is of {found}, where {place}; give each shard once"
             )));
         }
     }
@@ -128,7 +182,8 @@ fn parse<T>(
     kind: &str,
     from: impl Fn(&str) -> serde_json::Result<T>,
 ) -> Result<T, Error> {
-    from(&file.text).map_err(|why| Error::setting(format!("{} is not a {kind}: {why}", file.name)))
+    from(&file.input.read_text(MAX_REPORT_LEN)?)
+        .map_err(|why| Error::setting(format!("{} is not a {kind}: {why}", file.input)))
 }
 
 fn sum<T>(
@@ -140,7 +195,7 @@ fn sum<T>(
     let mut total = parse(&files[0], kind, &from)?;
     for file in &files[1..] {
         absorb(&mut total, parse(file, kind, &from)?)
-            .map_err(|why| Error::input(&file.name, why))?;
+            .map_err(|why| Error::input(&file.input, why))?;
     }
     Ok(total)
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use sareplay_core::Chunk;
 use sareplay_engine::{Error, Notify, Sink};
 use sareplay_reader::{InputFile, Progress};
-use sareplay_report::terminal::thousands;
+use sareplay_report::text::thousands;
 
 use crate::OnProgress;
 

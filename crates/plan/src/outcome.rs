@@ -6,6 +6,9 @@ use std::time::Duration;
 
 use sareplay_core::{Counts, StageCounts};
 use sareplay_engine::{Chain, Overhead, Summary};
+use sareplay_report::changes::Changes;
+use sareplay_report::findings::Findings;
+use sareplay_report::profile::Profile;
 use serde::{Deserialize, Serialize};
 
 /// What a [`Replay`](crate::Replay) has done. After a checkpoint it covers the whole run.
@@ -18,18 +21,22 @@ pub struct Outcome {
     pub stages: Vec<StageOutcome>,
     /// The bytes read, after decompression.
     pub bytes: u64,
+    /// Whether it stopped at the plan's limit, and so may not have read everything.
+    pub is_at_limit: bool,
     /// The NUL bytes that were skipped before records.
     pub skipped_nuls: u64,
     /// The records, if an output is [memory](crate::Output::memory).
     pub records: Vec<String>,
-    /// The rejects. If they went to a file, these are only the first ten, without their text.
+    /// The rejects. If they went to a file, these are only the first hundred, without their whole text.
     pub rejects: Vec<Rejected>,
     /// That file, if there were any.
     pub rejects_file: Option<PathBuf>,
     /// What differs, if the plan asked.
-    pub changes: Option<sareplay_diff::Report>,
+    pub changes: Option<Changes>,
     /// What a server would reject, cut or drop, if the plan asked.
-    pub findings: Option<sareplay_check::Report>,
+    pub findings: Option<Findings>,
+    /// What is in the records, if the plan asked.
+    pub profile: Option<Profile>,
     /// How many requests were not taken, by the status that they got.
     pub refused_requests: BTreeMap<u16, u64>,
     /// What else a person should know.
@@ -73,6 +80,9 @@ pub struct Rejected {
     pub reason: String,
     /// The record as its source had it, unless a file has that or it is over 16 MiB.
     pub raw: Option<Vec<u8>>,
+    /// The start of that for a report, unless the chain masks.
+    #[serde(default)]
+    pub(crate) start: String,
 }
 
 impl std::fmt::Display for Rejected {
@@ -83,15 +93,16 @@ impl std::fmt::Display for Rejected {
 
 impl Outcome {
     pub(crate) fn new(summary: &Summary, chain: &Chain) -> Outcome {
-        let stages = chain.stages.iter().zip(&summary.stages).map(|(stage, done)| StageOutcome {
-            name: stage.name.clone(),
-            counts: done.counts,
-            passed_as_given: done.passed_as_given,
-            missing_paths: (done.missing.iter().filter(|_| done.counts.given > 0))
-                .filter_map(|&index| Some(stage.reads.get(index)?.to_string()))
-                .collect(),
-            elapsed: done.elapsed,
-        });
+        let stages =
+            chain.own_stages().iter().zip(&summary.stages).map(|(stage, done)| StageOutcome {
+                name: stage.name.clone(),
+                counts: done.counts,
+                passed_as_given: done.passed_as_given,
+                missing_paths: (done.missing.iter().filter(|_| done.counts.given > 0))
+                    .filter_map(|&index| Some(stage.reads.get(index)?.to_string()))
+                    .collect(),
+                elapsed: done.elapsed,
+            });
         Outcome {
             counts: summary.counts,
             stages: stages.collect(),

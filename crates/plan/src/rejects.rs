@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use sareplay_core::reject::Reject;
 use sareplay_core::{Chunk, Clock};
 use sareplay_engine::{Chain, Error, Notify, Sink, State, from_state, to_state};
+use sareplay_report::Account;
 use sareplay_writer::{RejectsFile, Target, behind_links};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -12,8 +13,8 @@ use crate::notices::Notices;
 use crate::output::Kind;
 use crate::{Output, Rejected, Replay, home};
 
-/// How many rejects an outcome has if a file has them all.
-const SHOWN: usize = 10;
+/// How many bytes of a reject a report shows.
+const START_LEN: usize = 500;
 
 /// Where the rejects of a [`Replay`] go.
 #[derive(Clone, Debug, Default)]
@@ -156,14 +157,25 @@ impl Collector {
             stage: reject.stage.map(|stage| self.chain.stages[stage.index()].name.clone()),
             reason: reject.shown_reason(self.chain.has_mask()).into_owned(),
             raw: reject.raw().filter(|_| self.keeps_all).map(Vec::from),
+            start: reject
+                .raw()
+                .filter(|_| !self.chain.has_mask())
+                .map(start_of)
+                .unwrap_or_default(),
         };
-        if self.keeps_all || self.kept.len() < SHOWN {
+        if self.keeps_all || self.kept.len() < Account::MAX_REJECTS {
             self.kept.push(describe());
         }
         if let Some((notify, file)) = &self.telling {
             self.notices.add(notify, || format!("rejected {}; see {file}", describe()));
         }
     }
+}
+
+fn start_of(raw: &[u8]) -> String {
+    let text = String::from_utf8_lossy(&raw[..raw.len().min(START_LEN + 4)]);
+    let end = text.floor_char_boundary(START_LEN);
+    format!("{}{}", &text[..end], if end < text.len() { "…" } else { "" })
 }
 
 impl Sink for Collector {

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicBool;
 use sareplay_core::{Clock, Path as Field, Request};
 use sareplay_engine::{Chain, Error, Notify, Position, Sinks};
 use sareplay_reader::Shard;
-use sareplay_sensors::Limits;
+use sareplay_sensors::{Limits, TrackingPlan};
 
 use crate::input::Kind;
 use crate::output::SharedWriter;
@@ -40,7 +40,13 @@ pub struct Replay {
     pub check: bool,
     /// The limits of that server, and of those that records are sent to or received for.
     pub limits: Limits,
-    /// A file for the findings or else the changes, as `.json` or `.html`.
+    /// The file of a tracking plan, which a check, a delivery and a receiver hold records against.
+    pub tracking_plan: Option<PathBuf>,
+    /// What that file says, once the run is open.
+    pub(crate) tracking: Option<Arc<TrackingPlan>>,
+    /// If set, [`Outcome::profile`] says what is in the records that leave the chain.
+    pub profile: Option<Profiling>,
+    /// A file for the profile, or else the findings, or else the changes: `.json`, `.html` or `.md`.
     pub report: Option<PathBuf>,
     /// A file for the counts, as JSON.
     pub summary: Option<PathBuf>,
@@ -92,6 +98,19 @@ pub struct Changes {
     pub listing: Option<(Vec<String>, SharedWriter)>,
 }
 
+/// How to profile the records that leave the chain.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Profiling {
+    /// A field by whose values each event is split.
+    pub by: Option<Field>,
+    /// Older records, or the JSON report of their profile, to find the drift since. They go through
+    /// the same chain.
+    pub against: Option<Input>,
+    /// A file for the tracking plan that the records keep.
+    pub save_plan: Option<PathBuf>,
+}
+
 /// The old side of a comparison.
 #[derive(Clone, Default)]
 #[non_exhaustive]
@@ -117,6 +136,9 @@ impl From<Input> for Replay {
             changes: None,
             check: false,
             limits: Limits::default(),
+            tracking_plan: None,
+            tracking: None,
+            profile: None,
             report: None,
             summary: None,
             checkpoint: None,
@@ -163,6 +185,11 @@ impl Replay {
     /// Asks what a server would reject, cut or drop.
     pub fn check(self) -> Replay {
         Replay { check: true, ..self }
+    }
+
+    /// Asks what is in the records.
+    pub fn profile(self) -> Replay {
+        Replay { profile: Some(Profiling::default()), ..self }
     }
 
     /// Keeps the run's place in this file, so that the same plan goes on from there.
@@ -212,6 +239,11 @@ impl Replay {
         let is_import = |input: &Input| matches!(input.kind, Kind::Import(_));
         is_import(&self.input)
             || matches!(self.baseline(), Some(Baseline::Log(old, _)) if is_import(old))
+    }
+
+    /// Whether it is one of several shards.
+    pub(crate) fn is_part(&self) -> bool {
+        self.shard.is_some_and(|shard| shard.all().nth(1).is_some())
     }
 
     pub(crate) fn baseline(&self) -> Option<&Baseline> {

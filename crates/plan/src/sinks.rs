@@ -7,6 +7,7 @@ use sareplay_check::Checker;
 use sareplay_core::Chunk;
 use sareplay_diff::Ledger;
 use sareplay_engine::{Error, Preparer, Sink, Sinks, State};
+use sareplay_profile::Profiler;
 use sareplay_writer::{Keeping, Rate, Records, Rejects, Routes, Taken, Throttle};
 
 use crate::checkpoint::OpenCheckpoint;
@@ -15,7 +16,7 @@ use crate::notices::Meter;
 use crate::output::{Kind, SharedWriter};
 use crate::rejects::Collector;
 use crate::source::Receiver;
-use crate::{Run, accounts};
+use crate::{Run, lens};
 
 /// The names under which a checkpoint keeps the states of sinks.
 pub const REJECTS: &str = "rejects";
@@ -23,6 +24,7 @@ pub const FIRST_FILE: &str = "file 1";
 pub const FIRST_SERVER: &str = "server 1";
 pub const CHANGES: &str = "changes";
 pub const FINDINGS: &str = "findings";
+pub const PROFILE: &str = "profile";
 
 /// Whether the sink with this `name` writes, and does not only count.
 pub fn is_output(name: &str) -> bool {
@@ -38,6 +40,7 @@ pub struct RunSinks {
     pub collector: Collector,
     pub ledger: Option<Ledger<'static>>,
     pub checker: Option<Checker>,
+    pub profiler: Option<Profiler>,
     throttle: Option<Throttle>,
     meter: Option<Meter>,
 }
@@ -86,13 +89,15 @@ impl RunSinks {
         }
 
         let ledger = match &plan.changes {
-            Some(changes) => {
-                Some(Ledger::new(accounts::lens(changes, plan, chain)?, listing(changes)))
-            }
+            Some(changes) => Some(Ledger::new(lens::lens(changes, plan, chain)?, listing(changes))),
             None => None,
         };
         let (limits, clock) = (plan.limits.clone(), plan.clock.clone());
-        let checker = plan.check.then(|| Checker::new(chain, limits, clock, plan.shard.is_some()));
+        let checker = plan.check.then(|| {
+            Checker::new(chain, limits, clock, plan.shard.is_some())
+                .with_plan(plan.tracking.clone())
+        });
+        let profiler = plan.profile.as_ref().map(|it| Profiler::new(it.by.clone(), &plan.clock));
         let throttle = opened.facts.rows.as_ref().map(|rows| {
             Throttle::new(
                 Rate { records: rows.speed.records, bytes: rows.speed.bytes },
@@ -119,6 +124,7 @@ impl RunSinks {
             collector,
             ledger,
             checker,
+            profiler,
             throttle,
             meter,
         })
@@ -153,6 +159,9 @@ impl RunSinks {
         }
         if let Some(checker) = &mut self.checker {
             sinks.push(FINDINGS, checker);
+        }
+        if let Some(profiler) = &mut self.profiler {
+            sinks.push(PROFILE, profiler);
         }
         sinks.append(others);
         // A sender that has its answer deletes its records.

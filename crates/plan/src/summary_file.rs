@@ -10,6 +10,8 @@ use crate::Outcome;
 /// The summary file, version 1.
 #[derive(Deserialize, Serialize)]
 pub struct SummaryFile {
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    shard: Option<String>,
     version: u32,
     read: u64,
     added: u64,
@@ -42,7 +44,7 @@ struct StoredStage {
 }
 
 impl SummaryFile {
-    pub fn of(outcome: &Outcome) -> SummaryFile {
+    pub fn of(outcome: &Outcome, shard: Option<String>) -> SummaryFile {
         let Counts { read, added, written, dropped, rejected } = outcome.counts;
         let stages = outcome.stages.iter().map(|stage| StoredStage {
             name: stage.name.clone(),
@@ -55,6 +57,7 @@ impl SummaryFile {
             missing_paths: stage.missing_paths.clone(),
         });
         SummaryFile {
+            shard,
             version: 1,
             read,
             added,

@@ -2,7 +2,7 @@
 
 use sareplay_core::StageCounts;
 use sareplay_engine::Chain;
-use sareplay_report::terminal::printable;
+use sareplay_report::text::printable;
 
 use crate::StageOutcome;
 

@@ -108,7 +108,7 @@ impl Registry {
         let mut known = foldhash::HashSet::default();
         stage.reads.retain(|path| known.insert(path.to_string()));
 
-        stage.name = name;
+        (stage.name, stage.is_repeatable) = (name, entry.is_repeatable);
         stage.batch_size = batch_size.unwrap_or(stage.batch_size);
         stage.timeout = timeout.unwrap_or(stage.timeout);
         Ok(stage)

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use sareplay_core::{Batch, Kind, Processor, Record, Result, Value};
 use sareplay_engine::{Concurrency, Stage};
-use sareplay_sensors::{Effect, Finding, Judge, Limits, People, Rule, Verdict, is_event};
+use sareplay_sensors::{
+    Effect, Finding, Judge, Limits, People, Rule, TrackingPlan, Verdict, is_event,
+};
 
 use crate::key::text_of;
 
@@ -19,6 +21,8 @@ pub struct DeliverStage {
     pub is_time_free: bool,
     /// The limits to reject records by, or `None` to leave that to the server.
     pub limits: Option<Limits>,
+    /// A tracking plan to reject records by too.
+    pub plan: Option<Arc<TrackingPlan>>,
     /// Which project the records go to.
     pub project: ProjectRule,
     /// Is told of the links between IDs, in input order.
@@ -56,8 +60,10 @@ impl DeliverStage {
         if let ProjectRule::MoveTo(project) = &self.project {
             settings += project;
         }
+        settings.extend(self.plan.as_deref().map(TrackingPlan::settings));
         let make = move || -> Box<dyn Processor + Send> {
             let judge = self.limits.clone().map(|limits| Judge::new(limits, Default::default()));
+            let judge = judge.map(|judge| judge.with_plan(self.plan.clone()));
             Box::new(Running { settings: self.clone(), judge })
         };
         let mut stage = Stage::new("deliver", Concurrency::Ordered, Arc::new(make));
@@ -157,14 +163,15 @@ fn check<'a>(judge: &mut Judge, record: &Record<'a>, verdict: &mut Verdict<'a>) 
         return Err("the record is over 5 MiB, which is too long for one request".into());
     }
     judge.judge_record(record, verdict);
-    let Some(Finding { rule, field, .. }) =
-        verdict.findings.iter().find(|finding| finding.rule.effect() == Effect::Reject)
-    else {
-        return Ok(());
-    };
+    let Some(Finding { rule, field, .. }) = verdict.objection() else { return Ok(()) };
     let cure = match rule {
         Rule::TooOld => "The event is too old. Send it with --time-free.".to_owned(),
         other => other.cure(judge.limits()),
     };
-    Err(format!("the server would discard it for {field} ({}): {cure}", rule.code()).into())
+    let what = if rule.effect() == Effect::Plan {
+        "it departs from the plan in"
+    } else {
+        "the server would discard it for"
+    };
+    Err(format!("{what} {field} ({}): {cure}", rule.code()).into())
 }

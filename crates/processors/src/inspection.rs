@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use sareplay_core::{Batch, Processor, Result};
 use sareplay_engine::{Concurrency, Stage};
-use sareplay_sensors::{Effect, Finding, Judge, Limits, Verdict};
+use sareplay_sensors::{Finding, Judge, Limits, TrackingPlan, Verdict};
 
 /// The stage `check`, which rejects a record of a debug request if a server would discard it.
 /// Its reasons start with the server's code.
-pub fn inspection(limits: Limits) -> Stage {
-    let make = move || Box::new(Inspection(Judge::new(limits.clone(), Default::default()))) as _;
+pub fn inspection(limits: Limits, plan: Option<Arc<TrackingPlan>>) -> Stage {
+    let make = move || {
+        Box::new(Inspection(Judge::new(limits.clone(), Default::default()).with_plan(plan.clone())))
+            as _
+    };
     Stage::new("check", Concurrency::Parallel, Arc::new(make))
 }
 
@@ -21,7 +24,7 @@ impl Processor for Inspection {
         for record in batch.only(|record| record.request().is_debug) {
             self.0.set_time(record.clock().millisecond());
             self.0.judge_record(&record, &mut verdict);
-            match verdict.findings.iter().find(|it| it.rule.effect() == Effect::Reject) {
+            match verdict.objection() {
                 Some(Finding { rule, field, .. }) => record.reject(format!(
                     "{}: {field}: {}",
                     rule.code(),

@@ -16,12 +16,19 @@ pub(crate) struct Entry {
     pub configure: Box<Configure>,
     /// The keys of its settings that name fields which it reads.
     pub read_keys: &'static [&'static str],
+    /// See [`Stage::is_repeatable`].
+    pub is_repeatable: bool,
 }
 
 impl Registry {
     /// The built-in stages.
     pub fn new() -> Registry {
-        stages::register(Registry { entries: Vec::new() })
+        let mut registry = stages::register(Registry { entries: Vec::new() });
+        for entry in &mut registry.entries {
+            // These run code of the user's.
+            entry.is_repeatable = !["convert", "jar"].contains(&&*entry.name);
+        }
+        registry
     }
 
     /// Adds a processor that remembers nothing of other records, in place of any of that name.
@@ -76,7 +83,7 @@ impl Registry {
         });
         self.entries.retain(|entry| entry.name != name);
         let (name, manual) = (name.to_owned(), String::new());
-        self.entries.push(Entry { name, manual, configure, read_keys: &[] });
+        self.entries.push(Entry { name, manual, configure, read_keys: &[], is_repeatable: false });
         self
     }
 

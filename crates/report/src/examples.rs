@@ -1,10 +1,14 @@
 //! The few examples that a report shows of each finding.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 
 use sareplay_core::{Json, Origin, Value};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+
+use crate::text::{end_of, parted, readable};
 
 /// A longer value is shown by its start.
 pub const MAX_EXAMPLE_LEN: usize = 4 << 10;
@@ -28,6 +32,28 @@ impl fmt::Display for Place {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         Origin { file: &self.file, line: self.line }.fmt(out)
     }
+}
+
+/// Gives places by the names of their files alone, except where two files have one name.
+pub(crate) struct ShortNames<'a>(BTreeMap<&'a str, Option<&'a str>>);
+
+impl<'a> ShortNames<'a> {
+    pub fn new(files: impl Iterator<Item = &'a str>) -> ShortNames<'a> {
+        let mut only_files = BTreeMap::new();
+        for file in files {
+            only_files.entry(name_of(file)).or_insert(Some(file)).take_if(|only| *only != file);
+        }
+        ShortNames(only_files)
+    }
+
+    pub fn of(&self, file: &str, line: u64) -> String {
+        let is_ambiguous = self.0.get(name_of(file)) == Some(&None);
+        format!("{}:{line}", if is_ambiguous { file } else { name_of(file) })
+    }
+}
+
+fn name_of(file: &str) -> &str {
+    Path::new(file).file_name().and_then(|name| name.to_str()).unwrap_or(file)
 }
 
 /// The three things of lowest rank among those offered, in whatever order they come.
@@ -81,12 +107,34 @@ pub fn bounded(value: Value<'_>) -> Json {
     if value.json().len() <= MAX_EXAMPLE_LEN {
         return value.into();
     }
-    let start: String = value.json().chars().take(200).collect();
-    Json::new(format!("{start}… ({} bytes)", value.json().len())).expect("any text is JSON")
+    excerpt(value, "", value.json())
+}
+
+/// The same for the two sides of a change. Long values are shown from where they part.
+pub fn bounded_pair(values: [Option<Value<'_>>; 2]) -> [Option<Json>; 2] {
+    match values {
+        [Some(old), Some(new)] if old.json().len().max(new.json().len()) > MAX_EXAMPLE_LEN => {
+            let texts = [old, new].map(readable);
+            let shared = parted(&texts[0], &texts[1])[0][0];
+            [(old, &texts[0]), (new, &texts[1])].map(|(value, text)| match text.len() {
+                ..200 => Some(value.into()),
+                _ => Some(excerpt(value, &end_of(shared, 40), &text[shared.len()..])),
+            })
+        }
+        _ => values.map(|value| value.map(bounded)),
+    }
+}
+
+/// A string of `lead`, the start of `rest`, and the size of the `value` that they are from.
+fn excerpt(value: Value<'_>, lead: &str, rest: &str) -> Json {
+    let start: String = rest.chars().take(200).collect();
+    let cut = if start.len() < rest.len() { "…" } else { "" };
+    Json::new(format!("{lead}{start}{cut} ({} bytes)", value.json().len()))
+        .expect("any text is JSON")
 }
 
 /// `json` for serde_json to write with the spelling that it has.
-pub fn raw_json(json: &Json) -> &RawValue {
+pub(crate) fn raw_json(json: &Json) -> &RawValue {
     serde_json::from_str(json.value().json()).expect("a value is JSON")
 }
 

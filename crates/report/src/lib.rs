@@ -1,7 +1,21 @@
-//! What all reports are made of: examples, and the layout for a terminal and for a page.
+//! What a run has found, and how that is shown.
+//!
+//! A [`Report`] is the [`Account`] of a run and one [`Subject`]: its [`changes`], its [`findings`]
+//! or its [`profile`]. Each subject is plain data with a JSON format of its own. For people it is
+//! laid out as *blocks* (`document.rs`), which a terminal, Markdown and HTML each draw in their way.
 
+mod account;
+pub mod changes;
+mod document;
 mod examples;
+pub mod findings;
 pub mod html;
+mod markdown;
+pub mod profile;
+mod report;
 pub mod terminal;
+pub mod text;
 
-pub use examples::{Earliest, MAX_EXAMPLE_LEN, Place, as_text, bounded, raw_json};
+pub use account::{Account, RejectedRecord};
+pub use examples::{Earliest, MAX_EXAMPLE_LEN, Place, as_text, bounded, bounded_pair};
+pub use report::{Format, Report, Subject};

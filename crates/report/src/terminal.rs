@@ -1,76 +1,51 @@
-//! Lays text out for a terminal.
+//! Draws blocks for a terminal.
 
 use std::fmt::Write;
 
-use sareplay_core::{Json, Kind, Value};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
-/// `text` with escapes for the characters that would move the cursor or reorder the line.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        let is_layout = matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-        if character.is_control() || is_layout {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
+use crate::document::{Block, Table};
+use crate::text::printable;
+
+/// The command has printed the counts already, so tiles are left out.
+pub(crate) fn draw(blocks: &[Block]) -> String {
+    let (mut out, mut indent) = (String::new(), "");
+    for block in blocks {
+        match block {
+            Block::Heading(text) => {
+                out += if out.is_empty() { "" } else { "\n" };
+                out += &(printable(text) + "\n");
+                indent = "  ";
+            }
+            Block::Note(text) => out += &format!("{indent}{}\n", printable(text)),
+            Block::Warning(text) => out += &(printable(text) + "\n"),
+            Block::Table(table) | Block::Filtered(table) => out += &draw_table(table),
+            _ => {}
         }
     }
-    shown
+    out
 }
 
-/// `number` with commas between the thousands.
-pub fn thousands(number: u64) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
+fn draw_table(from: &Table) -> String {
+    let mut columns = from.used_columns();
+    columns.retain(|&at| from.has_text(at));
+    let mut rows = Vec::new();
+    if !from.headings.is_empty() {
+        rows.push(Vec::from_iter(columns.iter().map(|&at| from.headings[at].to_owned())));
     }
-}
-
-/// A number of `bytes`, in the largest unit of which there are ten or more.
-pub fn size(bytes: u64) -> String {
-    let units = [("TB", 12), ("GB", 9), ("MB", 6), ("kB", 3)];
-    let (unit, power) =
-        units.into_iter().find(|(_, power)| bytes >= 10_u64.pow(power + 1)).unwrap_or(("B", 0));
-    format!("{} {unit}", thousands((bytes as f64 / 10_f64.powi(power as i32)).round() as u64))
-}
-
-/// `value` as JSON in which Chinese is written out and not escaped.
-pub fn readable(value: Value<'_>) -> String {
-    let text = |text: &str| Json::new(text).expect("any text is JSON").value().to_string();
-    let list = |items: Vec<String>| items.join(",");
-    match value.kind() {
-        // A lone surrogate is plainer as its escape.
-        Kind::String => (value.as_str().filter(|decoded| !decoded.contains('\u{FFFD}')))
-            .map_or_else(|| value.to_string(), |decoded| text(&decoded)),
-        Kind::Array => format!("[{}]", list(value.elements().map(readable).collect())),
-        Kind::Object => {
-            let members = value.members().map(|(key, value)| text(&key) + ":" + &readable(value));
-            format!("{{{}}}", list(members.collect()))
-        }
-        _ => value.to_string(),
+    for row in &from.rows {
+        rows.push(columns.iter().map(|&at| row.cells[at].text()).collect());
     }
-}
-
-/// The start of `text`, at most `width` columns wide.
-pub fn clipped(text: &str, width: usize) -> String {
-    if text.width() <= width {
-        return text.to_owned();
-    }
-    let mut used = 0;
-    let fits = |character: &char| {
-        used += character.width().unwrap_or(0);
-        used < width
-    };
-    text.chars().take_while(fits).chain(['…']).collect()
+    table(&rows, &Vec::from_iter((0..columns.len()).filter(|&at| from.is_numeric(columns[at]))))
 }
 
 /// Lines `rows` up in columns, by the width that their text has on a screen. The columns listed
 /// in `numeric` are aligned to the right, and one that is empty throughout is left out.
-pub fn table<const N: usize>(rows: &[[String; N]], numeric: &[usize]) -> String {
-    let rows: Vec<_> = rows.iter().map(|row| row.each_ref().map(|cell| printable(cell))).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+pub fn table(rows: &[impl AsRef<[String]>], numeric: &[usize]) -> String {
+    let shown = |row: &[String]| Vec::from_iter(row.iter().map(|cell| printable(cell)));
+    let rows = Vec::from_iter(rows.iter().map(|row| shown(row.as_ref())));
+    let width = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
+    let widths = Vec::from_iter((0..rows.first().map_or(0, Vec::len)).map(width));
     let mut table = String::new();
     for row in &rows {
         for (column, cell) in row.iter().enumerate().filter(|&(column, _)| widths[column] > 0) {

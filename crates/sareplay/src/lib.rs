@@ -98,8 +98,8 @@ pub use sareplay_engine::{
     Chain, CheckpointProblem, Conflict, Error as ErrorKind, OnError, Position, SettingsError, Stage,
 };
 pub use sareplay_plan::{
-    Baseline, Changes, Checkpoint, Delivered, Input, Job, Outcome, Output, Projects, Rejected,
-    RejectsTo, Replay, ReplayError, Sending, StageOutcome, Trial,
+    Baseline, Changes, Checkpoint, Delivered, Input, Job, Outcome, Output, Profiling, Projects,
+    Rejected, RejectsTo, Replay, ReplayError, Sending, StageOutcome, Trial,
 };
 pub use sareplay_processors::{Registry, Settings};
 pub use sareplay_reader::{Mapping, Shard};
@@ -108,15 +108,19 @@ pub use sareplay_sensors::Limits;
 /// What [`Outcome::changes`] holds.
 pub mod changes {
     pub use sareplay_core::ChangeKind;
-    pub use sareplay_diff::{Example, Group, Records, Refusal, Report, Share};
     pub use sareplay_report::Place;
+    pub use sareplay_report::changes::{
+        Blame, Changes, Example, Group, Records, Share, Sides, StageShare,
+    };
 }
 
 /// What [`Outcome::findings`] holds.
 pub mod findings {
-    pub use sareplay_check::{Example, Finding, Records, Report};
+    pub use sareplay_report::findings::{Example, Finding, Findings, Records};
     pub use sareplay_sensors::{Effect, Rule};
 }
+
+pub use sareplay_report::profile;
 
 /// What the `chain`, given as the text of its file, makes of the lines of `input`. A reject is an
 /// error. It is meant for tests and examples.

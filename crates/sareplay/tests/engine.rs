@@ -11,6 +11,7 @@ use sareplay_core::Counts;
 use sareplay_diff::{Ledger, Lens};
 use sareplay_engine::{Options, Sinks, replay};
 use sareplay_reader::{InputFile, Mapping, Reader};
+use sareplay_report::{Format, Report, Subject};
 use sareplay_writer::{Records, Rejects, RejectsFile, Target};
 
 #[derive(Clone)]
@@ -112,7 +113,9 @@ fn run_with(registry: &Registry, stages: &str, input: &[u8], way: Way) -> Result
     sinks.seal().and_then(|()| sinks.publish()).unwrap();
     let [output, rejects] =
         [output, rejects].map(|path| local(std::fs::read_to_string(path).unwrap_or_default()));
-    let report = local(ledger.finish().to_json());
+    let subject = Subject::Changes(&ledger.finish());
+    let report = Report { title: "", subject, account: None, shard: None, totals: None };
+    let report = local(report.to_file(Format::Json));
     Ok(Outcome { output, rejects, report, counts: summary.counts })
 }
 

@@ -11,7 +11,8 @@ mod time;
 
 pub use people::People;
 pub use rules::{
-    Effect, Finding, Judge, Limits, Property, PropertyId, PropertyType, RepeatKey, Rule, Verdict,
-    has_reserved_prefix, is_event, is_project_name, is_usable_name,
+    Effect, Finding, Judge, Limits, Property, PropertyId, PropertyType, RepeatKey, Rule,
+    TrackingPlan, Verdict, has_reserved_prefix, is_datetime, is_event, is_project_name,
+    is_usable_name, preset_type,
 };
 pub use time::{epoch_milliseconds, is_seconds};

@@ -68,7 +68,6 @@ impl<'b, 't, 'a> Blame<'b, 't, 'a> {
 
     fn given_to(&self, stage: StageId, path: &str) -> Option<Value<'a>> {
         let (_, given) = self.stages[self.stages.partition_point(|&(it, _)| it < stage)];
-        let node = self.trace.tree.resolve_path(given, path)?;
-        Some(self.trace.chunk.detach(self.trace.tree, given, node.span))
+        self.trace.value_in(given, path)
     }
 }

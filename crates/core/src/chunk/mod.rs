@@ -5,10 +5,12 @@ mod feed;
 mod fork;
 mod intake;
 mod limits;
+mod pairing;
 mod part;
 mod pass;
 mod reading;
 mod seed;
+mod successor;
 mod tidy;
 mod trace;
 mod translation;
@@ -25,8 +27,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use self::feed::{Bookmark, Feed, MappedText, Unreadable, Unwrapped, Wrapper};
-use self::fork::Baseline;
-pub use self::fork::Pairing;
+use self::fork::Side;
+pub use self::pairing::{Pairing, Twin};
 pub(crate) use self::pass::Context;
 use self::pass::Outbox;
 pub use self::pass::{Digest, Pass, StageCounts};
@@ -152,7 +154,11 @@ pub struct Chunk {
     outbox: Outbox,
     /// One for each row, before a stage that takes them.
     digests: Vec<Digest>,
-    baseline: Baseline,
+    /// What the old one of two chains has made, and what it has made when it was run again.
+    baseline: Side,
+    rerun: Side,
+    /// Each input that a stage has dropped or rejected, with the version that the stage was given.
+    stopped: Vec<(u32, Version)>,
     /// Holds what a processor has read, where the input does not have it as it is.
     scratch: Bump,
     /// One for each input, if they have been taken.
@@ -185,6 +191,8 @@ impl Chunk {
         self.rows.clear();
         self.rejections.clear();
         self.baseline.rows.clear();
+        self.rerun.rows.clear();
+        self.stopped.clear();
         self.log.get_mut().clear();
         self.scratch.reset();
         self.fingerprints.clear();
@@ -240,7 +248,9 @@ impl Chunk {
         for (_, input) in (0..).zip(&mut self.inputs).filter(|&(place, _)| is_skipped(place)) {
             input.fate = Fate::Skipped;
         }
-        self.rows.retain(|row| !is_skipped(row.input.into()));
+        for rows in [&mut self.rows, &mut self.baseline.rows, &mut self.rerun.rows] {
+            rows.retain(|row| !is_skipped(row.input.into()));
+        }
         self.rejections.retain(|rejection| !is_skipped(rejection.input.into()));
     }
 

@@ -178,14 +178,6 @@ impl Chunk {
         });
         pass.finish();
     }
-
-    /// Of several records sent for `given`, the one that stands for it: the first of its own type
-    /// and event, or else the first of all.
-    fn successor(&self, given: Version, sent: &[Version]) -> usize {
-        let identity = |version| ["type", "event"].map(|path| self.value_in(version, path));
-        let wanted = identity(given);
-        sent.iter().position(|&version| identity(version) == wanted).unwrap_or(0)
-    }
 }
 
 impl Pass<'_> {
@@ -291,7 +283,11 @@ impl Pass<'_> {
                 sent.push(version);
             }
             let fate = &mut chunk.inputs[row.input as usize].fate;
-            if matches!(fate, Fate::Rejected(_)) {
+            let is_rejected = matches!(fate, Fate::Rejected(_));
+            if (is_rejected || sent.is_empty()) && row.derived_by.is_none() {
+                chunk.stopped.push((row.input, row.version));
+            }
+            if is_rejected {
                 continue;
             }
             if sent.is_empty() {

@@ -28,6 +28,7 @@ pub struct Trace<'t, 'a> {
     pub(super) input: u32,
     pub(super) rows: &'a [Row],
     pub(super) baseline: &'a [Row],
+    pub(super) rerun: &'a [Row],
     edits: RefCell<[Vec<&'t Edit>; 2]>,
 }
 
@@ -38,17 +39,27 @@ impl Chunk {
         let (log, names) = (self.log.borrow(), self.fields.names());
         let (tree, edits) =
             (Tree { document: &self.document, log: &log, names: &names }, RefCell::default());
-        let mut trace = Trace { chunk: self, tree, input: 0, rows: &[], baseline: &[], edits };
-        let (mut rows, mut baseline) = (&self.rows[..], &self.baseline.rows[..]);
+        let mut trace =
+            Trace { chunk: self, tree, input: 0, rows: &[], baseline: &[], rerun: &[], edits };
+        let [mut rows, mut baseline, mut rerun] =
+            [&self.rows[..], &self.baseline.rows, &self.rerun.rows];
         for input in 0..self.inputs.len() as u32 {
             let split = |rows: &'a [Row]| {
                 rows.split_at(rows.iter().take_while(|row| row.input == input).count())
             };
             (trace.rows, rows) = split(rows);
             (trace.baseline, baseline) = split(baseline);
+            (trace.rerun, rerun) = split(rerun);
             trace.input = input;
             visit(&trace);
         }
+    }
+}
+
+/// A clone can be asked for its changes while the original reports its own.
+impl Clone for Trace<'_, '_> {
+    fn clone(&self) -> Self {
+        Trace { edits: RefCell::default(), ..*self }
     }
 }
 
@@ -88,6 +99,18 @@ impl<'a> Trace<'_, 'a> {
             .map(|row| self.chunk.whole(row.version))
     }
 
+    /// The field at `path` in that record.
+    pub fn new_field(&self, path: &str) -> Option<Value<'a>> {
+        let row = self.rows.iter().find(|row| row.derived_by.is_none())?;
+        self.value_in(row.version, path)
+    }
+
+    /// The value at `path`, which gets no handle, since the names are in use.
+    pub(super) fn value_in(&self, version: Version, path: &str) -> Option<Value<'a>> {
+        let node = self.tree.resolve_path(version, path)?;
+        Some(self.chunk.detach(self.tree, version, node.span))
+    }
+
     /// What became of it.
     #[inline]
     pub fn fate(&self) -> Fate {
@@ -117,6 +140,12 @@ impl<'a> Trace<'_, 'a> {
     #[inline]
     pub(super) fn unedited(&self) -> Version {
         Version::unedited(self.chunk.inputs[self.input as usize].root)
+    }
+
+    /// The version that `stage` was given on the way to the `last` one.
+    pub(super) fn given_to(&self, stage: StageId, last: Version) -> Version {
+        let stages = self.tree.stages(last, self.unedited().root);
+        stages.into_iter().find(|&(editor, _)| editor >= stage).map_or(last, |(_, given)| given)
     }
 
     /// Reads the changes from `old`, or else the input, to `new` off their edits. That takes each edit to be one whole

@@ -19,6 +19,16 @@ impl Chunk {
         self.rows.iter().map(|row| View { chunk: self, row })
     }
 
+    /// The one of those at this `index`.
+    pub fn record(&self, index: usize) -> View<'_> {
+        View { chunk: self, row: &self.rows[index] }
+    }
+
+    /// How many records of its first line were in earlier chunks, as those of a long array are.
+    pub fn earlier_in_line(&self) -> u64 {
+        self.earlier_in_line
+    }
+
     #[inline]
     pub(crate) fn indexed(&self, version: Version) -> Indexed<'_> {
         match version.root.container {

@@ -22,6 +22,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use sareplay_core::Path;
 use sareplay_core::reject::Reject;
 use sareplay_engine::{Error, Options, Source};
+use sareplay_report::changes::{Changes, Sides};
 use sareplay_scheduler::{Flow, Pipeline, Supply};
 
 use self::aligner::Aligner;
@@ -33,8 +34,8 @@ use self::sorter::Sorter;
 use self::tentative::Claims;
 use self::texts::{Texts, temporary_error};
 use self::work::Work;
+use crate::Lens;
 use crate::tally::Tally;
-use crate::{Lens, Report};
 
 /// What a worker needs for each field in which it finds differences, with their examples.
 const GROUP_WEIGHT: usize = 1000;
@@ -80,7 +81,7 @@ struct Progress {
 
 impl Logs<'_> {
     /// Compares the logs.
-    pub fn compare(&self, mut outlets: Outlets<'_>) -> Result<Report, Error> {
+    pub fn compare(&self, mut outlets: Outlets<'_>) -> Result<Changes, Error> {
         // What has been listed cannot be taken back.
         let method = match self.can_reopen && self.lens.listed.is_none() {
             _ if self.keys.is_empty() => Method::InOrder,
@@ -99,7 +100,7 @@ impl Logs<'_> {
             let keys = Vec::from_iter(self.keys.iter().map(|key| &**key)).join(", ");
             return Err(Error::setting(format!("no record has the key {keys}; check its path")));
         }
-        Ok(Report { is_key_missing, ..progress.total.into_report(self.lens) })
+        Ok(Changes { is_key_missing, sides: Sides::Logs, ..progress.total.into_changes(self.lens) })
     }
 
     fn attempt(
@@ -121,7 +122,6 @@ impl Logs<'_> {
                 let unwritten = rejects_written.saturating_sub(progress.rejects_seen);
                 (outlets.rejects)(&mut work.rejects().skip(unwritten))?;
                 progress.rejects_seen += work.rejects().count();
-                progress.total.note(self.lens, work.rejects());
                 progress.claims.add(&work.claims, method).map_err(temporary_error)?;
                 progress.keep_leftovers(work)?;
                 progress.commit(work, outlets.listing)

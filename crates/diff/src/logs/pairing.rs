@@ -202,8 +202,8 @@ impl<'a> Subject for Pair<'a> {
         (origin(self.first()), self.0[0].and(self.0[1]).map(origin))
     }
 
-    fn field(&self, key: &str) -> Option<Value<'_>> {
-        self.first().view.value(key)
+    fn field(&self, key: &str) -> [Option<Value<'_>>; 2] {
+        self.0.map(|record| record?.view.value(key))
     }
 
     fn records(&self) -> [Option<Value<'_>>; 2] {

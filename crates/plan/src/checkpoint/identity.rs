@@ -12,7 +12,7 @@ use serde_json::Value;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use crate::output::Kind;
-use crate::{RejectsTo, Run, accounts};
+use crate::{RejectsTo, Run, lens};
 
 /// The name of the setting that says which reports are kept.
 pub const REPORT: &str = "report";
@@ -53,12 +53,11 @@ impl Identity {
         ];
         let mut settings =
             BTreeMap::from_iter(settings.map(|(name, text)| (name.to_owned(), hash(&text))));
-        if plan.changes.is_some() || plan.check {
-            let changes = plan.changes.as_ref().map(|changes| &changes.ignore);
+        if plan.changes.is_some() || plan.check || plan.profile.is_some() {
             let report = (
-                changes,
-                accounts::is_html(plan)? && !plan.check,
-                plan.check.then_some(&plan.limits),
+                plan.changes.as_ref().map(|changes| (&changes.ignore, lens::is_detailed(plan))),
+                plan.check.then(|| (&plan.limits, plan.tracking.as_ref().map(|it| it.settings()))),
+                plan.profile.as_ref().map(|profile| profile.by.as_deref()),
             );
             settings.insert(
                 REPORT.to_owned(),
@@ -136,7 +135,7 @@ pub fn key_of(stage: &Stage) -> String {
 }
 
 /// A stage from a chain file is known by the settings that decide what it does, and not by its name.
-fn hash_of_stage(stage: &Stage) -> Result<u64, Error> {
+pub fn hash_of_stage(stage: &Stage) -> Result<u64, Error> {
     let name = if stage.settings.is_empty() { &*stage.name } else { "" };
     let mut settings =
         serde_json::from_str(&stage.settings).unwrap_or(Value::from(&*stage.settings));

@@ -17,8 +17,9 @@ use sareplay_engine::{CheckpointProblem, Concurrency, Ending, Error, Sinks, Snap
 use sareplay_writer::Keeping;
 
 use self::file::Found;
+pub use self::identity::hash_of_stage;
 use self::identity::{Identity, REPORT, hash};
-use crate::sinks::{CHANGES, FINDINGS, is_output};
+use crate::sinks::{CHANGES, FINDINGS, PROFILE, is_output};
 use crate::source::Nature;
 use crate::{Replay, Run};
 
@@ -242,7 +243,7 @@ fn fit(
     let has_other_report = own.settings.get(REPORT) != stored.settings.get(REPORT);
     let has_other_changes = run.plan.changes.is_some() && own.stages != stored.stages;
     if own.settings.contains_key(REPORT) && (has_other_report || has_other_changes) {
-        start.sinks.retain(|(name, _)| name != CHANGES && name != FINDINGS);
+        start.sinks.retain(|(name, _)| ![CHANGES, FINDINGS, PROFILE].contains(&&**name));
         if start.summary.counts.read > 0 {
             notify("the report starts afresh, and covers the records from here on");
         }

@@ -37,7 +37,9 @@ impl Servers {
         let sending = &plan.sending;
         let last = DeliverStage {
             is_time_free: sending.time_free,
-            limits: (sending.check && !sending.dry_run).then(|| plan.limits.clone()),
+            limits: (sending.check && (!sending.dry_run || plan.tracking.is_some()))
+                .then(|| plan.limits.clone()),
+            plan: plan.tracking.clone(),
             project: servers.project_rule(sending, facts)?,
             people: Arc::clone(&servers.people),
         };

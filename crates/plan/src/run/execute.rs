@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use sareplay_engine::{Chain, Error, Options, Sinks, Snapshot, Snapshots, Source, Summary, replay};
-use sareplay_report::terminal::thousands;
+use sareplay_report::profile::Profile;
+use sareplay_report::text::thousands;
 use sareplay_writer::{Rejects, Routes};
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::Run;
 use super::stopped::Stopped;
 use crate::accounts::Accounts;
 use crate::checkpoint::OpenCheckpoint;
+use crate::older::{Older, ProfilePart};
 use crate::rejects::Choice;
 use crate::sinks::{Lines, RunSinks};
 use crate::source::Opened;
@@ -23,6 +26,7 @@ impl Run {
             return comparison::run(self);
         }
         let mut accounts = Accounts::open(&self.plan, self.title())?;
+        let older = self.older.take().map(Older::into_profile).transpose()?;
         let mut kept = OpenCheckpoint::open(&mut self)?;
         let mut sinks = self.open_sinks(kept.as_ref(), others.reborrow())?;
 
@@ -51,6 +55,9 @@ impl Run {
         let mut outcome = Outcome {
             refused_requests,
             remarks: remarks(),
+            is_at_limit: options
+                .limit
+                .is_some_and(|it| summary.counts.read + summary.skipped >= it),
             tolerates_rejects: error_limit.is_some(),
             ..sinks.outcome(&summary, &chain)
         };
@@ -63,7 +70,7 @@ impl Run {
             outcome.remarks.extend(unused::remarks(&outcome.stages, &plan.chain));
             outcome.remarks.extend(sinks.routes.iter().filter_map(Routes::remark));
         }
-        let totals = sinks.take_reports(&mut outcome, plan.shard.is_some());
+        let totals = sinks.take_reports(&mut outcome, older, plan.is_part());
         let exceeded = error_limit.filter(|limit| limit.is_exceeded(&summary));
 
         // A run that stopped at a reject has stored no end, and will go on from its checkpoint.
@@ -145,17 +152,32 @@ impl RunSinks {
         }
     }
 
-    /// Moves what they have found to `outcome`. Gives the totals of a shard's check, as JSON.
-    fn take_reports(&mut self, outcome: &mut Outcome, is_shard: bool) -> Option<String> {
+    /// Moves what they have found to `outcome`. A part of several gives its totals too.
+    fn take_reports(
+        &mut self,
+        outcome: &mut Outcome,
+        older: Option<Profile>,
+        is_part: bool,
+    ) -> Option<Box<RawValue>> {
         outcome.changes = self.ledger.take().map(|ledger| ledger.finish());
         for lines in &mut self.lines {
             if let Lines::Memory(records) = lines {
                 outcome.records = std::mem::take(records);
             }
         }
-        let totals = self.checker.take()?.finish();
-        let json = is_shard.then(|| serde_json::to_string(&totals).expect("they are JSON"));
-        outcome.findings = Some(totals.into_report());
-        json
+        let mut json = None;
+        if let Some(totals) = self.checker.take().map(|checker| checker.finish()) {
+            json = is_part.then(|| to_raw_value(&totals));
+            outcome.findings = Some(totals.into_findings());
+        }
+        if let Some(totals) = self.profiler.take().map(|profiler| profiler.finish()) {
+            let part = ProfilePart { totals, older };
+            json = is_part.then(|| to_raw_value(&part));
+            let profile = outcome.profile.insert(part.totals.into_profile(outcome.counts.rejected));
+            if let Some(older) = part.older.filter(|_| !is_part) {
+                sareplay_profile::find_drift(&older, profile);
+            }
+        }
+        json.map(|json| json.expect("totals are JSON"))
     }
 }

@@ -5,16 +5,18 @@ mod resolve;
 mod stopped;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use sareplay_engine::{Chain, Error, Options};
 use sareplay_importer::Column;
 use sareplay_reader::InputFile;
 use sareplay_writer::Target;
 
-use self::resolve::{files_written, first_options, settle};
+use self::resolve::{files_written, first_options, needs_rerun, settle};
 pub(crate) use self::resolve::{options_for, whole_chain};
 use crate::conflicts::{self};
 use crate::delivery::Servers;
+use crate::older::Older;
 use crate::rejects::Choice;
 use crate::route_guard::RouteGuard;
 use crate::source::{Nature, Opened};
@@ -27,6 +29,8 @@ pub struct Run {
     pub(crate) opened: Opened,
     /// The old log, if two are compared.
     pub(crate) old: Option<Opened>,
+    /// What a profile is held against.
+    pub(crate) older: Option<Older>,
     /// With the stages that the input and the outputs add.
     pub(crate) chain: Chain,
     pub(crate) options: Options,
@@ -40,8 +44,11 @@ impl Run {
         if plan.pace.is_some_and(|speed| !(speed.is_finite() && speed > 0.0)) {
             return Err(Error::setting("the pace must be a number above 0"));
         }
-        if plan.report.is_some() && !plan.check {
+        if plan.report.is_some() && !plan.check && plan.profile.is_none() {
             plan.changes.get_or_insert_with(Changes::default);
+        }
+        if let Some(file) = &plan.tracking_plan {
+            plan.tracking = Some(Arc::new(sareplay_processors::read_toml(file)?));
         }
         let options = first_options(&plan);
         let named = files_written(&plan, None)
@@ -60,10 +67,14 @@ impl Run {
 
         let mut chain = whole_chain(&plan, &opened);
         let servers = Servers::new(&plan, &opened.facts, &mut chain)?;
+        if needs_rerun(&plan) {
+            chain.add_rerun();
+        }
         let rejects = Choice::new(&plan, chain.has_mask())?;
+        let older = Older::open(&plan, &files_written(&plan, Some(&rejects)))?;
         let options = options_for(options, &plan, &opened);
         let guard = RouteGuard::default();
-        let mut run = Run { plan, opened, old, chain, options, rejects, servers, guard };
+        let mut run = Run { plan, opened, old, older, chain, options, rejects, servers, guard };
         run.check()?;
         Ok(run)
     }
@@ -76,8 +87,11 @@ impl Run {
         }
         let facts = || inputs.iter().map(|(_, opened)| &opened.facts);
         let settings = facts().flat_map(|facts| &facts.settings_files);
-        let settings =
-            settings.chain(chain.files()).chain(&plan.protected).chain(&plan.sending.ca_file);
+        let settings = settings
+            .chain(chain.files())
+            .chain(&plan.protected)
+            .chain(&plan.sending.ca_file)
+            .chain(&plan.tracking_plan);
         let records = facts().flat_map(|facts| facts.files.iter().cloned());
         let read = Vec::from_iter(records.chain(settings.cloned().map(InputFile::File)));
         let written = files_written(plan, Some(rejects));
@@ -147,11 +161,12 @@ impl Run {
         Err(Error::setting(problems.join("\n")))
     }
 
-    /// That of a report's page.
+    /// That of its report.
     pub(crate) fn title(&self) -> String {
         let (input, chain) = (&self.opened.facts.title, self.plan.chain_title.as_deref());
         match (&self.old, self.plan.baseline()) {
             (Some(old), _) => format!("{} → {input}", old.facts.title),
+            _ if self.plan.profile.is_some() => format!("What is in {input}"),
             _ if self.plan.check => format!("What the server would make of {input}"),
             (None, Some(Baseline::Chain(_))) => {
                 format!("{} on {input}", chain.unwrap_or("Two chains"))

@@ -71,9 +71,17 @@ pub fn whole_chain(plan: &Replay, opened: &Opened) -> Chain {
         _ => after_input(&plan.chain),
     };
     if opened.facts.nature == Nature::Requests {
-        chain.stages.push(sareplay_processors::inspection(plan.limits.clone()));
+        chain
+            .stages
+            .push(sareplay_processors::inspection(plan.limits.clone(), plan.tracking.clone()));
     }
     chain
+}
+
+/// Whether `plan` compares with an old chain that may not make the same of the same input twice.
+pub fn needs_rerun(plan: &Replay) -> bool {
+    let Some(Baseline::Chain(old)) = plan.baseline() else { return false };
+    old.stages.iter().any(|stage| !stage.is_repeatable || plan.input.is_live())
 }
 
 /// The files that the plan names for writing and, if that is settled, its `rejects`.
@@ -90,6 +98,8 @@ pub fn files_written(plan: &Replay, rejects: Option<&Choice>) -> Vec<Written> {
     }
     written.extend(plan.summary.iter().map(|path| ("summary", Target::new(path))));
     written.extend(plan.report.iter().map(|path| ("report", Target::new(path))));
+    let save_plan = plan.profile.iter().flat_map(|profile| &profile.save_plan);
+    written.extend(save_plan.map(|path| ("tracking plan", Target::new(path))));
     written.extend(plan.also_written.iter().map(|(role, path)| (*role, Target::new(path))));
     written
 }

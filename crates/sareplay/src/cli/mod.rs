@@ -18,7 +18,7 @@ use clap::Parser;
 use sareplay_engine::Error;
 use sareplay_plan::{Input, Replay};
 use sareplay_processors::Registry;
-use sareplay_report::terminal::printable;
+use sareplay_report::text::printable;
 use sareplay_writer::Target;
 
 use self::commands::Command;

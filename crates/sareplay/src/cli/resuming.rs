@@ -2,7 +2,7 @@
 
 use sareplay_engine::Position;
 use sareplay_plan::{Delivered, ReplayError};
-use sareplay_report::terminal::thousands;
+use sareplay_report::text::thousands;
 
 use super::{say, secrets};
 

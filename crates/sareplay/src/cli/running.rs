@@ -7,7 +7,7 @@ use anyhow::Result;
 use sareplay_core::Counts;
 use sareplay_engine::Sinks;
 use sareplay_plan::{Outcome, Output, Replay, Run};
-use sareplay_report::terminal::{size, thousands};
+use sareplay_report::text::{size, thousands};
 
 use super::{Context, Exit, resuming, say, show, unless_closed};
 
@@ -124,6 +124,13 @@ impl Printer {
             if outcome.is_masked {
                 say("the rejects are not masked");
             }
+        }
+        if outcome.is_at_limit
+            && (outcome.changes.is_some()
+                || outcome.findings.is_some()
+                || outcome.profile.is_some())
+        {
+            say("this is partial: it stopped at --limit");
         }
         if let nuls @ 1.. = outcome.skipped_nuls {
             say(&format!("skipped {} NUL bytes that stood before records", thousands(nuls)));

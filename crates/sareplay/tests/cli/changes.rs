@@ -16,10 +16,18 @@ fn the_report_has_net_changes_by_field_kind_and_stage() {
     let dir = Workdir::new().with("log", log).with("c", chain);
     dir.run("run log --chain c -o out --report r.json").exits(1);
     let change = |path, kind, stage, example| json!({"path": path, "kind": kind, "count": 1, "stage": stage, "examples": [example]});
+    let mut report = dir.json("r.json");
+    report["run"]["rejects"][0]["reason"].take();
+    let stage = |name| json!({"stage": name, "records": 1});
     assert_eq!(
-        dir.json("r.json"),
+        report,
         json!({
             "version": 1,
+            "run": {
+                "read": 3, "added": 0, "written": 1, "dropped": 1, "rejected": 1,
+                "rejects": [{"file": "log", "line": 2, "stage": null, "reason": null, "start": "bad"}],
+            },
+            "by_stage": [stage("set"), stage("set#2"), stage("drop")],
             "records": {"same": 0, "changed": 1, "added": 0, "removed": 1, "rejected": 1},
             "stages": ["set", "set#2", "remove", "drop"],
             "changes": [

@@ -188,7 +188,7 @@ fn mistakes_are_no_differences() {
         .exits(1);
     dir.run("diff left").says("give two logs").exits(2);
     dir.run("diff - -").says("only one log").exits(2);
-    dir.run("diff left right --report r.txt").says("must end in .json or .html").exits(2);
+    dir.run("diff left right --report r.txt").says("must end in .json, .html or .md").exits(2);
 }
 
 #[test]

@@ -99,9 +99,39 @@ fn a_case_is_made_from_a_few_records_of_each_event_and_effect() {
         dir.read("golden/new/input.jsonl"),
         [0, 1, 2, 3, 19_001].map(line).concat() + "bad\n"
     );
-    dir.run(make).says("exists; name a new folder").exits(2);
+    dir.run(make).says("has every pairing of event and effect already").exits(0);
     dir.run("test").exits(1);
     dir.run("test --accept").exits(0);
     dir.run("test golden/other --from log --chain chain.toml --accept").exits(0);
     assert!(dir.run("test golden").exits(0).ends_with("2 passed, 0 failed\n"));
+}
+
+#[test]
+fn a_refreshed_case_keeps_its_records_and_gains_the_pairings_that_it_lacked() {
+    let line = |event: &str, n: usize| format!("{{\"event\":\"{event}\",\"n\":{n}}}\n");
+    let dir = Workdir::new()
+        .with("monday", line("Old", 1) + &line("Both", 2))
+        .with("friday", [line("Both", 3), line("New", 4), line("New", 5), line("New", 6)].concat())
+        .with("chain.toml", CHAIN)
+        .with("other.toml", "");
+    dir.run("test case --from monday").says("name that with --chain").exits(2);
+    dir.run("test case --from monday --chain chain.toml --accept").exits(0);
+    dir.append("case/case.toml", "ignore = ['lib.*']\n");
+    let [settings, expected] = ["case/case.toml", "case/expected.jsonl"].map(|name| dir.read(name));
+
+    dir.run("test case --from friday --chain other.toml").says("is for the chain").exits(2);
+    dir.run("test case --from friday --keep 2 --where 'n > 0'")
+        .says("added 2 records for 1 new pairing")
+        .exits(0);
+    assert_eq!(dir.column("case/input.jsonl", "/n"), "[1,2,4,5]");
+    assert_eq!(
+        [settings, expected],
+        ["case/case.toml", "case/expected.jsonl"].map(|name| dir.read(name))
+    );
+    dir.run("test case").exits(1);
+    dir.run("test case --from friday --chain chain.toml --accept").says("every pairing").exits(0);
+    assert_eq!(dir.column("case/expected.jsonl", "/n"), "[1,2,4,5]");
+
+    dir.write("case/input.jsonl", gzip(line("Old", 1)));
+    dir.run("test case --from friday").says("not a plain input.jsonl").exits(2);
 }

@@ -13,12 +13,14 @@ mod databases;
 mod delivery;
 mod diff;
 mod docs;
+mod drift;
 #[cfg(target_os = "linux")]
 mod durability;
 mod exports;
 mod expressions;
 #[cfg(unix)]
 mod follow;
+mod gate;
 mod golden;
 mod import;
 mod import_files;
@@ -32,9 +34,11 @@ mod outputs;
 #[cfg(unix)]
 mod pipes;
 mod preprocessor;
+mod profile;
 mod rejects;
 #[cfg(unix)]
 mod relay;
+mod reports;
 #[cfg(unix)]
 mod resuming;
 #[cfg(unix)]
@@ -52,6 +56,7 @@ mod shrinking;
 mod stages;
 #[cfg(unix)]
 mod stored;
+mod tracking_plan;
 mod workdir;
 
 /// The directory of a test of input. Such tests run twice: here with every file read.

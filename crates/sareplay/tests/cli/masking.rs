@@ -40,6 +40,10 @@ fn nothing_that_is_masked_is_shown() {
         ("diff in --old empty --new chain --records --report r.html", "r.html"),
         ("diff in --old chain --new empty --report r.json", "r.json"),
         ("check in --chain chain --report r.html", "r.html"),
+        ("run in --chain chain --diff --report r.md", "r.md"),
+        ("profile in --chain chain --all --against in --report r.html", "r.html"),
+        ("profile in --chain chain --by distinct_id --report r.json", "r.json"),
+        ("profile in --chain chain --save-plan plan", "plan"),
         ("test case --from in --chain chain --accept", "case/input.jsonl"),
     ] {
         let shown = all_of(dir.run(command), file);
@@ -153,7 +157,7 @@ fn rejects_are_kept_out_of_the_folder_that_is_shared() {
     );
 
     for command in ["run in --chain", "check in --chain", "diff in --old chain --new"] {
-        dir.run(&format!("{command} chain")).exits(1);
+        dir.run(&format!("{command} chain")).exits(0);
     }
     dir.run("run in --chain chain --rejects named").exits(1);
     assert_eq!(dir.names(), ["chain", "home", "in", "named", "r.html", "s", "shared"]);

@@ -46,6 +46,7 @@ enum Command {
     DiffOfChains,
     DiffOfLogs,
     Check,
+    Profile,
     MakeCase,
     Bench,
 }
@@ -218,6 +219,11 @@ impl Cell {
                 report("changes", ["path", "count", "stage"])
             }
             Command::Check => report("findings", ["code", "path", "count"]),
+            Command::Profile => {
+                let mut events = report("events", ["event", "count", "users"]);
+                events[0] = json!([events[0], report("fields", ["path", "types", "commonest"])]);
+                events
+            }
             // The kinds of the whole are those of its parts.
             Command::MakeCase => {
                 let text = String::from_utf8(joined("case#/input.jsonl")).unwrap();
@@ -252,6 +258,7 @@ fn words(command: Command, part: &str, origin: &str) -> String {
         }
         Command::DiffOfLogs => format!("diff @ other --report report{part}.json"),
         Command::Check => format!("check @ --chain old.toml --report report{part}.json"),
+        Command::Profile => format!("profile @ --chain new.toml --report report{part}.json"),
         Command::MakeCase => format!("test case{part} --chain new.toml --from @"),
         Command::Bench => {
             format!("bench @ --chain new.toml --runs 1 --warmup 0 --save timings{part}")
@@ -267,6 +274,7 @@ fn every_cell_of(source: Source) {
         Command::DiffOfChains,
         Command::DiffOfLogs,
         Command::Check,
+        Command::Profile,
         Command::MakeCase,
         Command::Bench,
     ];

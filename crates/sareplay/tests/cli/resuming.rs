@@ -110,6 +110,7 @@ fn the_reports_of_a_resumed_run_are_those_of_an_unbroken_one() {
         ("run logs --chain chain.toml -o out", "report.html"),
         ("check logs --chain brake.toml --now 2025-01-01T00:00:00Z", "report.json"),
         ("diff logs --old brake.toml --new chain.toml", "report.html"),
+        ("profile logs --chain brake.toml", "report.json"),
     ] {
         let dir = logs().with("brake.toml", BRAKE);
         let run = |flags: &str| {

@@ -170,6 +170,11 @@ pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+/// A log of these records.
+pub fn log_of(records: impl IntoIterator<Item = Value>) -> String {
+    records.into_iter().map(|record| format!("{record}\n")).collect()
+}
+
 /// A log of several chunks.
 pub fn numbered(len: usize) -> String {
     (0..len)

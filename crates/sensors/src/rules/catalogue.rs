@@ -14,6 +14,8 @@ pub enum Effect {
     Drop,
     /// It discards the end of the value.
     Cut,
+    /// It may store the record, but the tracking plan does not allow it.
+    Plan,
     /// It stores the property under another name.
     Rename,
     /// It stores the event at another time.
@@ -32,7 +34,7 @@ impl Effect {
 
     /// The word for it.
     pub fn name(self) -> &'static str {
-        ["reject", "drop", "cut", "rename", "shift", "rewrite", "warn"][self as usize]
+        ["reject", "drop", "cut", "plan", "rename", "shift", "rewrite", "warn"][self as usize]
     }
 }
 
@@ -64,6 +66,12 @@ macro_rules! rules {
 }
 
 impl Rule {
+    /// Whether it takes a tracking plan to meet it.
+    pub fn is_of_plan(self) -> bool {
+        self.effect() == Effect::Plan
+            || matches!(self, Rule::PlannedWrongType | Rule::PlannedCaseClash)
+    }
+
     /// What is wrong, and how to mend it for a server with these `limits`.
     pub fn cure(self, limits: &Limits) -> String {
         let values: [(&str, &dyn ToString); 12] = [
@@ -122,12 +130,20 @@ rules! {
     WrongType, Reject, "PROPERTY_WITH_WRONG_TYPE", "The first value fixed the type. Convert this one, or rename it.";
     PresetWrongType, Reject, "PROPERTY_WITH_WRONG_TYPE", "This preset is a number or a boolean on every server, and the text is not one. Convert it, or use a name of your own.";
     CaseClash, Reject, "name_differs_by_case", "Names may not differ only by case. Rename it to the first spelling.";
+    PlannedWrongType, Reject, "PROPERTY_WITH_WRONG_TYPE", "The server has the plan's type, which this value cannot become. Convert it, or rename it.";
+    PlannedCaseClash, Reject, "name_differs_by_case", "The server has this name in the plan's spelling, and names may not differ only by case. Rename it.";
     NumberOverflow, Drop, "NUMBER_PROPERTY_OVERFLOW", "The number is beyond {number}. Send it as a string.";
     ObjectValue, Drop, "PROPERTY_TYPE_UNKNOWN", "Objects are not stored. Flatten it, or send it as a string.";
     LinkAsPlainEvent, Drop, "link_as_plain_event", "It links nobody. Give $SignUp the `type` track_signup, $BindID track_id_bind, and $UnbindID track_id_unbind.";
     LongString, Cut, "string_too_long", "Shorten it to {string_bytes} bytes, or {item_string_bytes} in an item, or have the server's limit raised.";
     LongElement, Cut, "element_too_long", "Shorten the list's elements to {element_bytes} bytes.";
     TextAfterRecord, Cut, "text_after_record", "LogAgent ignores what follows the record. Write one record a line.";
+    UnplannedEvent, Plan, "unplanned_event", "The plan lacks this event. Add it there, or drop it.";
+    UnplannedProperty, Plan, "unplanned_property", "The plan lacks this property here. Add it there, or remove it.";
+    MissingProperty, Plan, "missing_property", "The plan requires this property. Set it, or make it optional there.";
+    PlannedTypeDiffers, Plan, "wrong_type", "The plan gives it another type, so the server may convert or refuse it. Convert it.";
+    UnplannedValue, Plan, "value_not_allowed", "It is not among the plan's `values`. Mend it, or add it there.";
+    PatternMismatch, Plan, "pattern_mismatch", "It does not match the plan's `pattern`. Mend the one or the other.";
     ReservedName, Rename, "reserved_name", "It gets a leading _, and newer servers may not store it. Rename it.";
     EventDuration, Rename, "event_duration", "It becomes $event_duration. Rename it if it means something else.";
     NoTime, Shift, "time_missing", "The event gets the time of its arrival. Set `time`.";

@@ -3,6 +3,7 @@
 //! The rules are those of the vendor's manual and of the validation code in LogAgent 20191227.
 //! Servers differ, so every limit is a setting, and what no source confirms only warns.
 
+mod adherence;
 mod catalogue;
 mod limits;
 mod names;
@@ -10,9 +11,10 @@ mod presets;
 mod properties;
 mod time;
 mod top;
+mod tracking_plan;
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use foldhash::HashMap;
 use sareplay_core::{Indexed, Json, Record, Value, View};
@@ -22,9 +24,11 @@ pub use self::limits::Limits;
 pub use self::names::{
     has_reserved_prefix, is_usable as is_usable_name, is_well_formed as is_project_name,
 };
-pub use self::properties::{Property, PropertyId, PropertyType};
+pub use self::presets::preset_type;
+pub use self::properties::{Property, PropertyId, PropertyType, is_datetime};
 pub(crate) use self::time::{is_corrected, is_front_end_lib};
 pub use self::top::is_event;
+pub use self::tracking_plan::TrackingPlan;
 
 /// One rule that a record meets.
 #[derive(Clone, Debug)]
@@ -35,6 +39,8 @@ pub struct Finding<'a> {
     pub field: Cow<'static, str>,
     /// The field's value, if it has one.
     pub value: Option<Value<'a>>,
+    /// The type that a tracking plan gives the field, if the value has another.
+    pub planned: Option<PropertyType>,
 }
 
 /// All that is found in one record.
@@ -44,6 +50,8 @@ pub struct Verdict<'a> {
     pub is_schema: bool,
     /// What the server tells its repeats by, if it has a `_track_id`.
     pub repeat_key: Option<RepeatKey<'a>>,
+    /// If it is held against a tracking plan, its event or else its type.
+    pub name: Option<Value<'a>>,
     /// The rules that it meets.
     pub findings: Vec<Finding<'a>>,
     /// The properties that the server would store.
@@ -62,9 +70,15 @@ pub struct RepeatKey<'a> {
 }
 
 impl<'a> Verdict<'a> {
+    /// Why the record must not be sent: the server would reject it, or a tracking plan forbids it.
+    pub fn objection(&self) -> Option<&Finding<'a>> {
+        let with = |effect| self.findings.iter().find(|finding| finding.rule.effect() == effect);
+        with(Effect::Reject).or_else(|| with(Effect::Plan))
+    }
+
     #[cold]
     fn find(&mut self, rule: Rule, field: impl Into<Cow<'static, str>>, value: Option<Value<'a>>) {
-        self.findings.push(Finding { rule, field: field.into(), value });
+        self.findings.push(Finding { rule, field: field.into(), value, planned: None });
     }
 }
 
@@ -78,6 +92,9 @@ pub struct Judge {
     properties: Vec<Property>,
     table_by_name: HashMap<(String, String), usize>,
     last_table: usize,
+    plan: Option<Arc<TrackingPlan>>,
+    /// For each property that the plan requires of the record at hand, whether it has that.
+    is_present: Vec<bool>,
 }
 
 impl Judge {
@@ -91,12 +108,19 @@ impl Judge {
             properties: Vec::new(),
             table_by_name: Default::default(),
             last_table: 0,
+            plan: None,
+            is_present: Vec::new(),
         }
     }
 
     /// Judges `record`, in place of what `verdict` held.
     pub fn judge<'a>(&mut self, record: View<'a>, verdict: &mut Verdict<'a>) {
         self.judge_indexed(record.indexed(), verdict);
+    }
+
+    /// Also holds records against a tracking `plan`, if there is one.
+    pub fn with_plan(self, plan: Option<Arc<TrackingPlan>>) -> Judge {
+        Judge { plan, ..self }
     }
 
     /// Takes every record for a back end's, whatever its `$lib`.
@@ -117,6 +141,7 @@ impl Judge {
     fn judge_indexed<'a>(&mut self, record: Indexed<'a>, verdict: &mut Verdict<'a>) {
         verdict.findings.clear();
         verdict.stored.clear();
+        verdict.name = None;
         let mut top = top::Top::of(record);
         verdict.is_schema = top.is_schema();
         verdict.repeat_key = top.repeat_key().filter(|_| !verdict.is_schema);
@@ -134,6 +159,7 @@ impl Judge {
                 (top.lib, own_lib) = (None, Some(BACK_END.value()));
             }
             time::judge(&top, kind, own_lib, (&self.limits, self.now), verdict);
+            self.judge_by_plan(&top, kind, verdict);
         }
     }
 

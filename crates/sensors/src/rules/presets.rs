@@ -88,3 +88,8 @@ pub fn is_event(name: &str) -> bool {
             | "$UnbindID" | "$WebClick" | "$WebPageLeave" | "$WebPageLoad" | "$WebStay"
     )
 }
+
+/// The type that the property `name` has on every server, if it is a preset of a known type.
+pub fn preset_type(name: &str) -> Option<PropertyType> {
+    property(name).flatten()
+}

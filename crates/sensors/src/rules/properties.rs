@@ -9,13 +9,15 @@ use sareplay_core::{Indexed, Json, Kind, Value, path};
 use sareplay_parser::{same_bytes, string};
 
 use super::top::{RecordKind, Top, text};
-use super::{Judge, Limits, Rule, Verdict, names, presets};
+use super::{Finding, Judge, Limits, Rule, Verdict, names, presets, tracking_plan};
 
 /// The type that the server gives a property.
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq, serde::Deserialize, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 #[expect(missing_docs, reason = "the server's own names")]
 pub enum PropertyType {
     Number,
+    #[serde(alias = "boolean")]
     Bool,
     String,
     List,
@@ -67,8 +69,11 @@ pub struct Property {
     /// The name.
     pub name: String,
     by_name: Option<Rule>,
-    /// The type that it has on every server, if it is a preset.
-    pub preset_type: Option<PropertyType>,
+    /// The type that the server has for it already: the tracking plan's, or else a preset's.
+    pub fixed_type: Option<PropertyType>,
+    pub(super) is_preset: bool,
+    /// The number of its column in the tracking plan.
+    pub(super) column: Option<u32>,
     role: Role,
     /// The last two properties that came after this one, which spares most of them a look-up.
     followers: [PropertyId; 2],
@@ -94,6 +99,7 @@ enum Role {
 
 pub(super) struct Table {
     name: Arc<(String, String)>,
+    kind: tracking_plan::Table,
     properties: HashMap<String, PropertyId>,
 }
 
@@ -152,8 +158,8 @@ impl Judge {
                 if let Some(found) =
                     judge_value(value, (string_bytes, has_escapes), &self.limits, &mut find)
                 {
-                    if let Some(fixed) = property.preset_type.filter(|&fixed| fixed != found) {
-                        judge_preset(fixed, found, value).map(&mut find);
+                    if let Some(fixed) = property.fixed_type.filter(|&fixed| fixed != found) {
+                        verdict.findings.extend(judge_type(property, [fixed, found], value));
                     }
                     verdict.stored.push((id, found, value));
                 }
@@ -178,8 +184,8 @@ impl Judge {
         if !self.tables.get(self.last_table).is_some_and(is_same) {
             let name = (project.into_owned(), table.into_owned());
             self.last_table = *self.table_by_name.entry(name).or_insert_with_key(|name| {
-                self.tables
-                    .push(Table { name: Arc::new(name.clone()), properties: HashMap::default() });
+                let (name, kind) = (Arc::new(name.clone()), kind.table());
+                self.tables.push(Table { name, kind, properties: HashMap::default() });
                 self.tables.len() - 1
             });
         }
@@ -212,11 +218,16 @@ impl Judge {
     fn add_property(&mut self, table: usize, name: &str) -> PropertyId {
         let (id, table) = (PropertyId(self.properties.len()), &mut self.tables[table]);
         table.properties.insert(name.to_owned(), id);
+        let column = self.plan.as_ref().and_then(|plan| plan.column(table.kind, name));
+        let is_misspelt = column.is_some_and(|column| column.name != name);
+        let by_name = names::judge_property(name, &self.limits);
         self.properties.push(Property {
             table: Arc::clone(&table.name),
             name: name.to_owned(),
-            by_name: names::judge_property(name, &self.limits),
-            preset_type: presets::property(name).flatten(),
+            by_name: if is_misspelt { Some(Rule::PlannedCaseClash) } else { by_name },
+            fixed_type: column.map(|column| column.kind).or(presets::preset_type(name)),
+            is_preset: name.starts_with('$') && by_name.is_none(),
+            column: column.map(|column| column.number),
             role: match name {
                 "$lib" => Role::Lib,
                 "$ip" => Role::Ip,
@@ -236,9 +247,13 @@ fn find_in<'a>(property: &Property, rule: Rule, value: Value<'a>, verdict: &mut 
     verdict.find(rule, property.path(), Some(value));
 }
 
-/// The rule that a `value` of the type `found` meets in a preset of another type.
+/// What is found in a `value` of the type `found`, where the server has another `fixed` already.
 #[cold]
-fn judge_preset(fixed: PropertyType, found: PropertyType, value: Value<'_>) -> Option<Rule> {
+fn judge_type<'a>(
+    property: &Property,
+    [fixed, found]: [PropertyType; 2],
+    value: Value<'a>,
+) -> Option<Finding<'a>> {
     let is_beyond_conversion = match (fixed, value.as_str()) {
         (PropertyType::Number, Some(text)) => {
             !text.is_empty() && text.trim().parse::<f64>().is_err()
@@ -248,10 +263,14 @@ fn judge_preset(fixed: PropertyType, found: PropertyType, value: Value<'_>) -> O
         }
         _ => false,
     };
-    match fixed.conflict(found)? {
-        _ if is_beyond_conversion => Some(Rule::PresetWrongType),
-        _ => Some(Rule::PresetTypeDiffers),
-    }
+    let (conflict, planned) = (fixed.conflict(found)?, property.column.map(|_| fixed));
+    let rule = match planned {
+        Some(_) if is_beyond_conversion || conflict == Rule::WrongType => Rule::PlannedWrongType,
+        Some(_) => Rule::PlannedTypeDiffers,
+        None if is_beyond_conversion => Rule::PresetWrongType,
+        None => Rule::PresetTypeDiffers,
+    };
+    Some(Finding { rule, field: property.path().into(), value: Some(value), planned })
 }
 
 /// Gives the type of a value that would be stored.
@@ -356,7 +375,7 @@ fn judge_rare_number(value: Value<'_>, limits: &Limits) -> Option<Rule> {
 
 /// Whether `quoted` is `yyyy-MM-dd`, with `HH:mm:ss` and up to three decimals or without.
 #[inline(always)]
-fn is_datetime(quoted: &[u8]) -> bool {
+pub fn is_datetime(quoted: &[u8]) -> bool {
     const SHAPE: &[u8] = b"0000-00-00 00:00:00.000";
     let text = &quoted[1..quoted.len() - 1];
     let fits = |(&byte, &shape): (&u8, &u8)| {

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use sareplay_core::{Indexed, Kind, Value, path};
 use sareplay_parser::string;
 
+use super::tracking_plan::Table;
 use super::{Limits, RepeatKey, Rule, Verdict, names};
 
 /// What a record is, as far as the rules care.
@@ -24,6 +25,14 @@ pub enum RecordKind {
 impl RecordKind {
     pub fn is_event(self) -> bool {
         matches!(self, RecordKind::Track | RecordKind::Signup | RecordKind::Bind(_))
+    }
+
+    pub fn table(self) -> Table {
+        match self {
+            RecordKind::Item => Table::Items,
+            _ if self.is_event() => Table::Events,
+            _ => Table::Users,
+        }
     }
 
     fn named(name: &str, limits: &Limits) -> Option<RecordKind> {
@@ -113,6 +122,17 @@ impl<'a> Top<'a> {
 
     pub fn is_schema(&self) -> bool {
         self.version.and_then(Value::as_str).is_some_and(|version| version == "2.0")
+    }
+
+    /// Its event or, if it is of a `kind` that has none, its type.
+    pub fn name(&self, kind: RecordKind) -> Option<Value<'a>> {
+        if kind.is_event() { self.event } else { self.kind }
+    }
+
+    /// Whether it may be the first record of a user or an item.
+    pub fn sets_all(&self) -> bool {
+        let is = |name: &str| self.kind.is_some_and(|kind| text(kind).eq_ignore_ascii_case(name));
+        is("profile_set") || is("item_set")
     }
 
     pub fn repeat_key(&self) -> Option<RepeatKey<'a>> {

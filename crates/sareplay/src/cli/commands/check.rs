@@ -2,9 +2,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use sareplay_check::Records;
 use sareplay_engine::Sinks;
 use sareplay_plan::Outcome;
+use sareplay_report::findings::Records;
 
 use crate::cli::flags::{Accounting, Replaying, ServerLimits, Source};
 use crate::cli::running::{Started, Tally};
@@ -13,7 +13,8 @@ use crate::cli::{Context, Exit, show};
 /// Say what the server would reject, cut or drop, without sending anything
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  sareplay check logs --chain chain.toml --now 2025-01-03T00:00:00+08:00"
+    after_help = "Examples:\n  sareplay check logs --chain chain.toml --now 2025-01-03T00:00:00+08:00\n  \
+                  sareplay check logs --plan plan.toml --report findings.md"
 )]
 pub struct Check {
     /// Files, directories, globs, or - for standard input; plain, gzip, zstd or bzip2
@@ -53,10 +54,11 @@ impl Check {
 
 fn tally(outcome: &Outcome) -> Tally {
     let records = outcome.findings.as_ref().map(|findings| findings.records).unwrap_or_default();
-    let Records { checked, rejected, damaged, clashes, schema, .. } = records;
+    let Records { checked, rejected, damaged, clashes, schema, off_plan, .. } = records;
     let mut tally =
         vec![(checked, "checked"), (rejected, "would be refused"), (damaged, "would lose data")];
     tally.extend((clashes > 0).then_some((clashes, "refused for clashing with earlier ones")));
+    tally.extend((off_plan > 0).then_some((off_plan, "depart from the plan")));
     tally.extend((schema > 0).then_some((schema, "schema records not judged")));
     tally
 }

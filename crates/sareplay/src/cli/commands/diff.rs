@@ -4,9 +4,9 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, bail};
 use clap::Args;
 use sareplay_core::Path as Field;
-use sareplay_diff::Records;
 use sareplay_engine::Sinks;
 use sareplay_plan::{Baseline, Changes, Input, Outcome, Replay};
+use sareplay_report::changes::Records;
 
 use crate::cli::flags::{Accounting, Replaying, Source};
 use crate::cli::running::{Started, Tally};
@@ -81,7 +81,9 @@ impl Diff {
         if !is_listing {
             show(&report.to_text())?;
         }
-        Ok(Exit::findings_if(report.records.differ() || report.records.rejected > 0))
+        // What only one of two chains rejects is a difference, and the rest is none.
+        let has_unread = report.records.rejected > 0 && self.old.is_none();
+        Ok(Exit::findings_if(report.records.differ() || has_unread))
     }
 
     /// The plan for the new side, and the old side.

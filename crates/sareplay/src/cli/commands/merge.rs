@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use sareplay_plan::Output;
 
-use crate::cli::{Exit, unless_closed};
+use crate::cli::{Exit, say, unless_closed};
 
 /// Add up the summaries, or the JSON reports, of shards
 #[derive(Args)]
@@ -14,7 +14,7 @@ pub struct Merge {
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 
-    /// Where the sum goes; a report may be .html
+    /// Where the sum goes; a report may be .html or .md, and profiles make a tracking plan in a .toml
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
 }
@@ -23,7 +23,10 @@ impl Merge {
     pub(in crate::cli) fn run(self) -> Result<Exit> {
         let stream = Output::file(&self.output).stream_name();
         let merged = sareplay_plan::merge(&self.files, &self.output);
-        merged.map_err(|error| unless_closed(error, stream.as_deref()))?;
-        Ok(Exit::Clean)
+        let has_drift = merged.map_err(|error| unless_closed(error, stream.as_deref()))?;
+        if has_drift {
+            say("the log has drifted; the report says how");
+        }
+        Ok(Exit::findings_if(has_drift))
     }
 }

@@ -11,6 +11,7 @@ mod merge;
 mod new;
 mod preprocessor;
 mod processors;
+mod profile;
 mod run;
 mod serve;
 mod test;
@@ -21,6 +22,7 @@ use super::{Context, Exit};
 
 #[derive(Subcommand)]
 pub enum Command {
+    Profile(profile::Profile),
     Run(run::Run),
     Diff(diff::Diff),
     Test(test::Test),
@@ -40,6 +42,7 @@ pub enum Command {
 impl Command {
     pub(super) fn run(self, context: &Context<'_>) -> anyhow::Result<Exit> {
         match self {
+            Command::Profile(command) => command.run(context),
             Command::Run(command) => command.run(context),
             Command::Diff(command) => command.run(context),
             Command::Test(command) => command.run(context),

@@ -1,6 +1,7 @@
 use anyhow::{Context as _, Result};
 use clap::Args;
-use sareplay_report::terminal::{clipped, table};
+use sareplay_report::terminal::table;
+use sareplay_report::text::clipped;
 
 use crate::cli::{Context, Exit, print};
 

@@ -3,16 +3,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use clap::{ArgGroup, Args};
-use sareplay_engine::{Options, Sinks};
-use sareplay_golden::{CaseChain, Distilled, Mode};
-use sareplay_plan::RejectsTo;
-use sareplay_report::terminal::thousands;
+use sareplay_engine::Options;
+use sareplay_golden::{CaseChain, Gained, Mode};
+use sareplay_report::text::counted;
 use sareplay_writer::{Destination, Target};
 
 use crate::cli::flags::{Replaying, Source};
-use crate::cli::running::Started;
 use crate::cli::{Context, Exit, print, say};
 use crate::installed::INSTALLED;
 
@@ -41,11 +39,13 @@ const FOR_MAKING: [&str; 21] = [
     "request",
 ];
 
-/// Run golden cases, record them, or make one from a log
+/// Run golden cases, record them, or make or refresh one from a log
 #[derive(Args)]
 #[command(after_help = "Examples:\n  sareplay test golden --junit results.xml\n  \
-                        sareplay test golden/shop --from logs --chain chain.toml --accept")]
-#[command(group = ArgGroup::new("making").args(FOR_MAKING).multiple(true).requires("chain"))]
+                        sareplay test golden/shop --from logs --chain chain.toml --accept\n  \
+                        sareplay test golden/shop --from newer-logs --accept")]
+#[command(group = ArgGroup::new("making").args(FOR_MAKING).multiple(true).requires("of_case"))]
+#[command(group = ArgGroup::new("of_case").args(["from", "chain"]).multiple(true))]
 pub struct Test {
     /// The folder to search for cases or, with --from, to make one in
     #[arg(value_name = "DIR", default_value = ".")]
@@ -59,11 +59,11 @@ pub struct Test {
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
 
-    /// Make a case of a few records from these logs for each pairing of event and effect; with none, from the source that a flag names
-    #[arg(long, value_name = "INPUT", num_args = 0.., requires = "chain", help_heading = "Making a case")]
-    from: Vec<PathBuf>,
+    /// Give the case a few records from these logs for each pairing of event and effect that it lacks; with none, from the source that a flag names
+    #[arg(long, value_name = "INPUT", num_args = 0.., help_heading = "Making a case")]
+    from: Option<Vec<PathBuf>>,
 
-    /// The chain that the new case is for
+    /// The chain that a new case is for
     #[arg(long, value_name = "FILE", help_heading = "Making a case")]
     chain: Option<PathBuf>,
 
@@ -72,7 +72,7 @@ pub struct Test {
         long,
         value_name = "N",
         default_value = "3",
-        requires = "chain",
+        requires = "of_case",
         help_heading = "Making a case"
     )]
     keep: NonZero<usize>,
@@ -95,13 +95,15 @@ impl Test {
                 path.display()
             );
         }
-        if let Some(chain) = &self.chain {
-            self.make_case(chain, context)?;
+        if self.chain.is_some() || self.from.is_some() {
+            let records = self.make_case(context)?;
             if !self.accept {
-                say(&format!(
-                    "record what the chain makes of them with: sareplay test {} --accept",
-                    self.folder.display()
-                ));
+                if records > 0 {
+                    let folder = self.folder.display();
+                    say(&format!(
+                        "record what the chain makes of them with: sareplay test {folder} --accept"
+                    ));
+                }
                 return Ok(Exit::Clean);
             }
         }
@@ -118,37 +120,58 @@ impl Test {
         Ok(Exit::findings_if(results.failed() > 0))
     }
 
-    fn make_case(&self, chain_file: &Path, context: &Context<'_>) -> Result<()> {
+    /// Makes the case or refreshes it, and says how many records it has gained.
+    fn make_case(&self, context: &Context<'_>) -> Result<usize> {
+        let (folder, from) = (&self.folder, self.from.as_deref().unwrap_or_default());
         ensure!(
-            self.from.is_empty() == self.source.is_named(),
+            from.is_empty() == self.source.is_named(),
             "give the logs for the case with --from, or else name its source, as with --job"
         );
-        sareplay_golden::refuse_existing(&self.folder)?;
-        let mut plan = context.plan(self.source.input(&self.from)?);
+        let own_chain = sareplay_golden::chain_of_case(folder).map_err(|why| anyhow!(why))?;
+        let chain_file = own_chain.as_ref().or(self.chain.as_ref());
+        let chain_file =
+            chain_file.context("a new case needs its chain; name that with --chain")?;
+        if let Some(given) = self.chain.as_ref().filter(|given| *given != Path::new(INSTALLED)) {
+            ensure!(
+                std::fs::read(given).ok() == std::fs::read(chain_file).ok(),
+                "the case {} is for the chain {}; leave out --chain to refresh it, or name a new folder",
+                folder.display(),
+                chain_file.display()
+            );
+        }
+        let mut plan = context.plan(self.source.input(from)?);
         context.set_chain(&mut plan, Some(chain_file))?;
         self.replaying.apply(&mut plan)?;
-        plan.rejects = RejectsTo::Nowhere;
         let is_live = plan.input.is_live();
-        let Started { run, .. } = Started::new(plan, context)?;
-        let (mut distilled, is_masked) =
-            (Distilled::new(self.keep.get(), &run), run.chain().has_mask());
-        run.run(Sinks::default().with("case", &mut distilled))
-            .map_err(|error| error.into_kind())?;
+        if is_live {
+            context.interrupt.ignore_hangup()?;
+        }
+        let Gained { records, kinds, is_masked } = if own_chain.is_some() {
+            sareplay_golden::refresh_case(folder, plan, self.keep.get())?
+        } else {
+            let text =
+                (chain_file == INSTALLED).then(|| context.chains.installed_text()).transpose()?;
+            let chain = text.as_deref().map_or(CaseChain::File(chain_file), CaseChain::Text);
+            sareplay_golden::make_case(folder, chain, plan, self.keep.get())?
+        };
         // The stop that has ended live input must not end the recording too.
         if is_live {
             context.interrupt.stop.store(false, Ordering::Relaxed);
         }
 
-        let text =
-            (chain_file == INSTALLED).then(|| context.chains.installed_text()).transpose()?;
-        let of_case = text.as_deref().map_or(CaseChain::File(chain_file), CaseChain::Text);
-        sareplay_golden::write_case(&self.folder, of_case, &distilled)?;
-        let [records, kinds] =
-            <[usize; 2]>::from(distilled.size()).map(|count| thousands(count as u64));
-        let state = if is_masked { "masked as the chain masks" } else { "as the log has them" };
-        say(&format!(
-            "kept {records} records for {kinds} pairings of event and effect, {state}: look for personal data before you commit"
-        ));
-        Ok(())
+        if records == 0 && own_chain.is_some() {
+            say("the case has every pairing of event and effect already");
+        } else {
+            let (verb, new) = if own_chain.is_some() { ("added", "new ") } else { ("kept", "") };
+            let (records, kinds) = (
+                counted(records as u64, "record"),
+                counted(kinds as u64, &format!("{new}pairing")),
+            );
+            let state = if is_masked { "masked as the chain masks" } else { "as the log has them" };
+            say(&format!(
+                "{verb} {records} for {kinds} of event and effect, {state}: look for personal data before you commit"
+            ));
+        }
+        Ok(records)
     }
 }

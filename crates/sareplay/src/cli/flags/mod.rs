@@ -130,7 +130,7 @@ struct Checkpointing {
 #[derive(Args)]
 #[command(next_help_heading = "Accounting")]
 pub struct Accounting {
-    /// Write the changes or findings to this file, as .json or .html
+    /// Write what is found to this file, as .json, .html or .md
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
 
@@ -155,10 +155,15 @@ pub struct ServerLimits {
     /// A TOML file with your server's limits, such as string_bytes = 8192
     #[arg(long, value_name = "FILE")]
     limits: Option<PathBuf>,
+
+    /// Hold the records against this tracking plan, and take its types for the server's
+    #[arg(long = "plan", value_name = "FILE")]
+    tracking_plan: Option<PathBuf>,
 }
 
 impl ServerLimits {
     pub fn apply(&self, plan: &mut Replay) -> Result<()> {
+        plan.tracking_plan.clone_from(&self.tracking_plan);
         if let Some(file) = &self.limits {
             plan.limits = sareplay_processors::read_toml(file)?;
             plan.protected.push(file.clone());

@@ -23,7 +23,7 @@ pub struct Sending {
     time_free: bool,
 
     /// Send even the records that the server would discard
-    #[arg(long, conflicts_with = "limits")]
+    #[arg(long, conflicts_with_all = ["limits", "tracking_plan"])]
     no_check: bool,
 
     /// How many requests may be under way at once [default: 4]

@@ -3,7 +3,8 @@ use sareplay_core::Chunk;
 use sareplay_engine::{Error, Sink, Sinks};
 use sareplay_importer::Column;
 use sareplay_plan::{RejectsTo, Replay};
-use sareplay_report::terminal::{clipped, printable, table, thousands};
+use sareplay_report::terminal::table;
+use sareplay_report::text::{clipped, printable, thousands};
 
 use crate::cli::{Exit, print, say};
 

@@ -1,4 +1,4 @@
-use sareplay_core::{Value, path};
+use crate::{Value, path};
 
 /// Visits the path and value of each field in `value` that holds no further field. `path` is that
 /// of `value`, and is left as it was.

@@ -1,11 +1,12 @@
-//! The report as JSON. These types are the format, version 1.
+//! Changes as JSON. These types are the format, version 1.
 
 use sareplay_core::{ChangeKind, Json};
-use sareplay_report::{Place, raw_json};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{Example, Group, Records, Report, Share};
+use super::{Changes, Example, Group, Records, Share, Sides, StageShare};
+use crate::Place;
+use crate::examples::raw_json;
 
 #[derive(Deserialize, Serialize)]
 struct StoredReport<'a> {
@@ -15,6 +16,16 @@ struct StoredReport<'a> {
     changes: Vec<StoredGroup<'a>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     stages: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_of_input")]
+    sides: Sides,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    by_stage: Vec<StageShare>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    noise: Vec<String>,
+}
+
+fn is_of_input(sides: &Sides) -> bool {
+    *sides == Sides::Input
 }
 
 #[derive(Deserialize, Serialize)]
@@ -54,23 +65,25 @@ fn even_null<'a, D: Deserializer<'a>>(value: D) -> Result<Option<&'a RawValue>, 
     Deserialize::deserialize(value).map(Some)
 }
 
-impl Report {
-    /// The report for programs. Values keep the spelling that the records have.
-    pub fn to_json(&self) -> String {
-        let (changes, stages) = (self.groups.iter().map(Into::into).collect(), self.stages.clone());
-        let stored = StoredReport { version: 1, records: self.records, changes, stages };
-        serde_json::to_string_pretty(&stored).expect("a report is JSON") + "\n"
+pub fn stored(all: &Changes) -> impl Serialize {
+    StoredReport {
+        version: 1,
+        records: all.records,
+        changes: all.groups.iter().map(Into::into).collect(),
+        stages: all.stages.clone(),
+        sides: all.sides,
+        by_stage: all.by_stage.clone(),
+        noise: all.noise.clone(),
     }
+}
 
-    /// Reads what [`Report::to_json`] gave.
-    pub fn from_json(text: &str) -> serde_json::Result<Report> {
-        let StoredReport { records, changes, stages, .. } = serde_json::from_str(text)?;
-        Ok(Report {
-            records,
-            groups: changes.into_iter().map(Into::into).collect(),
-            stages,
-            ..Report::default()
-        })
+impl Changes {
+    /// Reads those of a JSON report.
+    pub fn from_json(text: &str) -> serde_json::Result<Changes> {
+        let StoredReport { records, changes, stages, sides, by_stage, noise, .. } =
+            serde_json::from_str(text)?;
+        let groups = changes.into_iter().map(Into::into).collect();
+        Ok(Changes { records, groups, stages, sides, by_stage, noise, ..Changes::default() })
     }
 }
 
@@ -106,6 +119,7 @@ impl From<StoredGroup<'_>> for Group {
                     after,
                     old_record: None,
                     new_record: None,
+                    blame: Vec::new(),
                 }
             },
         ));

@@ -1,0 +1,112 @@
+//! The older log that a profile is held against.
+
+use std::io::Read;
+
+use sareplay_engine::{Conflict, Error, Position, Sinks};
+use sareplay_profile::Totals;
+use sareplay_reader::InputFile;
+use sareplay_report::profile::Profile;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use crate::conflicts::{Written, refuse_overwriting};
+use crate::input::Kind;
+use crate::merge::MAX_REPORT_LEN;
+use crate::{Input, Profiling, RejectsTo, Replay, Run};
+
+pub enum Older {
+    Log(Box<Run>),
+    /// The JSON report of an earlier profile.
+    Saved(Box<Profile>),
+}
+
+/// What the report of a profile's shard keeps for `merge`. Drift is only found in the whole.
+#[derive(Deserialize, Serialize)]
+pub struct ProfilePart {
+    pub totals: Totals,
+    pub older: Option<Profile>,
+}
+
+impl Older {
+    /// That of `plan`, if it has one. It must be none of the files that are `written`.
+    pub fn open(plan: &Replay, written: &[Written]) -> Result<Option<Older>, Error> {
+        let Some(input) = plan.profile.as_ref().and_then(|it| it.against.as_ref()) else {
+            return Ok(None);
+        };
+        if input.has_stdin() && plan.input.has_stdin() {
+            return Err(Conflict::SharedStdin.into());
+        }
+        if let Some((file, profile)) = saved(input)? {
+            refuse_overwriting(&[file], written)?;
+            return Ok(Some(Older::Saved(Box::new(profile))));
+        }
+        let written =
+            written.iter().filter_map(|(role, target)| Some((*role, target.path()?.to_owned())));
+        let older = Replay {
+            input: input.clone(),
+            outputs: Vec::new(),
+            sending: Default::default(),
+            rejects: RejectsTo::Nowhere,
+            changes: None,
+            check: false,
+            tracking_plan: None,
+            profile: Some(Profiling::default()),
+            report: None,
+            summary: None,
+            checkpoint: None,
+            resume: Position::default(),
+            pace: None,
+            shard: None,
+            on_progress: None,
+            also_written: written.collect(),
+            ..plan.clone()
+        };
+        Ok(Some(Older::Log(Box::new(older.open()?))))
+    }
+
+    pub fn into_profile(self) -> Result<Profile, Error> {
+        match self {
+            Older::Saved(profile) => Ok(*profile),
+            Older::Log(run) => {
+                let outcome = run.run(Sinks::default()).map_err(|error| error.into_kind())?;
+                Ok(outcome.profile.expect("it was asked for"))
+            }
+        }
+    }
+}
+
+/// The profile, if `input` is one of our reports and not a log.
+fn saved(input: &Input) -> Result<Option<(InputFile, Profile)>, Error> {
+    #[derive(Deserialize)]
+    struct Head {
+        version: u32,
+        #[expect(dead_code, reason = "no record has it")]
+        records: IgnoredAny,
+        shard: Option<String>,
+    }
+    let Kind::Paths(paths) = &input.kind else { return Ok(None) };
+    let [path] = &paths[..] else { return Ok(None) };
+    let (file, mut start) = (InputFile::File(path.clone()), Vec::new());
+    let is_read =
+        path.is_file() && file.open().and_then(|it| it.take(200).read_to_end(&mut start)).is_ok();
+    let (start, ..) = encoding_rs::UTF_8.decode(&start);
+    if !(is_read && start.contains("\"version\"") && start.contains("\"records\"")) {
+        return Ok(None);
+    }
+    let text = file.read_text(MAX_REPORT_LEN)?;
+    let why = match serde_json::from_str::<Head>(&text) {
+        Err(why) if why.is_eof() => format!("the report is cut short: {why}"),
+        Err(_) => return Ok(None),
+        Ok(Head { shard: Some(shard), .. }) => {
+            format!("it is of shard {shard} alone; merge the shards first")
+        }
+        Ok(Head { version: Profile::VERSION, .. }) => match serde_json::from_str(&text) {
+            Ok(profile) => return Ok(Some((file, profile))),
+            Err(why) => format!("it is a report, but not a profile: {why}"),
+        },
+        Ok(Head { version, .. }) => {
+            format!("it is of version {version}; a newer sareplay can read it")
+        }
+    };
+    Err(Error::input(file, why))
+}

@@ -1,0 +1,123 @@
+//! A whole report, in each of its formats.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use crate::account::{self, Account};
+use crate::changes::{self, Changes};
+use crate::document::{Block, Medium};
+use crate::findings::{self, Findings};
+use crate::profile::{self, Profile};
+use crate::{html, markdown};
+
+/// The kinds of file that a report can be.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Format {
+    /// For programs.
+    Json,
+    /// One page that needs no other file.
+    Html,
+    /// For a pull request.
+    Markdown,
+}
+
+impl Format {
+    /// The format that the extension of `path` names.
+    pub fn of(path: &Path) -> Option<Format> {
+        match &*path.extension()?.to_str()?.to_ascii_lowercase() {
+            "json" => Some(Format::Json),
+            "html" | "htm" => Some(Format::Html),
+            "md" | "markdown" => Some(Format::Markdown),
+            _ => None,
+        }
+    }
+}
+
+/// What a report is about.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    /// What differs.
+    Changes(&'a Changes),
+    /// What a server would make of the records.
+    Findings(&'a Findings),
+    /// What is in them.
+    Profile(&'a Profile),
+}
+
+/// What one run, or all the shards of one, have found.
+pub struct Report<'a> {
+    /// Its heading.
+    pub title: &'a str,
+    /// What it is about.
+    pub subject: Subject<'a>,
+    /// The account of the run, which the shards of older releases lack.
+    pub account: Option<&'a Account>,
+    /// The part of the input that it is about, if that is one of several.
+    pub shard: Option<String>,
+    /// What a shard keeps so that it can be merged.
+    pub totals: Option<&'a RawValue>,
+}
+
+#[derive(Serialize)]
+struct Stored<'a, T> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shard: Option<&'a str>,
+    #[serde(flatten)]
+    subject: T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<&'a Account>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    totals: Option<&'a RawValue>,
+}
+
+impl Report<'_> {
+    /// The content of its file.
+    pub fn to_file(&self, format: Format) -> String {
+        match (format, self.subject) {
+            (Format::Html, _) => html::draw(self.title, &self.blocks(Medium::Page)),
+            (Format::Markdown, _) => markdown::draw(self.title, &self.blocks(Medium::Markdown)),
+            (Format::Json, Subject::Changes(changes)) => self.to_json(changes::stored(changes)),
+            (Format::Json, Subject::Findings(findings)) => self.to_json(findings::stored(findings)),
+            (Format::Json, Subject::Profile(profile)) => self.to_json(profile),
+        }
+    }
+
+    fn to_json(&self, subject: impl Serialize) -> String {
+        let stored = Stored {
+            shard: self.shard.as_deref(),
+            subject,
+            run: self.account,
+            totals: self.totals,
+        };
+        serde_json::to_string_pretty(&stored).expect("a report is JSON") + "\n"
+    }
+
+    fn blocks(&self, medium: Medium) -> Vec<Block> {
+        let mut blocks = Vec::from_iter(self.account.iter().flat_map(|it| it.warnings()));
+        if let Some(shard) = &self.shard {
+            blocks.push(Block::Warning(format!("This report is partial: it is of shard {shard}.")));
+        }
+        let mut rejected = self.account.map_or(0, |account| account.counts.rejected);
+        match self.subject {
+            Subject::Changes(changes) => {
+                rejected = changes.records.rejected;
+                blocks.extend(changes::layout(changes, self.account, medium));
+            }
+            Subject::Findings(findings) => {
+                blocks.extend(findings::layout(findings, self.account, medium))
+            }
+            Subject::Profile(profile) => {
+                blocks.extend(profile::layout(profile, self.account, medium))
+            }
+        }
+        let listed = self.account.map_or(&[][..], |account| &account.rejects);
+        blocks.extend(account::rejects(rejected, listed, medium));
+        if let Some(account) = self.account.filter(|account| !account.remarks.is_empty()) {
+            blocks.push(Block::Heading("Remarks".into()));
+            blocks.extend(account.remarks.iter().cloned().map(Block::Note));
+        }
+        blocks
+    }
+}
