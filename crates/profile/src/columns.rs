@@ -182,7 +182,12 @@ impl<'a> Columns<'a> {
     #[cold]
     fn insert(&mut self, hash: u64, id: u64, name: Name<'a>) -> u32 {
         let index = self.list.len() as u32;
-        self.list.push(Column { id, name, cells: BumpVec::new_in(self.arena), follower: NONE });
+        self.list.push(Column {
+            id,
+            name,
+            cells: BumpVec::with_capacity_in(4, self.arena),
+            follower: NONE,
+        });
         self.indexes.insert_unique(hash, (hash, index), |&(hash, _)| hash);
         index
     }

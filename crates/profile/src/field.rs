@@ -1,7 +1,5 @@
 //! All that has been found of one field of one event.
 
-use std::cmp::Ordering;
-
 use sareplay_core::{Kind, Value};
 use sareplay_report::Place;
 use sareplay_report::profile::Type;
@@ -116,29 +114,5 @@ impl FieldTotals {
             self.add_shape(*shape, *count, *rank, || first.clone());
         }
         self.values.absorb(&other.values, detail);
-    }
-}
-
-/// The least and the greatest of some numbers, or of some strings.
-#[derive(Default)]
-pub struct Bounds<'a>(Option<[(f64, Value<'a>); 2]>);
-
-impl<'a> Bounds<'a> {
-    /// Doubles decide where they differ, which is much quicker than digits.
-    #[inline(always)]
-    pub fn widen(&mut self, value: Value<'a>) {
-        let size =
-            if value.kind() == Kind::Number { value.json().parse().unwrap_or(0.0) } else { 0.0 };
-        let [low, high] = self.0.get_or_insert([(size, value); 2]);
-        if size < low.0 || (size == low.0 && value.order(low.1) == Some(Ordering::Less)) {
-            *low = (size, value);
-        }
-        if size > high.0 || (size == high.0 && value.order(high.1) == Some(Ordering::Greater)) {
-            *high = (size, value);
-        }
-    }
-
-    pub fn ends(&self) -> impl Iterator<Item = Value<'a>> + use<'a> {
-        self.0.into_iter().flatten().map(|(_, value)| value)
     }
 }

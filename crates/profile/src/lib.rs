@@ -14,6 +14,8 @@ mod histogram;
 mod notes;
 mod plan_file;
 mod profiler;
+mod range;
+mod spelling;
 mod summing_up;
 mod timeline;
 mod totals;

@@ -11,12 +11,16 @@ use sareplay_parser::same_bytes;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::columns::{Cell, Column, Columns, Name};
-use crate::field::{Bounds, Shape};
+use crate::field::{FieldTotals, Shape};
+use crate::range::{Inside, Outliers, size};
+use crate::spelling::{canonical, kept_text, plain_number};
 use crate::totals::{EventName, Slot, shortened};
-use crate::values::{Priority, canonical, kept_text};
+use crate::values::Priority;
 
 /// A part forgets its hints when it has so many.
 const MAX_HINTS: usize = 14_000;
+/// It keeps so many bytes of room from one chunk to the next.
+const MAX_ARENA: usize = 4 << 20;
 
 /// A part of [`Notes::text`].
 pub type Text = Range<u32>;
@@ -66,9 +70,24 @@ pub enum Note {
 #[derive(Clone, Copy)]
 pub struct Hint {
     pub slot: Slot,
-    pub is_estimated: bool,
-    /// A record with a greater number cannot join the sample.
-    pub last_priority: Priority,
+    /// A record of a greater priority cannot join the sample.
+    last_priority: Priority,
+    /// A bit for each shape that has its first value already.
+    shapes: u8,
+    /// Set if the values are too many to count.
+    inside: Option<Inside>,
+}
+
+impl Hint {
+    /// One that spares nothing but the search for the `slot`.
+    pub fn new(slot: Slot) -> Hint {
+        Hint { slot, last_priority: Priority::MAX, shapes: 0, inside: None }
+    }
+
+    pub fn of(slot: Slot, FieldTotals { shapes, values }: &FieldTotals) -> Hint {
+        let shapes = shapes.iter().map(|seen| 1 << seen.shape as u8).sum();
+        Hint { slot, last_priority: values.last_priority(), shapes, inside: values.inside() }
+    }
 }
 
 #[derive(Default)]
@@ -82,6 +101,8 @@ pub struct Notes {
     /// By the column's ID.
     pub hints: HashMap<u64, Hint>,
     priorities: Vec<Priority>,
+    /// Room for the columns.
+    arena: Bump,
 }
 
 /// One spelling of a value in a column.
@@ -100,8 +121,16 @@ impl Notes {
         if self.hints.len() > MAX_HINTS {
             self.hints = HashMap::default();
         }
-        let arena = Bump::with_capacity(256 << 10);
-        let mut columns = Columns::new(&arena);
+        let mut arena = std::mem::take(&mut self.arena);
+        self.note_all(chunk, by, &arena);
+        arena.reset();
+        if arena.allocated_bytes() <= MAX_ARENA {
+            self.arena = arena;
+        }
+    }
+
+    fn note_all(&mut self, chunk: &Chunk, by: Option<&Path>, arena: &Bump) {
+        let mut columns = Columns::new(arena);
         chunk.records().for_each(|record| columns.add(record, by));
         self.note_records(chunk, &columns.times);
 
@@ -130,12 +159,13 @@ impl Notes {
                 }
             };
             self.list.push(start);
-            if hint.is_some_and(|hint| hint.is_estimated) {
-                self.note_hashes(cells);
-            } else {
-                self.note_values(cells, &mut room);
-            }
-            self.note_sample(cells, hint.map_or(Priority::MAX, |hint| hint.last_priority));
+            let hint = hint.unwrap_or(Hint::new(0));
+            let shapes = match hint.inside {
+                Some(inside) => self.note_hashes(cells, inside),
+                None => self.note_values(cells, &mut room),
+            };
+            self.note_shapes(shapes, hint.shapes);
+            self.note_sample(cells, hint.last_priority);
         }
     }
 
@@ -169,7 +199,7 @@ impl Notes {
         &mut self,
         cells: &[Cell<'a>],
         (distinct, indexes): &mut (Vec<Distinct<'a>>, HashTable<u32>),
-    ) {
+    ) -> Shapes<'a> {
         distinct.clear();
         indexes.clear();
         let (mut last_json, mut last) = ("", 0);
@@ -196,34 +226,43 @@ impl Notes {
                 self.list.push(Note::Value { hash, count, text });
             }
         }
-        self.note_shapes(shapes);
+        shapes
     }
 
-    fn note_hashes(&mut self, cells: &[Cell<'_>]) {
-        let (mut shapes, start) = (Shapes::default(), self.hashes.len() as u32);
-        let (mut numbers, mut dates) = (Bounds::default(), Bounds::default());
-        for &cell in cells {
-            match shapes.add(cell, 1) {
-                Shape::Null | Shape::Object => continue,
-                Shape::Number => numbers.widen(cell.value),
-                Shape::Datetime => dates.widen(cell.value),
-                _ => {}
+    fn note_hashes<'a>(&mut self, cells: &[Cell<'a>], inside: Inside) -> Shapes<'a> {
+        let (mut shapes, mut outliers) = (Shapes::default(), Outliers::beyond(inside));
+        let start = self.hashes.len() as u32;
+        for &cell @ Cell { value, .. } in cells {
+            let shape = shapes.add(cell, 1);
+            if shape == Shape::Number
+                && let Some(size) = plain_number(value.json())
+            {
+                outliers.meet(shape, size, value);
+                self.hashes.push(xxh3_64(value.json().as_bytes()));
+            } else if shape.has_value() {
+                if matches!(shape, Shape::Number | Shape::Datetime) {
+                    outliers.meet(shape, size(value.json()), value);
+                }
+                self.hashes.push(xxh3_64(canonical(value).as_bytes()));
             }
-            self.hashes.push(xxh3_64(canonical(cell.value).as_bytes()));
         }
         self.list.push(Note::Hashes(start..self.hashes.len() as u32));
-        for end in numbers.ends().chain(dates.ends()).map(canonical) {
+        for end in outliers.into_values().map(canonical) {
             let text = self.keep(&kept_text(&end));
             self.list.push(Note::Value { hash: xxh3_64(end.as_bytes()), count: 0, text });
         }
-        self.note_shapes(shapes);
+        shapes
     }
 
-    fn note_shapes(&mut self, shapes: Shapes<'_>) {
-        for (shape, seen) in Shape::ALL.into_iter().zip(shapes.0) {
-            if let Some((Cell { value, record }, count)) = seen {
-                let json = if shape == Shape::Object { "{}".into() } else { canonical(value) };
-                let text = self.keep(&kept_text(&json));
+    /// Those that are `known` need no text.
+    fn note_shapes(&mut self, shapes: Shapes<'_>, known: u8) {
+        for (shape, seen) in Shape::ALL.into_iter().zip(&shapes.0) {
+            if let &Some((Cell { value, record }, count)) = seen {
+                let text = match shape {
+                    _ if known & 1 << shape as u8 != 0 => 0..0,
+                    Shape::Object => self.keep("{}"),
+                    _ => self.keep(&kept_text(&canonical(value))),
+                };
                 self.list.push(Note::Shape { shape, count, record, text });
             }
         }

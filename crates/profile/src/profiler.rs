@@ -21,7 +21,8 @@ impl Profiler {
     }
 
     /// What it has found.
-    pub fn finish(self) -> Totals {
+    pub fn finish(mut self) -> Totals {
+        self.totals.settle();
         self.totals
     }
 }
@@ -55,7 +56,7 @@ impl Sink for Profiler {
                     let slot = slot
                         .unwrap_or_else(|| totals.event_slot(names.next().expect("it was noted")));
                     totals.events[slot as usize].add(count.into(), times);
-                    hints.insert(id, Hint { slot, is_estimated: false, last_priority: 0 });
+                    hints.insert(id, Hint::new(slot));
                     events.push(slot);
                     continue;
                 }
@@ -87,11 +88,7 @@ impl Sink for Profiler {
                         _ => {}
                     }
                 }
-                Hint {
-                    slot,
-                    is_estimated: field.values.is_estimated(),
-                    last_priority: field.values.last_priority(detail),
-                }
+                Hint::of(slot, field)
             });
             hints.insert(id, hint);
         }
@@ -101,6 +98,7 @@ impl Sink for Profiler {
     }
 
     fn save(&mut self) -> Result<State, Error> {
+        self.totals.settle();
         Ok(to_state(&self.totals))
     }
 }

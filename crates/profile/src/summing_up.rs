@@ -20,6 +20,7 @@ const MIN_SAMPLED: u64 = 8;
 impl Totals {
     /// The profile, for a run that has `rejected` so many other records.
     pub fn into_profile(mut self, rejected: u64) -> Profile {
+        self.settle();
         let new_event = |EventTotals { name, count, times, .. }: EventTotals| {
             let EventName { kind, event, by } = name;
             let by = self.by.as_ref().map(|_| JsonText::new(by.as_deref().unwrap_or("null")));
@@ -38,6 +39,7 @@ impl Totals {
                 together.absorb(&totals, self.detail);
                 events[*event as usize].fields.extend(field(path, &totals, self.detail));
             }
+            together.values.settle(self.detail);
             fields.extend(field(&namesakes[0].path, &together, self.detail));
         }
         events.iter_mut().for_each(|event| event.users = users(&event.fields));
@@ -107,7 +109,7 @@ fn field(path: &str, totals: &FieldTotals, detail: Detail) -> Option<Field> {
         });
     }
 
-    let (all, mut counts) = (count_of(Shape::has_value), Vec::from_iter(values.counts()));
+    let (all, mut counts) = (count_of(Shape::has_value), values.counts());
     counts.sort_by_key(|&(text, count)| (Reverse(count), text));
     let scale = all as f64 / counts.iter().map(|&(_, count)| count).sum::<u64>() as f64;
     let common =
@@ -125,10 +127,7 @@ fn field(path: &str, totals: &FieldTotals, detail: Detail) -> Option<Field> {
         examples,
         distinct: values.distinct(all, detail),
         estimated: values.is_estimated(),
-        range: values
-            .ends()
-            .first_chunk()
-            .map(|ends| ends.each_ref().map(|end| JsonText::new(end))),
+        range: values.range().map(|ends| ends.map(JsonText::new)),
         commonest: commonest.collect(),
         histogram: histogram(&Vec::from_iter(numbers), scale),
     })

@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::columns::Label;
 use crate::field::FieldTotals;
+use crate::spelling::{canonical, kept_text};
 use crate::timeline::Times;
-use crate::values::{Detail, canonical, kept_text};
+use crate::values::Detail;
 
 /// Names that are made from data would make an event or a field of every record.
 const MAX_EVENTS: usize = 5_000;
@@ -194,10 +195,15 @@ impl Totals {
         }
     }
 
+    /// Makes them the same for the same records, as they must be to be read or stored.
+    pub(crate) fn settle(&mut self) {
+        self.reduce_to(self.detail);
+    }
+
     fn reduce_to(&mut self, detail: Detail) {
         (self.detail, self.weight) = (detail, 0);
         for field in &mut self.fields {
-            field.totals.values.reduce_to(detail);
+            field.totals.values.settle(detail);
             self.weight += field.totals.values.weight(detail);
         }
     }
