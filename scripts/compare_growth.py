@@ -66,6 +66,12 @@ def long_records(count: int, letter: str) -> Iterable[str]:
     return (f'{{"distinct_id":"{it}","text":"{letter * 15_000_000}"}}\n' for it in range(count))
 
 
+def unrepeated(records: int) -> Iterable[str]:
+    for number in range(records):
+        members = ",".join(f'"k{number}_{it}":"v{number}"' for it in range(20))
+        yield f'{{"type":"track","event":"E{number % 30}","distinct_id":"u{number}","properties":{{{members}}}}}\n'
+
+
 CASES: dict[str, tuple[int, Callable[[int], Words]]] = {
     "`set` of N fields, on 5,000 records": (100, lambda n: run(events(5000), [set_fields(range(n))])),
     "N stages and `--diff`, on 50,000 records": (
@@ -100,6 +106,10 @@ CASES: dict[str, tuple[int, Callable[[int], Words]]] = {
     "`diff` of N events, reversed, by one key": (
         100_000,
         lambda n: diff(events(n), reversed(list(events(n))), "--key", "project"),
+    ),
+    "`profile` of N records whose keys and values never repeat": (
+        30_000,
+        lambda n: ["profile", file("log", unrepeated(n)), "--report", "out.json"],
     ),
     "`lookup` in N rows of 45 bytes": (230_000, lookup),
     "`dedupe` of N keys": (400_000, remembering("dedupe")),

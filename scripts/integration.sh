@@ -43,4 +43,5 @@ need valgrind
 python3 scripts/count_instructions.py
 
 need chromium
-python3 scripts/browser_test.py target/debug/sareplay
+browser=$(python_with "$PWD/target/browser" playwright cmarkgfm)
+"$browser" scripts/browser_test.py target/debug/sareplay

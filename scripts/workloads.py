@@ -100,6 +100,13 @@ def regulars(record: Record, rng: random.Random) -> str:
     return compact(record | {"distinct_id": record["distinct_id"][:4] * 4}, rng)
 
 
+def varied(record: Record, rng: random.Random) -> str:
+    """A few of its 400 events are common, and each has properties of its own."""
+    number = int(400 ** rng.random())
+    own = {f"own{number}_{it}": rng.randrange(10 ** (it + 1)) for it in range(4)}
+    return compact(record | {"event": f"Event{number}", "properties": record["properties"] | own}, rng)
+
+
 def shuffled(record: Record, rng: random.Random) -> str:
     def shuffle(members: Record) -> Record:
         return dict(rng.sample(list(members.items()), len(members)))
@@ -115,6 +122,7 @@ SHAPES: dict[str, Callable[[Record, random.Random], str]] = {
     "small": small,
     "shuffled": shuffled,
     "regulars": regulars,
+    "varied": varied,
 }
 
 

@@ -56,7 +56,7 @@ pub fn run(
             let verdict = judge(work, registry, mode, options)
                 .unwrap_or_else(|error| Verdict::Failed(format!("  {error}\n")));
             let name =
-                work.folder.strip_prefix(root).ok().filter(|name| *name != "").unwrap_or(root);
+                work.folder.strip_prefix(root).ok().filter(|name| !name.is_empty()).unwrap_or(root);
             work.outcome = Some(Outcome {
                 name: name.display().to_string(),
                 verdict,

@@ -128,7 +128,7 @@ impl Document {
         let nodes = &self.index.nesting.nodes;
         let (mut next, end) = (parent.0 + 1, nodes[parent.index()].after);
         std::iter::from_fn(move || {
-            let child = Some(Container(next)).filter(|_| next < end)?;
+            let child = (next < end).then_some(Container(next))?;
             next = nodes[child.index()].after;
             Some(child)
         })

@@ -57,7 +57,7 @@ impl Accounts {
         if let Some((file, subject)) = self.report.take().zip(subject) {
             let (account, shard) = (Some(&self.account(outcome)), self.shard.clone());
             let report = Report { title: &self.title, subject, account, shard, totals };
-            self.report = Some(file.write_last(report.to_file(self.format).as_bytes())?);
+            self.report = Some(file.write_last_with(|out| report.write(self.format, out))?);
         }
         Ok(())
     }

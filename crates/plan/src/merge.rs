@@ -42,16 +42,20 @@ pub fn merge(files: &[PathBuf], output: &Path) -> Result<bool, Error> {
     });
     let account = account.flatten();
     let report = |title, subject| {
-        Report { title, subject, account: account.as_ref(), shard: None, totals: None }
-            .to_file(format)
+        let report =
+            Report { title, subject, account: account.as_ref(), shard: None, totals: None };
+        Destination::open(target.clone())?
+            .write_last_with(|out| report.write(format, out))?
+            .finish()
     };
+    let write = |text: String| Destination::open(target.clone())?.write_whole(text.as_bytes());
     let mut has_drift = false;
-    let text = match first.kind {
+    match first.kind {
         Kind::Profile => {
             let profile = profile(&files, account.as_ref().map_or(0, |it| it.counts.rejected))?;
             has_drift = profile.drift.as_ref().is_some_and(|drift| !drift.is_empty());
             if is_plan {
-                sareplay_profile::tracking_plan(&profile)
+                write(sareplay_profile::tracking_plan(&profile))
             } else {
                 report("What is in all shards", Subject::Profile(&profile))
             }
@@ -62,10 +66,10 @@ pub fn merge(files: &[PathBuf], output: &Path) -> Result<bool, Error> {
         Kind::Summary if format != Format::Json => {
             return Err(Error::input(&first.input, "it is a summary, which can only be JSON"));
         }
-        Kind::Summary => {
+        Kind::Summary => write(
             sum(&files, "summary", |text| serde_json::from_str(text), SummaryFile::absorb)?
-                .to_json()
-        }
+                .to_json(),
+        ),
         Kind::Changes => {
             let changes = sum(&files, "report of changes", Changes::from_json, Changes::absorb)?;
             report("What changes in all shards", Subject::Changes(&changes))
@@ -80,8 +84,7 @@ pub fn merge(files: &[PathBuf], output: &Path) -> Result<bool, Error> {
                 Subject::Findings(&all.into_findings()),
             )
         }
-    };
-    Destination::open(target)?.write_whole(text.as_bytes())?;
+    }?;
     Ok(has_drift)
 }
 

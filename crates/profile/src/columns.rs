@@ -2,7 +2,7 @@
 //! one shape, which a processor predicts far better than those of a whole record.
 
 use std::borrow::Cow;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
@@ -29,10 +29,10 @@ pub struct Column<'a> {
 
 pub enum Name<'a> {
     /// Its cells are whole records.
-    Event(Label<'a>),
+    Event(&'a Label<'a>),
     Field {
         parent: u32,
-        key: Cow<'a, str>,
+        key: &'a str,
     },
 }
 
@@ -45,23 +45,25 @@ pub struct Cell<'a> {
 
 pub struct Columns<'a> {
     /// In the order of their first values.
-    pub list: Vec<Column<'a>>,
+    pub list: BumpVec<'a, Column<'a>>,
     /// For each record, its `time` in milliseconds since the epoch.
     pub times: Vec<Option<i64>>,
     arena: &'a Bump,
-    indexes: HashTable<(u64, u32)>,
+    /// Each with the hash of its name.
+    indexes: HashTable<(u32, u32)>,
     last: u32,
-    top: Vec<(Cow<'a, str>, Indexed<'a>)>,
+    top: Vec<(&'a str, Indexed<'a>)>,
     has_repeated_key: bool,
 }
 
 impl<'a> Columns<'a> {
-    pub fn new(arena: &'a Bump) -> Columns<'a> {
+    /// It has room for some more than the `expected` number.
+    pub fn new(arena: &'a Bump, expected: usize) -> Columns<'a> {
         Columns {
-            list: Vec::with_capacity(256),
+            list: BumpVec::with_capacity_in(expected * 5 / 4, arena),
             times: Vec::new(),
             arena,
-            indexes: HashTable::with_capacity(256),
+            indexes: HashTable::with_capacity(expected * 5 / 4),
             last: 0,
             top: Vec::new(),
             has_repeated_key: false,
@@ -71,11 +73,12 @@ impl<'a> Columns<'a> {
     pub fn add(&mut self, view: View<'a>, by: Option<&Path>) {
         let (whole, record) = (view.indexed(), self.times.len() as u32);
         let (mut label, mut time) = ([None, None, by.and_then(|by| view.value(by))], None);
-        let mut top = std::mem::take(&mut self.top);
+        let (mut top, arena) = (std::mem::take(&mut self.top), self.arena);
         whole.for_each_member(
             #[inline(always)]
             |key, member| {
-                match &*key {
+                let key = lasting(key, arena);
+                match key {
                     "type" => label[0] = Some(member.value),
                     "event" => label[1] = Some(member.value),
                     "time" => time = Some(member.value),
@@ -99,7 +102,7 @@ impl<'a> Columns<'a> {
     }
 
     #[inline(always)]
-    fn add_member(&mut self, parent: u32, key: Cow<'a, str>, member: Indexed<'a>, record: u32) {
+    fn add_member(&mut self, parent: u32, key: &'a str, member: Indexed<'a>, record: u32) {
         let column = self.field(parent, key);
         let cells = &mut self.list[column as usize].cells;
         self.has_repeated_key |= cells.last().is_some_and(|last| last.record == record);
@@ -113,7 +116,7 @@ impl<'a> Columns<'a> {
     fn add_members(&mut self, parent: u32, object: Indexed<'a>, record: u32) {
         object.for_each_member(
             #[inline(always)]
-            |key, member| self.add_member(parent, key, member, record),
+            |key, member| self.add_member(parent, lasting(key, self.arena), member, record),
         );
     }
 
@@ -133,7 +136,7 @@ impl<'a> Columns<'a> {
     #[cold]
     fn add_last_members(&mut self, parent: u32, object: Value<'a>, record: u32) {
         for (key, value) in object.members_by_key() {
-            let column = self.field(parent, key);
+            let column = self.field(parent, lasting(key, self.arena));
             self.list[column as usize].cells.push(Cell { value, record });
             if value.kind() == Kind::Object {
                 self.add_last_members(column, value, record);
@@ -144,30 +147,31 @@ impl<'a> Columns<'a> {
     #[inline]
     fn event(&mut self, label: Label<'a>) -> u32 {
         let texts = |label: Label<'a>| label.map(|value| value.map_or("", Value::json));
-        let hash = FixedState::default().hash_one(texts(label));
-        let is_it = |column: &Column<'a>| matches!(column.name, Name::Event(it) if texts(it) == texts(label));
-        match self.indexes.find(hash, |&(_, index)| is_it(&self.list[index as usize])) {
+        let hash = short_hash(texts(label));
+        let is_it = |column: &Column<'a>| matches!(column.name, Name::Event(it) if texts(*it) == texts(label));
+        match self.indexes.find(spread(hash), |&(_, index)| is_it(&self.list[index as usize])) {
             Some(&(_, index)) => index,
             None => {
                 let id = texts(label).iter().fold(0, |id, it| xxh3_64_with_seed(it.as_bytes(), id));
-                self.insert(hash, id, Name::Event(label))
+                self.insert(hash, id, Name::Event(self.arena.alloc(label)))
             }
         }
     }
 
     #[inline(always)]
-    fn field(&mut self, parent: u32, key: Cow<'a, str>) -> u32 {
+    fn field(&mut self, parent: u32, key: &'a str) -> u32 {
         let expected = self.list[self.last as usize].follower;
-        let is_expected = self.list.get(expected as usize).is_some_and(|it| it.is(parent, &key));
+        let is_expected = self.list.get(expected as usize).is_some_and(|it| it.is(parent, key));
         self.last = if is_expected { expected } else { self.look_up(parent, key) };
         self.last
     }
 
     #[inline(never)]
-    fn look_up(&mut self, parent: u32, key: Cow<'a, str>) -> u32 {
-        let hash = FixedState::default().hash_one((parent, &key));
-        let found =
-            self.indexes.find(hash, |&(_, index)| self.list[index as usize].is(parent, &key));
+    fn look_up(&mut self, parent: u32, key: &'a str) -> u32 {
+        let hash = short_hash((parent, key));
+        let found = self
+            .indexes
+            .find(spread(hash), |&(_, index)| self.list[index as usize].is(parent, key));
         let index = match found {
             Some(&(_, index)) => index,
             None => {
@@ -180,16 +184,35 @@ impl<'a> Columns<'a> {
     }
 
     #[cold]
-    fn insert(&mut self, hash: u64, id: u64, name: Name<'a>) -> u32 {
+    fn insert(&mut self, hash: u32, id: u64, name: Name<'a>) -> u32 {
         let index = self.list.len() as u32;
+        // Where there are many columns, each is short.
+        let capacity = if index < 256 { 72 } else { 2 };
         self.list.push(Column {
             id,
             name,
-            cells: BumpVec::with_capacity_in(4, self.arena),
+            cells: BumpVec::with_capacity_in(capacity, self.arena),
             follower: NONE,
         });
-        self.indexes.insert_unique(hash, (hash, index), |&(hash, _)| hash);
+        self.indexes.insert_unique(spread(hash), (hash, index), |&(hash, _)| spread(hash));
         index
+    }
+}
+
+fn short_hash(name: impl Hash) -> u32 {
+    FixedState::default().hash_one(name) as u32
+}
+
+/// A hash table reads both ends of a hash.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+#[inline(always)]
+fn lasting<'a>(key: Cow<'a, str>, arena: &'a Bump) -> &'a str {
+    match key {
+        Cow::Borrowed(key) => key,
+        Cow::Owned(decoded) => arena.alloc_str(&decoded),
     }
 }
 

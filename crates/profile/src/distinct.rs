@@ -7,6 +7,7 @@ use hyperloglockless::HyperLogLog;
 use serde::{Deserialize, Serialize};
 
 /// A HyperLogLog of 2 to the power of its *precision* registers. It is stored as those registers.
+/// One is chosen by the top bits of a hash, and holds the highest place of a lowest set bit.
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Sketch(HyperLogLog<BuildHasherDefault<DefaultHasher>>);
@@ -17,9 +18,24 @@ impl Sketch {
         Sketch(HyperLogLog::with_hasher(precision, BuildHasherDefault::new()))
     }
 
-    #[inline(always)]
     pub fn insert(&mut self, hash: u64) {
         self.0.insert_hash(hash);
+    }
+
+    /// Most hashes change nothing. Those are sifted out first, in a loop with no branch and no
+    /// write, so that its reads overlap and the registers stay in other cores' caches.
+    pub fn insert_all(&mut self, hashes: &[u64]) {
+        let (shift, mut new) = (64 - self.0.len().ilog2(), [0; 64]);
+        for batch in hashes.chunks(new.len()) {
+            let (registers, mut len) = (self.0.parts().0, 0);
+            for &hash in batch {
+                new[len] = hash;
+                len += usize::from(
+                    hash.trailing_zeros() >= registers[(hash >> shift) as usize].into(),
+                );
+            }
+            new[..len].iter().for_each(|&hash| self.insert(hash));
+        }
     }
 
     pub fn count(&self) -> u64 {
@@ -38,8 +54,7 @@ impl Sketch {
         }
     }
 
-    /// A register is chosen by the top bits of a hash, and holds the place of its lowest set bit. So
-    /// each stands for a hash, which a sketch of any lower precision can take.
+    /// Each register stands for a hash, which a sketch of any lower precision can take.
     fn add_registers(&mut self, registers: &[u8]) {
         let shift = 64 - registers.len().ilog2();
         for (index, &place) in (0_u64..).zip(registers).filter(|&(_, &place)| place > 0) {
@@ -80,4 +95,14 @@ fn a_sketch_that_is_stored_or_reduced_is_one_that_was_made_so() {
     assert!(sketch.count().abs_diff(50_000) < 1000, "{}", sketch.count());
     sketch.reduce_to(9);
     assert_eq!(String::from(sketch), String::from(of(9)));
+}
+
+#[test]
+fn it_skips_only_hashes_that_change_nothing() {
+    let (mut ours, mut plain) = (Sketch::new(8), Sketch::new(8));
+    let hashes =
+        Vec::from_iter((0_u64..5000).map(|n| xxhash_rust::xxh3::xxh3_64(&n.to_le_bytes())));
+    ours.insert_all(&hashes);
+    hashes.iter().for_each(|&hash| plain.insert(hash));
+    assert_eq!(String::from(ours), String::from(plain));
 }

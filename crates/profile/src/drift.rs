@@ -73,8 +73,8 @@ fn wholes(profile: &Profile) -> BTreeMap<(Option<&str>, &str), Whole<'_>> {
             for (&kind, count) in field.types.iter().filter(|&(&kind, _)| kind != Type::Null) {
                 *usage.types.entry(kind).or_default() += count;
             }
-            for (&kind, example) in &field.examples {
-                usage.examples.entry(kind).or_insert(example);
+            for example in &field.examples {
+                usage.examples.entry(example.kind).or_insert(example);
             }
         }
     }

@@ -10,6 +10,7 @@ mod columns;
 mod distinct;
 mod drift;
 mod field;
+mod hints;
 mod histogram;
 mod notes;
 mod plan_file;

@@ -4,46 +4,47 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use bumpalo::Bump;
-use foldhash::HashMap;
+use bumpalo::collections::Vec as BumpVec;
 use hashbrown::HashTable;
 use sareplay_core::{Chunk, Kind, Path, path};
 use sareplay_parser::same_bytes;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::columns::{Cell, Column, Columns, Name};
-use crate::field::{FieldTotals, Shape};
+use crate::field::Shape;
+use crate::hints::{Hint, Hints};
 use crate::range::{Inside, Outliers, size};
 use crate::spelling::{canonical, kept_text, plain_number};
 use crate::totals::{EventName, Slot, shortened};
 use crate::values::Priority;
 
-/// A part forgets its hints when it has so many.
-const MAX_HINTS: usize = 14_000;
-/// It keeps so many bytes of room from one chunk to the next.
-const MAX_ARENA: usize = 4 << 20;
-
 /// A part of [`Notes::text`].
 pub type Text = Range<u32>;
 
+/// So many records of one event.
+pub struct EventNote {
+    pub target: Target<EventName>,
+    pub count: u32,
+    /// The earliest and the latest.
+    pub times: Option<(i64, i64)>,
+}
+
+/// What some notes are about.
+pub enum Target<Name> {
+    Known(Slot),
+    /// The ID of a column that has no hint, and its name.
+    New(u64, Name),
+}
+
+/// The order of events and fields decides which get a slot, if not all can.
+pub enum Heading {
+    /// The next of [`Notes::events`].
+    Event,
+    /// A field, which is named by the index of its event and its path, and a part of [`Notes::list`].
+    Field(Target<(u32, Text)>, Range<u32>),
+}
+
 pub enum Note {
-    /// So many records of one event, which is the next of [`Notes::names`] if it has no slot.
-    Event {
-        id: u64,
-        slot: Option<Slot>,
-        count: u32,
-        times: Option<(i64, i64)>,
-    },
-    /// The notes that follow are of a field that has its slot.
-    Field {
-        id: u64,
-        slot: Slot,
-    },
-    /// Or of one that has none, in the event that was noted as number `event`.
-    NewField {
-        id: u64,
-        event: u32,
-        path: Text,
-    },
     /// So many values of one shape, and the first of them.
     Shape {
         shape: Shape,
@@ -66,43 +67,18 @@ pub enum Note {
     },
 }
 
-/// What the totals had for a column when this part last saw them. It only spares work.
-#[derive(Clone, Copy)]
-pub struct Hint {
-    pub slot: Slot,
-    /// A record of a greater priority cannot join the sample.
-    last_priority: Priority,
-    /// A bit for each shape that has its first value already.
-    shapes: u8,
-    /// Set if the values are too many to count.
-    inside: Option<Inside>,
-}
-
-impl Hint {
-    /// One that spares nothing but the search for the `slot`.
-    pub fn new(slot: Slot) -> Hint {
-        Hint { slot, last_priority: Priority::MAX, shapes: 0, inside: None }
-    }
-
-    pub fn of(slot: Slot, FieldTotals { shapes, values }: &FieldTotals) -> Hint {
-        let shapes = shapes.iter().map(|seen| 1 << seen.shape as u8).sum();
-        Hint { slot, last_priority: values.last_priority(), shapes, inside: values.inside() }
-    }
-}
-
 #[derive(Default)]
 pub struct Notes {
+    pub headings: Vec<Heading>,
+    pub events: Vec<EventNote>,
     pub list: Vec<Note>,
     pub text: String,
     pub hashes: Vec<u64>,
-    pub names: Vec<EventName>,
     /// How many records in a row are of one second since the epoch.
     pub seconds: Vec<(i64, u32)>,
-    /// By the column's ID.
-    pub hints: HashMap<u64, Hint>,
     priorities: Vec<Priority>,
-    /// Room for the columns.
-    arena: Bump,
+    /// That of the last chunk, as a guess at the next.
+    column_count: usize,
 }
 
 /// One spelling of a value in a column.
@@ -113,59 +89,53 @@ struct Distinct<'a> {
 }
 
 impl Notes {
-    pub fn take(&mut self, chunk: &Chunk, by: Option<&Path>) {
+    pub fn take(&mut self, chunk: &Chunk, by: Option<&Path>, hints: &Hints, arena: &Bump) {
+        self.headings.clear();
+        self.events.clear();
         self.list.clear();
         self.text.clear();
         self.hashes.clear();
-        self.names.clear();
-        if self.hints.len() > MAX_HINTS {
-            self.hints = HashMap::default();
-        }
-        let mut arena = std::mem::take(&mut self.arena);
-        self.note_all(chunk, by, &arena);
-        arena.reset();
-        if arena.allocated_bytes() <= MAX_ARENA {
-            self.arena = arena;
-        }
-    }
-
-    fn note_all(&mut self, chunk: &Chunk, by: Option<&Path>, arena: &Bump) {
-        let mut columns = Columns::new(arena);
+        let mut columns = Columns::new(arena, self.column_count);
         chunk.records().for_each(|record| columns.add(record, by));
+        self.column_count = columns.list.len();
         self.note_records(chunk, &columns.times);
 
-        // For each column, the number of its event among those that are noted.
-        let (mut events, mut event_count) = (Vec::with_capacity(columns.list.len()), 0);
+        // In a loop of their own, these look-ups wait for memory together.
+        let found = BumpVec::from_iter_in(columns.list.iter().map(|it| hints.get(it.id)), arena);
+        // For each column, the index of its event.
+        let mut events = BumpVec::with_capacity_in(found.len(), arena);
         let mut room = (Vec::new(), HashTable::new());
-        for (index, Column { id, name, cells, .. }) in columns.list.iter().enumerate() {
-            let (id, hint) = (*id, self.hints.get(id).copied());
-            match name {
+        for (index, (Column { id, name, cells, .. }, &hint)) in
+            columns.list.iter().zip(&found).enumerate()
+        {
+            let known = hint.map(|hint| hint.slot);
+            match *name {
                 Name::Event(label) => {
+                    let target = known
+                        .map_or_else(|| Target::New(*id, EventName::new(*label)), Target::Known);
                     let times = cells.iter().filter_map(|cell| columns.times[cell.record as usize]);
                     let (times, count) = (times.clone().min().zip(times.max()), cells.len() as u32);
-                    self.names.extend(hint.is_none().then(|| EventName::new(*label)));
-                    self.list.push(Note::Event { id, slot: hint.map(|it| it.slot), count, times });
-                    events.push(event_count);
-                    event_count += 1;
-                    continue;
+                    events.push(self.events.len() as u32);
+                    self.events.push(EventNote { target, count, times });
+                    self.headings.push(Heading::Event);
                 }
-                Name::Field { parent, .. } => events.push(events[*parent as usize]),
+                Name::Field { parent, .. } => {
+                    events.push(events[parent as usize]);
+                    let new = || {
+                        Target::New(*id, (events[index], self.keep(&path_of(&columns.list, index))))
+                    };
+                    let (target, start) =
+                        (known.map_or_else(new, Target::Known), self.list.len() as u32);
+                    let hint = hint.unwrap_or(Hint::new(0));
+                    let shapes = match hints.inside(hint) {
+                        Some(inside) => self.note_hashes(cells, inside),
+                        None => self.note_values(cells, &mut room),
+                    };
+                    self.note_shapes(shapes, hint.shapes);
+                    self.note_sample(cells, hint.last_priority);
+                    self.headings.push(Heading::Field(target, start..self.list.len() as u32));
+                }
             }
-            let start = match hint {
-                Some(Hint { slot, .. }) => Note::Field { id, slot },
-                None => {
-                    let path = self.keep(&path_of(&columns.list, index));
-                    Note::NewField { id, event: events[index], path }
-                }
-            };
-            self.list.push(start);
-            let hint = hint.unwrap_or(Hint::new(0));
-            let shapes = match hint.inside {
-                Some(inside) => self.note_hashes(cells, inside),
-                None => self.note_values(cells, &mut room),
-            };
-            self.note_shapes(shapes, hint.shapes);
-            self.note_sample(cells, hint.last_priority);
         }
     }
 
@@ -195,26 +165,31 @@ impl Notes {
         }
     }
 
+    #[inline(never)]
     fn note_values<'a>(
         &mut self,
         cells: &[Cell<'a>],
-        (distinct, indexes): &mut (Vec<Distinct<'a>>, HashTable<u32>),
+        (distinct, indexes): &mut (Vec<Distinct<'a>>, HashTable<(u64, u32)>),
     ) -> Shapes<'a> {
         distinct.clear();
         indexes.clear();
-        let (mut last_json, mut last) = ("", 0);
-        for &cell in cells {
-            let json = if cell.value.kind() == Kind::Object { "{}" } else { cell.value.json() };
-            if !same_bytes(json.as_bytes(), last_json.as_bytes()) {
-                let hash = xxh3_64(json.as_bytes());
-                let hash_at = |&index: &u32| distinct[index as usize].hash;
-                let entry = indexes.entry(hash, |index| hash_at(index) == hash, hash_at);
-                (last_json, last) = (json, *entry.or_insert(distinct.len() as u32).get() as usize);
-                if last == distinct.len() {
-                    distinct.push(Distinct { first: cell, hash, count: 0 });
+        let json = |cell: &Cell<'a>| {
+            if cell.value.kind() == Kind::Object { "{}" } else { cell.value.json() }.as_bytes()
+        };
+        // Many columns have one value throughout.
+        let first = json(&cells[0]);
+        let run = cells.iter().take_while(|cell| same_bytes(json(cell), first)).count();
+        for (cell, count) in
+            [(cells[0], run as u32)].into_iter().chain(cells[run..].iter().map(|&it| (it, 1)))
+        {
+            let hash = xxh3_64(json(&cell));
+            match indexes.find(hash, |&(known, _)| known == hash) {
+                Some(&(_, index)) => distinct[index as usize].count += count,
+                None => {
+                    indexes.insert_unique(hash, (hash, distinct.len() as u32), |&(hash, _)| hash);
+                    distinct.push(Distinct { first: cell, hash, count });
                 }
             }
-            distinct[last].count += 1;
         }
         let mut shapes = Shapes::default();
         for &Distinct { first, hash, count } in &*distinct {
@@ -229,6 +204,7 @@ impl Notes {
         shapes
     }
 
+    #[inline(never)]
     fn note_hashes<'a>(&mut self, cells: &[Cell<'a>], inside: Inside) -> Shapes<'a> {
         let (mut shapes, mut outliers) = (Shapes::default(), Outliers::beyond(inside));
         let start = self.hashes.len() as u32;

@@ -1,23 +1,38 @@
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use bumpalo::Bump;
 use sareplay_core::{Chunk, Clock, Path};
 use sareplay_engine::{Error, Preparer, Sink, State, from_state, to_state};
 use sareplay_report::Place;
 
 use crate::Totals;
-use crate::field::First;
-use crate::notes::{Hint, Note, Notes, Text};
-use crate::totals::Slot;
+use crate::field::{FieldTotals, First};
+use crate::hints::Hinter;
+use crate::notes::{Heading, Note, Notes, Target};
+use crate::values::Detail;
+
+/// A worker keeps so many bytes of room from one chunk to the next.
+const MAX_ARENA: usize = 8 << 20;
+/// So many fields before its turn, one is fetched from memory.
+const AHEAD: usize = 8;
 
 /// A sink that profiles the records that leave a chain.
 pub struct Profiler {
     by: Option<Path>,
     totals: Totals,
+    hinter: Hinter,
 }
 
 impl Profiler {
     /// Events are split `by` a field, and times are shown in the zone of the `clock`.
     pub fn new(by: Option<Path>, clock: &Clock) -> Profiler {
         let zone = clock.zone().iana_name().unwrap_or("UTC").to_owned();
-        Profiler { totals: Totals::new(by.as_deref().map(String::from), zone), by }
+        Profiler {
+            totals: Totals::new(by.as_deref().map(String::from), zone),
+            by,
+            hinter: Hinter::default(),
+        }
     }
 
     /// What it has found.
@@ -35,65 +50,60 @@ impl Sink for Profiler {
     }
 
     fn preparer(&self) -> Preparer<Notes> {
-        let by = self.by.clone();
+        let (by, hints, arenas) = (self.by.clone(), self.hinter.source(), Mutex::new(Vec::new()));
         Box::new(move |chunk, notes| {
-            notes.take(chunk, by.as_ref());
+            let spare = || arenas.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut arena: Bump = spare().pop().unwrap_or_default();
+            notes.take(chunk, by.as_ref(), &hints(), &arena);
+            arena.reset();
+            if arena.allocated_bytes() <= MAX_ARENA {
+                spare().push(arena);
+            }
             Ok(())
         })
     }
 
     fn commit(&mut self, chunk: &Chunk, notes: &mut Notes) -> Result<(), Error> {
-        let (totals, Notes { list, text, hashes, names, seconds, hints, .. }) =
-            (&mut self.totals, notes);
-        let text = |part: &Text| &text[part.start as usize..part.end as usize];
-        let (mut names, mut events) = (names.drain(..), Vec::<Slot>::new());
-        let starts_column = |note: &Note| {
-            matches!(note, Note::Event { .. } | Note::Field { .. } | Note::NewField { .. })
-        };
-        for column in list.chunk_by(|_, next| !starts_column(next)) {
-            let (id, slot) = match column[0] {
-                Note::Event { id, slot, count, times } => {
-                    let slot = slot
-                        .unwrap_or_else(|| totals.event_slot(names.next().expect("it was noted")));
-                    totals.events[slot as usize].add(count.into(), times);
-                    hints.insert(id, Hint::new(slot));
+        let (Profiler { totals, hinter, .. }, mut events) = (self, Vec::new());
+        for (index, heading) in notes.headings.iter().enumerate() {
+            if let Some(&Heading::Field(Target::Known(slot), _)) = notes.headings.get(index + AHEAD)
+            {
+                totals.prefetch(slot);
+            }
+            match heading {
+                Heading::Event => {
+                    let note = &notes.events[events.len()];
+                    let slot = match &note.target {
+                        Target::Known(slot) => *slot,
+                        Target::New(id, name) => {
+                            let slot = totals.event_slot(name.clone());
+                            hinter.learn_event(*id, slot);
+                            slot
+                        }
+                    };
+                    totals.events[slot as usize].add(note.count.into(), note.times);
                     events.push(slot);
-                    continue;
                 }
-                Note::Field { id, slot } => (id, slot),
-                Note::NewField { id, event, ref path } => {
-                    (id, totals.field_slot(events[event as usize], text(path)))
+                Heading::Field(target, own) => {
+                    let slot = match target {
+                        Target::Known(slot) => *slot,
+                        Target::New(id, (event, path)) => {
+                            let slot =
+                                totals.field_slot(events[*event as usize], &notes.text[wide(path)]);
+                            hinter.learn_field(*id, slot);
+                            slot
+                        }
+                    };
+                    let own = &notes.list[wide(own)];
+                    hinter.add_waste(
+                        totals.update(slot, |field, detail| add(own, notes, chunk, field, detail)),
+                    );
                 }
-                _ => unreachable!("a column starts with its name"),
-            };
-            let hint = totals.update(slot, |field, detail| {
-                for note in &column[1..] {
-                    match *note {
-                        Note::Shape { shape, count, record, text: ref first } => {
-                            let record = chunk.record(record as usize);
-                            field.add_shape(shape, count.into(), record.rank(), || First {
-                                place: Place::from(record.origin()),
-                                text: text(first).into(),
-                            });
-                        }
-                        Note::Value { hash, count, text: ref json } => {
-                            field.values.add(hash, count.into(), text(json), detail)
-                        }
-                        Note::Hashes(ref part) => field
-                            .values
-                            .add_hashes(&hashes[part.start as usize..part.end as usize], detail),
-                        Note::Sampled { priority, hash, text: ref json } => {
-                            field.values.offer(priority, hash, text(json), detail)
-                        }
-                        _ => {}
-                    }
-                }
-                Hint::of(slot, field)
-            });
-            hints.insert(id, hint);
+            }
         }
-        seconds.iter().for_each(|&(second, count)| totals.timeline.add(second, count.into()));
+        notes.seconds.iter().for_each(|&(second, count)| totals.timeline.add(second, count.into()));
         totals.fit();
+        hinter.refresh(totals);
         Ok(())
     }
 
@@ -101,4 +111,42 @@ impl Sink for Profiler {
         self.totals.settle();
         Ok(to_state(&self.totals))
     }
+}
+
+/// Adds a field's `own` notes to it. Says how many of them a fresh hint might have spared.
+#[inline]
+fn add(
+    own: &[Note],
+    notes: &Notes,
+    chunk: &Chunk,
+    field: &mut FieldTotals,
+    detail: Detail,
+) -> usize {
+    let mut waste = 0;
+    for note in own {
+        match note {
+            Note::Shape { shape, count, record, text } => {
+                let record = chunk.record(*record as usize);
+                field.add_shape(*shape, (*count).into(), record.rank(), || First {
+                    place: Place::from(record.origin()),
+                    text: notes.text[wide(text)].into(),
+                });
+            }
+            Note::Value { hash, count, text } => {
+                waste += usize::from(field.values.is_estimated());
+                field.values.add(*hash, (*count).into(), &notes.text[wide(text)], detail);
+            }
+            Note::Hashes(part) => field.values.add_hashes(&notes.hashes[wide(part)], detail),
+            Note::Sampled { priority, hash, text } => {
+                waste += usize::from(*priority > field.values.last_priority());
+                field.values.offer(*priority, *hash, &notes.text[wide(text)], detail);
+            }
+        }
+    }
+    waste
+}
+
+#[inline(always)]
+fn wide(part: &Range<u32>) -> Range<usize> {
+    part.start as usize..part.end as usize
 }

@@ -7,7 +7,7 @@ use sareplay_parser::find_any;
 use sareplay_report::text::readable;
 
 /// Of a longer value, only the start is kept.
-const MAX_TEXT_LEN: usize = 200;
+const MAX_TEXT_LEN: usize = 160;
 
 /// The one spelling that all equal values have.
 #[inline]

@@ -7,12 +7,14 @@ use jiff::tz::TimeZone;
 use sareplay_report::profile::{Counted, Event, Example, Field, JsonText, Profile};
 
 use crate::Totals;
-use crate::field::{FieldTotals, First, Shape};
+use crate::field::{FieldTotals, First, Seen, Shape};
 use crate::histogram::histogram;
 use crate::totals::{EventName, EventTotals, NamedField};
 use crate::trouble::find_trouble;
 use crate::values::Detail;
 
+/// The most fields that are listed for all the records together.
+const MAX_TOGETHER: usize = 5_000;
 const COMMONEST: usize = 10;
 /// A value that a sample has fewer times may be there by chance.
 const MIN_SAMPLED: u64 = 8;
@@ -33,15 +35,21 @@ impl Totals {
         let mut fields = Vec::new();
         self.fields.sort_by(|a, b| a.path.cmp(&b.path));
         for namesakes in self.fields.chunk_by_mut(|a, b| a.path == b.path) {
-            let mut together = FieldTotals::default();
+            let (mut together, detail) =
+                (FieldTotals::default(), self.detail.for_field(&namesakes[0].path));
             for NamedField { event, path, totals } in &mut *namesakes {
                 let totals = std::mem::take(totals);
-                together.absorb(&totals, self.detail);
-                events[*event as usize].fields.extend(field(path, &totals, self.detail));
+                together.absorb(&totals, detail);
+                events[*event as usize].fields.extend(field(path, &totals, detail));
             }
-            together.values.settle(self.detail);
-            fields.extend(field(&namesakes[0].path, &together, self.detail));
+            together.values.settle(detail);
+            fields.extend(field(&namesakes[0].path, &together, detail));
+            if fields.len() == 2 * MAX_TOGETHER {
+                keep_commonest(&mut fields);
+            }
         }
+        drop(self.fields);
+        keep_commonest(&mut fields);
         events.iter_mut().for_each(|event| event.users = users(&event.fields));
         sort(&mut events);
 
@@ -62,6 +70,12 @@ impl Totals {
             timeline: self.timeline.to_timeline(&zone),
         }
     }
+}
+
+fn keep_commonest(fields: &mut Vec<Field>) {
+    fields.sort_by_key(|field| Reverse(field.count));
+    fields.truncate(MAX_TOGETHER);
+    fields.sort_by(|a, b| a.path.cmp(&b.path));
 }
 
 /// From the commonest event, and its parts likewise.
@@ -96,17 +110,20 @@ fn field(path: &str, totals: &FieldTotals, detail: Detail) -> Option<Field> {
     {
         return None;
     }
-    let (mut types, mut examples, mut by_rank) =
-        (BTreeMap::new(), BTreeMap::new(), Vec::from_iter(shapes));
+    let (mut types, mut by_rank) = (BTreeMap::new(), Vec::from_iter(shapes));
+    let mut examples = Vec::with_capacity(shapes.len());
     by_rank.sort_by_key(|seen| seen.rank);
-    for seen in by_rank {
-        let First { place, text } = &seen.first;
-        *types.entry(seen.shape.json_type()).or_default() += seen.count;
-        examples.entry(seen.shape.json_type()).or_insert_with(|| Example {
-            file: place.file.clone(),
-            line: place.line,
-            value: JsonText::new(text),
-        });
+    for Seen { shape, count, first: First { place, text }, .. } in by_rank {
+        let kind = shape.json_type();
+        if !types.contains_key(&kind) {
+            examples.push(Example {
+                kind,
+                file: place.file.clone(),
+                line: place.line,
+                value: JsonText::new(text),
+            });
+        }
+        *types.entry(kind).or_default() += count;
     }
 
     let (all, mut counts) = (count_of(Shape::has_value), values.counts());
@@ -128,7 +145,7 @@ fn field(path: &str, totals: &FieldTotals, detail: Detail) -> Option<Field> {
         distinct: values.distinct(all, detail),
         estimated: values.is_estimated(),
         range: values.range().map(|ends| ends.map(JsonText::new)),
-        commonest: commonest.collect(),
+        commonest: commonest.collect::<Box<[_]>>().into(),
         histogram: histogram(&Vec::from_iter(numbers), scale),
     })
 }

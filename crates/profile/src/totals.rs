@@ -17,14 +17,15 @@ use crate::values::Detail;
 
 /// Names that are made from data would make an event or a field of every record.
 const MAX_EVENTS: usize = 5_000;
-const MAX_FIELDS: usize = 50_000;
+const MAX_FIELDS: usize = 40_000;
 /// More than a server allows in a whole project.
 const MAX_FIELDS_OF_EVENT: usize = 2_500;
 const MAX_NAME_LEN: usize = 200;
 /// The bytes for values. The detail is halved whenever they need more.
-const BUDGET: usize = 32 << 20;
+const BUDGET: usize = 36 << 20;
 
 pub const OTHER_EVENTS: &str = "(other events)";
+const OTHER_VALUES: &str = "\"(other values)\"";
 pub const OTHER_FIELDS: &str = "(other fields)";
 
 /// An index among the events, or among the fields.
@@ -137,7 +138,15 @@ impl Totals {
     }
 
     pub(crate) fn event_slot(&mut self, mut name: EventName) -> Slot {
-        let is_full = self.events.len() >= MAX_EVENTS || self.fields.len() >= MAX_FIELDS;
+        // The values that split events get half of the room, so that every event is still seen.
+        let has = |share: usize| {
+            self.events.len() * share >= MAX_EVENTS || self.fields.len() * share >= MAX_FIELDS
+        };
+        let (is_half_full, is_full) = (has(2), has(1));
+        if is_half_full && name.by.is_some() && !self.event_slots.contains_key(&name) {
+            name.by = Some(OTHER_VALUES.into());
+            self.is_truncated = true;
+        }
         if is_full && !self.event_slots.contains_key(&name) {
             name = EventName { event: Some(OTHER_EVENTS.into()), ..EventName::default() };
             self.is_truncated = true;
@@ -174,6 +183,13 @@ impl Totals {
         slot
     }
 
+    #[inline]
+    pub(crate) fn prefetch(&self, slot: Slot) {
+        let FieldTotals { shapes, values } = &self.fields[slot as usize].totals;
+        sareplay_parser::prefetch(shapes);
+        sareplay_parser::prefetch(values);
+    }
+
     /// Has `change` add to a field. Call [`Totals::fit`] before long.
     #[inline]
     pub(crate) fn update<T>(
@@ -181,10 +197,11 @@ impl Totals {
         slot: Slot,
         change: impl FnOnce(&mut FieldTotals, Detail) -> T,
     ) -> T {
-        let field = &mut self.fields[slot as usize].totals;
-        self.weight -= field.values.weight(self.detail);
-        let result = change(field, self.detail);
-        self.weight += field.values.weight(self.detail);
+        let NamedField { path, totals: field, .. } = &mut self.fields[slot as usize];
+        let detail = self.detail.for_field(path);
+        self.weight -= field.values.weight(detail);
+        let result = change(field, detail);
+        self.weight += field.values.weight(detail);
         result
     }
 
@@ -203,6 +220,7 @@ impl Totals {
     fn reduce_to(&mut self, detail: Detail) {
         (self.detail, self.weight) = (detail, 0);
         for field in &mut self.fields {
+            let detail = detail.for_field(&field.path);
             field.totals.values.settle(detail);
             self.weight += field.totals.values.weight(detail);
         }

@@ -89,7 +89,7 @@ fn variant(kind: Type, uses: &[(&Event, &Field)]) -> Variant {
         count: counts().map(|(_, count)| count).sum(),
         events: summed(counts().map(|(event, count)| (event.name(), count)), str::to_owned),
         by: summed(by, JsonText::new),
-        example: first.examples[&kind].clone(),
+        example: first.examples.iter().find(|it| it.kind == kind).expect("it has the type").clone(),
     }
 }
 

@@ -24,6 +24,16 @@ impl Detail {
         (self.0 > 4).then_some(Detail(self.0 / 2))
     }
 
+    /// That for the field at `path`. Its users are the figure of an event that people quote.
+    #[inline]
+    pub fn for_field(self, path: &str) -> Detail {
+        if path == "distinct_id" {
+            Detail(self.0.saturating_mul(8)).min(Detail::FULL)
+        } else {
+            self
+        }
+    }
+
     fn len(self) -> usize {
         self.0.max(1).into()
     }
@@ -96,8 +106,7 @@ impl Values {
 
     /// Adds values whose least and greatest are added by themselves.
     pub fn add_hashes(&mut self, hashes: &[u64], detail: Detail) {
-        let sketch = &mut self.estimate(detail).sketch;
-        hashes.iter().for_each(|&hash| sketch.insert(hash));
+        self.estimate(detail).sketch.insert_all(hashes);
     }
 
     /// Puts a value that has been added in the sample, if its record may belong there.

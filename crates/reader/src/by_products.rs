@@ -83,7 +83,7 @@ fn is_beside_its_output(path: &Path, name: &str) -> bool {
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."))
+    path.parent().filter(|folder| !folder.is_empty()).unwrap_or(Path::new("."))
 }
 
 fn names_in(folder: &Path) -> impl Iterator<Item = String> {

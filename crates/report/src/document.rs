@@ -1,7 +1,7 @@
 //! The blocks of which a report for people is made. All text in them is plain: only the code that
 //! draws them knows of markup, and it escapes everything.
 
-use crate::text::thousands;
+use crate::text::{clipped, thousands};
 
 /// Where a report is shown. A layout gives more where there is more room.
 #[derive(Clone, Copy, Eq, PartialEq)]
@@ -9,6 +9,13 @@ pub enum Medium {
     Terminal,
     Markdown,
     Page,
+}
+
+impl Medium {
+    /// The start of `text`, at most `width` columns wide where lines do not wrap.
+    pub fn clip(self, text: &str, width: usize) -> String {
+        clipped(text, if self == Medium::Page { 300 } else { width })
+    }
 }
 
 /// The name of a colour in `html/style.css`. It is also the word for it in a key.

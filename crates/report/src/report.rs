@@ -1,5 +1,6 @@
 //! A whole report, in each of its formats.
 
+use std::io::{self, Write};
 use std::path::Path;
 
 use serde::Serialize;
@@ -73,25 +74,34 @@ struct Stored<'a, T> {
 }
 
 impl Report<'_> {
-    /// The content of its file.
-    pub fn to_file(&self, format: Format) -> String {
+    /// Writes the content of its file.
+    pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
         match (format, self.subject) {
-            (Format::Html, _) => html::draw(self.title, &self.blocks(Medium::Page)),
-            (Format::Markdown, _) => markdown::draw(self.title, &self.blocks(Medium::Markdown)),
-            (Format::Json, Subject::Changes(changes)) => self.to_json(changes::stored(changes)),
-            (Format::Json, Subject::Findings(findings)) => self.to_json(findings::stored(findings)),
-            (Format::Json, Subject::Profile(profile)) => self.to_json(profile),
+            (Format::Html, _) => html::draw(self.title, &self.blocks(Medium::Page), out),
+            (Format::Markdown, _) => {
+                out.write_all(markdown::draw(self.title, &self.blocks(Medium::Markdown)).as_bytes())
+            }
+            (Format::Json, Subject::Changes(changes)) => {
+                self.write_json(changes::stored(changes), out)
+            }
+            (Format::Json, Subject::Findings(findings)) => {
+                self.write_json(findings::stored(findings), out)
+            }
+            (Format::Json, Subject::Profile(profile)) => self.write_json(profile, out),
         }
     }
 
-    fn to_json(&self, subject: impl Serialize) -> String {
+    fn write_json(&self, subject: impl Serialize, out: &mut dyn Write) -> io::Result<()> {
         let stored = Stored {
             shard: self.shard.as_deref(),
             subject,
             run: self.account,
             totals: self.totals,
         };
-        serde_json::to_string_pretty(&stored).expect("a report is JSON") + "\n"
+        let mut out = io::BufWriter::with_capacity(64 << 10, out);
+        serde_json::to_writer_pretty(&mut out, &stored)?;
+        writeln!(out)?;
+        out.flush()
     }
 
     fn blocks(&self, medium: Medium) -> Vec<Block> {

@@ -115,7 +115,9 @@ fn run_with(registry: &Registry, stages: &str, input: &[u8], way: Way) -> Result
         [output, rejects].map(|path| local(std::fs::read_to_string(path).unwrap_or_default()));
     let subject = Subject::Changes(&ledger.finish());
     let report = Report { title: "", subject, account: None, shard: None, totals: None };
-    let report = local(report.to_file(Format::Json));
+    let mut json = Vec::new();
+    report.write(Format::Json, &mut json).unwrap();
+    let report = local(String::from_utf8(json).unwrap());
     Ok(Outcome { output, rejects, report, counts: summary.counts })
 }
 

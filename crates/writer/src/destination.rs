@@ -84,8 +84,16 @@ impl Destination {
     }
 
     /// Writes the last `bytes`, so that only [`Destination::finish`] is left. That hardly fails.
-    pub fn write_last(mut self, bytes: &[u8]) -> Result<Destination, Error> {
-        self.write(bytes)?;
+    pub fn write_last(self, bytes: &[u8]) -> Result<Destination, Error> {
+        self.write_last_with(|out| out.write_all(bytes))
+    }
+
+    /// The same for what `write` writes.
+    pub fn write_last_with(
+        mut self,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<Destination, Error> {
+        self.write_with(write)?;
         self.seal()?;
         Ok(self)
     }

@@ -85,7 +85,7 @@ impl Pattern {
                 .filter(|it| matches!(it, Token::Field(of, _) if *of == letter))
                 .count()
         };
-        let [years, months, days, days_of_year] = [b'y', b'M', b'd', b'D'].map(count);
+        let [years, months, days, days_of_year] = b"yMdD".map(count);
         if b"yMdHms".iter().any(|&letter| count(letter) > 1)
             || months * days_of_year > 0
             || (years * days > 0 && months == 0)

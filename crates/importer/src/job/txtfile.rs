@@ -155,7 +155,8 @@ fn field(column: Node<'_>, clock: &Clock) -> Parsed<Field> {
 /// To DataX, `*` matches any run of characters, `/` too, and `?` one character or none.
 fn matching(path: &Path) -> Result<Vec<PathBuf>, Error> {
     let is_fixed = |part: &&Path| !part.to_string_lossy().contains(['*', '?']);
-    let fixed = path.ancestors().find(is_fixed).filter(|it| *it != "").unwrap_or(Path::new("."));
+    let fixed =
+        path.ancestors().find(is_fixed).filter(|it| !it.is_empty()).unwrap_or(Path::new("."));
     let mut files = sareplay_reader::files_at(fixed, DotFiles::Read)?;
     if fixed != path {
         let pattern = regex::escape(path.to_string_lossy().trim_start_matches("./"));

@@ -1,5 +1,6 @@
 //! Works out from a plan the options, the chain and the files of its run.
 
+use std::num::NonZero;
 use std::sync::Arc;
 
 use sareplay_engine::{Chain, Error, Options, Position};
@@ -11,11 +12,16 @@ use crate::rejects::Choice;
 use crate::source::{Nature, Opened};
 use crate::{Baseline, Output, RejectsTo, Replay};
 
+/// The ordered step of a profile keeps no more workers busy, and each takes memory.
+const PROFILE_THREADS: NonZero<usize> = NonZero::new(6).unwrap();
+
 /// The options that do not depend on the input.
 pub fn first_options(plan: &Replay) -> Options {
     let usual = Options::default();
+    let is_bare_profile = plan.profile.is_some() && plan.chain.stages.is_empty();
+    let threads = if is_bare_profile { usual.threads.min(PROFILE_THREADS) } else { usual.threads };
     Options {
-        threads: plan.threads.unwrap_or(usual.threads),
+        threads: plan.threads.unwrap_or(threads),
         limit: plan.limit,
         skip: plan.resume.clone(),
         pace: plan.pace,

@@ -132,7 +132,7 @@ fn sort_by_age(files: &mut [(Stamp, PathBuf, FileId)]) {
 }
 
 fn files_in(folder: &Path) -> Vec<(Stamp, PathBuf, FileId)> {
-    let listed = if folder == "" { Path::new(".") } else { folder };
+    let listed = if folder.is_empty() { Path::new(".") } else { folder };
     let mut files = Vec::new();
     for entry in fs::read_dir(listed).into_iter().flatten().flatten() {
         let path = folder.join(entry.file_name());

@@ -3,23 +3,24 @@
 mod tables;
 
 use std::fmt::Write;
+use std::io;
 
 use crate::document::{Block, Chart, Tag};
 use crate::text::{printable, thousands};
 
-pub(crate) fn draw(title: &str, blocks: &[Block]) -> String {
-    format!(
+pub(crate) fn draw(title: &str, blocks: &[Block], out: &mut dyn io::Write) -> io::Result<()> {
+    let head = format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
          <meta http-equiv=\"Content-Security-Policy\" \
          content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n\
-         <title>{title} · sareplay</title>\n<style>\n{}</style>\n<main>\n<h1>{title}</h1>\n{}</main>\n\
-         <script>\n{}</script>\n</html>\n",
+         <title>{title} · sareplay</title>\n<style>\n{}</style>\n<main>\n<h1>{title}</h1>\n",
         include_str!("style.css"),
-        draw_all(blocks),
-        include_str!("filters.js"),
         title = shown(title),
-    )
+    );
+    out.write_all(head.as_bytes())?;
+    blocks.iter().try_for_each(|block| writeln!(out, "{}", draw_block(block)))?;
+    write!(out, "</main>\n<script>\n{}</script>\n</html>\n", include_str!("filters.js"))
 }
 
 fn draw_all(blocks: &[Block]) -> String {

@@ -101,18 +101,15 @@ fn values_in_words(field: &Field) -> String {
             },
         );
     match Vec::from_iter(common).join(", ") {
-        none if none.is_empty() && field.distinct > 0 => field
-            .examples
-            .values()
-            .next()
-            .map(|it| format!("e.g. {}", it.value))
-            .unwrap_or_default(),
+        none if none.is_empty() && field.distinct > 0 => {
+            field.examples.first().map(|it| format!("e.g. {}", it.value)).unwrap_or_default()
+        }
         words => words,
     }
 }
 
 fn details(field: &Field) -> Vec<Block> {
-    let types = field.examples.iter().map(|(kind, Example { file, line, value })| {
+    let types = field.examples.iter().map(|Example { kind, file, line, value }| {
         Row::from(vec![
             Cell::Badge(kind.name(), kind.name()),
             Cell::count(field.types.get(kind).copied().unwrap_or(0)),

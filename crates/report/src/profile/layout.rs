@@ -13,8 +13,9 @@ use crate::text::{clipped, counted, percent, thousands};
 /// How many rows a terminal has for all the tables together, and the least for each.
 const SCREEN_ROWS: usize = 30;
 const LEAST_ROWS: usize = 5;
-/// How many fields of a page open on their values.
-const PAGE_FIELDS: usize = 3000;
+/// How many fields of events a page has, and how many of all its fields open on their values.
+const PAGE_FIELDS: usize = 6000;
+const PAGE_FOLDS: usize = 2000;
 
 pub fn layout(profile: &Profile, account: Option<&Account>, medium: Medium) -> Vec<Block> {
     let mut blocks = overview(profile, account);
@@ -23,8 +24,8 @@ pub fn layout(profile: &Profile, account: Option<&Account>, medium: Medium) -> V
         Medium::Markdown => (50, usize::MAX),
         Medium::Page => (usize::MAX, usize::MAX),
     };
-    let mut problems = drift(profile, worst);
-    problems.extend(trouble(profile, worst));
+    let mut problems = drift(profile, worst, medium);
+    problems.extend(trouble(profile, worst, medium));
     for block in &problems {
         rest =
             rest.saturating_sub(if let Block::Table(table) = block { table.rows.len() } else { 0 });
@@ -39,7 +40,7 @@ pub fn layout(profile: &Profile, account: Option<&Account>, medium: Medium) -> V
         let for_events = (rest / 5 * 2).clamp(LEAST_ROWS, 50).min(profile.events.len());
         let for_fields = rest.saturating_sub(for_events).clamp(LEAST_ROWS, 50);
         let hint = if medium == Medium::Terminal { "; --all lists them, by event" } else { "" };
-        blocks.extend(events(profile, for_events));
+        blocks.extend(events(profile, for_events, medium));
         blocks.push(Block::Heading("Fields".into()));
         let lines = fields::lines(&profile.fields, profile.records);
         blocks.extend(first_rows(&fields::HEADINGS, lines, for_fields, &format!("fields{hint}")));
@@ -49,9 +50,9 @@ pub fn layout(profile: &Profile, account: Option<&Account>, medium: Medium) -> V
 
 pub fn full_layout(profile: &Profile) -> Vec<Block> {
     let mut blocks = overview(profile, None);
-    blocks.extend(drift(profile, usize::MAX));
-    blocks.extend(trouble(profile, usize::MAX));
-    blocks.extend(events(profile, usize::MAX));
+    blocks.extend(drift(profile, usize::MAX, Medium::Terminal));
+    blocks.extend(trouble(profile, usize::MAX, Medium::Terminal));
+    blocks.extend(events(profile, usize::MAX, Medium::Terminal));
     for event in &profile.events {
         let by = event.by.as_ref().map(|value| format!(", by {value}")).unwrap_or_default();
         blocks.push(Block::Heading(format!("{}{by}", event.name())));
@@ -79,19 +80,19 @@ fn overview(profile: &Profile, account: Option<&Account>) -> Vec<Block> {
     tiles.extend(rare.into_iter().filter(|&(_, count, _)| count > 0));
     let mut blocks = vec![Block::Tiles(tiles)];
     if profile.truncated {
-        let text = "There are too many names, so the later ones are counted together as (other events) \
-                    or (other fields). Narrow the input, as with --event.";
+        let text = "There are too many names, so the later ones are counted together as (other events), \
+                    (other values) or (other fields). Narrow the input, as with --event.";
         blocks.push(Block::Warning(text.into()));
     }
     blocks
 }
 
-fn drift(profile: &Profile, limit: usize) -> Vec<Block> {
+fn drift(profile: &Profile, limit: usize, medium: Medium) -> Vec<Block> {
     let Some(drift) = &profile.drift else { return Vec::new() };
     let headings = ["kind", "event", "field", "before", "after", "example", "place"];
     let examples = drift.iter().chain(&profile.doubtful).flat_map(|it| &it.example);
     let names = ShortNames::new(examples.map(|example| &*example.file));
-    let row = |drift| drift_row(drift, &names);
+    let row = |drift| drift_row(drift, &names, medium);
     let mut blocks = vec![Block::Heading("Drift".into())];
     if drift.is_empty() {
         blocks.push(Block::Note("none".into()));
@@ -110,7 +111,7 @@ fn drift(profile: &Profile, limit: usize) -> Vec<Block> {
     blocks
 }
 
-fn drift_row(drift: &Drift, names: &ShortNames<'_>) -> Row {
+fn drift_row(drift: &Drift, names: &ShortNames<'_>, medium: Medium) -> Row {
     let kind = match drift.kind {
         DriftKind::Retyped => "retyped",
         DriftKind::Removed => "removed",
@@ -124,20 +125,20 @@ fn drift_row(drift: &Drift, names: &ShortNames<'_>) -> Row {
     let example = drift.example.as_ref();
     Row::from(vec![
         Cell::Badge(kind, kind),
-        Cell::Code(clipped(&drift.event, 40)),
+        Cell::Code(medium.clip(&drift.event, 40)),
         Cell::Name(if drift.path.is_empty() {
             "(whole event)".into()
         } else {
-            clipped(&drift.path, 50)
+            medium.clip(&drift.path, 50)
         }),
         Cell::Text(side(&drift.before)),
         Cell::Text(side(&drift.after)),
-        Cell::Code(example.map(|it| clipped(it.value.as_str(), 20)).unwrap_or_default()),
+        Cell::Code(example.map(|it| medium.clip(it.value.as_str(), 20)).unwrap_or_default()),
         Cell::Code(example.map(|it| names.of(&it.file, it.line)).unwrap_or_default()),
     ])
 }
 
-fn trouble(profile: &Profile, limit: usize) -> Vec<Block> {
+fn trouble(profile: &Profile, limit: usize, medium: Medium) -> Vec<Block> {
     if profile.trouble.is_empty() {
         return Vec::new();
     }
@@ -152,12 +153,12 @@ fn trouble(profile: &Profile, limit: usize) -> Vec<Block> {
         for variant in &trouble.variants {
             rows.push(Row::from(vec![
                 Cell::Text(std::mem::take(&mut problem).into()),
-                Cell::Name(clipped(&variant.path, 50)),
+                Cell::Name(medium.clip(&variant.path, 50)),
                 Cell::Badge(variant.kind.name(), variant.kind.name()),
                 Cell::count(variant.count),
-                Cell::Code(first_few(&variant.events, 2)),
-                Cell::Code(first_few(&variant.by, if limit == usize::MAX { 50 } else { 5 })),
-                Cell::Code(clipped(variant.example.value.as_str(), 20)),
+                Cell::Code(first_few(&variant.events, if medium == Medium::Page { 10 } else { 2 })),
+                Cell::Code(first_few(&variant.by, if medium == Medium::Page { 50 } else { 5 })),
+                Cell::Code(medium.clip(variant.example.value.as_str(), 20)),
                 Cell::Code(names.of(&variant.example.file, variant.example.line)),
             ]));
         }
@@ -177,8 +178,8 @@ fn first_few(values: &[Counted<impl ToString>], len: usize) -> String {
 
 const EVENT_HEADINGS: [&str; 8] = ["event", "by", "type", "", "records", "users", "first", "last"];
 
-fn events(profile: &Profile, limit: usize) -> Vec<Block> {
-    let rows = profile.events.iter().map(|event| Row::from(event_cells(profile, event)));
+fn events(profile: &Profile, limit: usize, medium: Medium) -> Vec<Block> {
+    let rows = profile.events.iter().map(|event| Row::from(event_cells(profile, event, medium)));
     let mut blocks = vec![events_heading(profile)];
     blocks.extend(first_rows(&EVENT_HEADINGS, rows, limit, "rows"));
     blocks
@@ -189,7 +190,7 @@ fn events_heading(profile: &Profile) -> Block {
     Block::Heading(format!("Events{by}, with times in {}", profile.timezone))
 }
 
-fn event_cells(profile: &Profile, event: &Event) -> Vec<Cell> {
+fn event_cells(profile: &Profile, event: &Event, medium: Medium) -> Vec<Cell> {
     let zone = TimeZone::get(&profile.timezone).unwrap_or(TimeZone::UTC);
     let time = |time: Option<i64>| {
         let time = time.and_then(|it| Timestamp::from_millisecond(it).ok());
@@ -200,8 +201,8 @@ fn event_cells(profile: &Profile, event: &Event) -> Vec<Cell> {
     let users = event.fields.iter().find(|field| field.path == "distinct_id");
     let kind = event.kind.as_deref().filter(|_| event.event.is_some());
     vec![
-        Cell::Name(clipped(event.name(), 40)),
-        Cell::Code(event.by.as_ref().map(|it| clipped(it.as_str(), 30)).unwrap_or_default()),
+        Cell::Name(medium.clip(event.name(), 40)),
+        Cell::Code(event.by.as_ref().map(|it| medium.clip(it.as_str(), 30)).unwrap_or_default()),
         Cell::Code(clipped(kind.unwrap_or_default(), 20)),
         Cell::Bar(vec![("records", event.count)], profile.events[0].count),
         Cell::count(event.count),
@@ -235,14 +236,21 @@ fn timeline(timeline: &Timeline, zone: &str) -> Vec<Block> {
 
 /// The events, each of which opens on its fields, and then the fields of all.
 fn for_page(profile: &Profile) -> Vec<Block> {
-    let mut room = PAGE_FIELDS;
-    let all = fields::folds(&profile.fields, profile.records, &mut room);
-    let events = profile.events.iter().map(|event| Row {
-        details: vec![Block::Table(fields::folds(&event.fields, event.count, &mut room))],
-        ..Row::from(event_cells(profile, event))
-    });
     let types = [Type::Number, Type::String, Type::Boolean, Type::Array, Type::Object, Type::Null];
     let key = || Block::Key(types.map(Type::name).to_vec());
+    let (mut room, mut listed) = (PAGE_FOLDS, 0);
+    let all = fields::folds(&profile.fields, profile.records, &mut room);
+    let events = profile.events.iter().map(|event| {
+        listed += event.fields.len();
+        let details = if listed <= PAGE_FIELDS {
+            vec![key(), Block::Table(fields::folds(&event.fields, event.count, &mut room))]
+        } else {
+            vec![Block::Note(
+                "The page has no room for its fields. Profile it with --event, or as JSON.".into(),
+            )]
+        };
+        Row { details, ..Row::from(event_cells(profile, event, Medium::Page)) }
+    });
     vec![
         events_heading(profile),
         Block::Note(

@@ -41,7 +41,7 @@ pub struct Profile {
     pub trouble: Vec<Trouble>,
     /// From the commonest.
     pub events: Vec<Event>,
-    /// The fields of all the records together.
+    /// The fields of all the records together: the 5,000 commonest, if there are more.
     pub fields: Vec<Field>,
     /// The records over time, if any has a time.
     pub timeline: Option<Timeline>,
@@ -82,7 +82,7 @@ pub struct Field {
     /// How many of its strings the server takes for dates.
     pub datetimes: u64,
     /// The first value of each type.
-    pub examples: BTreeMap<Type, Example>,
+    pub examples: Vec<Example>,
     /// How many values it has, apart from `null` and objects.
     pub distinct: u64,
     /// Whether those are so many that `distinct`, `commonest` and `histogram` are estimates.
@@ -111,6 +111,9 @@ pub enum Type {
 /// A value, and where it was read.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Example {
+    /// Its type.
+    #[serde(rename = "type")]
+    pub kind: Type,
     /// The input's name.
     pub file: String,
     /// The line.

@@ -20,7 +20,9 @@ fn the_readme() {
 #[cfg(unix)]
 #[test]
 fn the_pages_that_are_typed_along_with() {
-    for (name, outputs) in [("walkthrough", 4), ("quickstart.zh-CN", 2), ("scale", 1)] {
+    for (name, outputs) in
+        [("walkthrough", 4), ("quickstart.zh-CN", 2), ("scale", 1), ("profile", 1)]
+    {
         assert_eq!(type_along(&format!("docs/{name}.md")), outputs, "{name}");
     }
 }
@@ -122,4 +124,17 @@ fn every_command_in_the_manual_has_the_flags_that_it_is_given() {
         }
     }
     assert!(seen > 30, "{seen}");
+}
+
+#[test]
+fn the_tracking_plan() {
+    let text = page("docs/check.md");
+    let plan = text.split("```").filter_map(|block| block.strip_prefix("toml\n")).last().unwrap();
+    let dir = Workdir::new().with_fixture("shop").with("plan", plan);
+    let findings =
+        dir.run("check fixtures/shop/logs --plan plan --now 2025-01-03T00:00:00Z").exits(1);
+    assert!(
+        findings.contains("unplanned_event") && !findings.contains("pattern_mismatch"),
+        "{findings}"
+    );
 }

@@ -51,7 +51,7 @@ fn few_values_are_counted_exactly_by_their_meaning() {
         *field(pay, "properties.n"),
         json!({
             "path": "properties.n", "count": 4, "types": {"number": 4}, "datetimes": 0, "distinct": 3, "estimated": false,
-            "examples": {"number": {"file": "log", "line": 1, "value": 19.9}},
+            "examples": [{"type": "number", "file": "log", "line": 1, "value": 19.9}],
             "range": [19.9, 9007199254740993_u64], "histogram": null,
             "commonest": [{"value": 19.9, "count": 2}, {"value": 9007199254740992_u64, "count": 1}, {"value": 9007199254740993_u64, "count": 1}],
         })
@@ -139,6 +139,16 @@ fn names_that_never_repeat_are_counted_together() {
         "{screen}"
     );
     assert!(screen.lines().count() < 45, "{screen}");
+
+    let split = profile(
+        &log_of((0..3000).map(|n| json!({"event": if n < 2999 { "E" } else { "Late" }, "id": n}))),
+        "--by id",
+    );
+    let ends = [&split["events"][0], split["events"].as_array().unwrap().last().unwrap()];
+    assert_eq!(
+        json!(ends.map(|it| [&it["event"], &it["by"], &it["count"]])),
+        json!([["E", "(other values)", 499], ["Late", "(other values)", 1]])
+    );
 }
 
 #[test]

@@ -156,7 +156,7 @@ fn with_rotations(path: &Path) -> Vec<PathBuf> {
         }
         _ => false,
     };
-    let folder = path.parent().filter(|it| *it != "").unwrap_or(Path::new("."));
+    let folder = path.parent().filter(|it| !it.is_empty()).unwrap_or(Path::new("."));
     let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
     let rotations = names.filter(is_rotation).map(|name| path.with_file_name(name));
     std::iter::once(path.to_owned()).chain(rotations).collect()
