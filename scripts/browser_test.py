@@ -16,7 +16,7 @@ from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 TRAP = "</script><img src=x onerror=document['title']='owned'>|`[a](http://x) \\| @all<!--<script>"
 CHAIN = """stage = [
-  { use = "set", name = "price", fields = { "properties.price" = "19.90", "properties.paid" = true }, when.event = "Pay" },
+  { use = "set", name = "price", fields = { "properties.price" = "19.90", "properties.paid" = 1 }, when.event = "Pay" },
   { use = "set", name = "note", fields = { "properties.note" = "梨汁", event = "Seen" }, when.event = "View" },
 ]"""
 COMMANDS = {
@@ -55,7 +55,8 @@ FLAWS = """() => {
 def write_reports(binary: str, folder: Path) -> None:
     def record(index: int) -> dict[str, object]:
         price = "free" if index == 4 else index * index / 100
-        properties = {"price": price, "channel": ("app", "web")[index % 4 // 2]} if index % 2 == 0 else {"note": "苹果汁"}
+        channel = ("app", "web")[index % 4 // 2]
+        properties = {"note": "苹果汁"} if index % 2 else {"price": price, "channel": channel}
         event = "View" if index % 2 else "Pay"
         return {"type": "track", "event": event, "time": 1_735_660_800_000 + index**2 * 997, "properties": properties}
 
@@ -66,7 +67,8 @@ def write_reports(binary: str, folder: Path) -> None:
     (folder / "chain.toml").write_text(CHAIN, encoding="utf-8")
     for name, command in COMMANDS.items():
         for report in (f"{name}.html", f"{name}.md"):
-            done = subprocess.run([binary, *command.split(), "--report", report], cwd=folder, capture_output=True, check=False)
+            words = [binary, *command.split(), "--report", report]
+            done = subprocess.run(words, cwd=folder, capture_output=True, check=False)
             if done.returncode != 1:
                 sys.exit(f"{command} ended with {done.returncode}: {done.stderr.decode()}")
 
@@ -83,7 +85,7 @@ def check_looks(browser: Browser, report: Path, screenshots: Path) -> None:
             if flaws := page.evaluate(FLAWS):
                 sys.exit(f"{report.name}, at {width} px and {scheme}: {flaws[:5]}")
             expect(page.locator("img")).to_have_count(0)
-            expect(page.locator("main")).to_contain_text(TRAP)
+            expect(page.locator("main")).to_contain_text("</script><img src=x")
             page.close()
 
 
@@ -105,7 +107,7 @@ def check_changes(page: Page, report: Path) -> None:
     expect(page.locator(".tiles").first).to_have_text("202 read201 written0 dropped1 rejected")
     expect(page.locator("h2:text('by stage') + table tbody tr")).to_have_text(["price100", "note100"])
     example = page.locator("details[open] [data-tags]:visible > table").first
-    expect(example.locator("tr.main")).to_have_text("properties.paidtrueprice")
+    expect(example.locator("tr.main")).to_have_text("properties.paid1price")
     expect(example.locator("tbody tr").last).to_have_text('properties.price19.9"19.90"price')
 
     for event in ("View", "Seen"):

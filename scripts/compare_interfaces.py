@@ -69,6 +69,11 @@ def jobs(log: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Contes
             "the clean log": process(BINARY, "run", log, "--chain", CLASSIFY, "-o", OUT),
         }
 
+    def check_plan() -> Contestants:
+        plan, check = WORK / "plan.toml", ["check", log, "--now", "2025-01-02T00:00:00Z"]
+        process(BINARY, "profile", log, "--save-plan", plan)()
+        return {"sareplay": ours(*check, "--plan", plan), "check": process(BINARY, *check)}
+
     cents = cached("cents.toml", ["[[stage]]\nuse = 'cents'\n"])
     table: dict[str, Callable[[], Contestants]] = {
         "file": lambda: beside_peers(log),
@@ -91,6 +96,7 @@ def jobs(log: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Contes
         "nine-files": lambda: beside_empty(ours("run", log, "-o", OUT / "{properties.$os}-{properties.$screen_width}")),
         "own-struct": lambda: chain(cents, BINARY.parent / "examples" / "decoding"),
         "check": lambda: beside_empty(ours("check", log, "--now", "2025-01-02T00:00:00Z")),
+        "check-plan": check_plan,
         "diff-chains": lambda: beside_empty(
             ours("diff", log, "--old", CLASSIFY, "--new", CHAINS / "rewrite.toml", status=1)
         ),

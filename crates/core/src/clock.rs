@@ -27,6 +27,15 @@ impl Clock {
         Ok(Clock { zone: TimeZone::get(name)?, ..self })
     }
 
+    /// The time that `text` names, which is in this zone unless it has an offset.
+    #[doc(hidden)]
+    pub fn read(&self, text: &str) -> Result<Timestamp, String> {
+        let local =
+            |_| text.parse::<jiff::civil::DateTime>().and_then(|it| self.zone.to_timestamp(it));
+        let cure = "give one as in 2025-01-01 or 2025-01-01T08:00:00Z";
+        text.parse().or_else(local).map_err(|_| format!("`{text}` is no time; {cure}"))
+    }
+
     /// The same clock, stopped at the present.
     #[doc(hidden)]
     pub fn stopped(&self) -> Clock {

@@ -3,12 +3,15 @@
 use std::path::Path;
 
 use sareplay_engine::Error;
-use sareplay_report::{Account, Format, Place, RejectedRecord, Report, Subject};
+use sareplay_reader::Shard;
+use sareplay_report::{Account, Format, Place, RejectedRecord, Report, ShardLabel, Subject};
 use sareplay_writer::{Destination, Target};
 use serde_json::value::RawValue;
+use xxhash_rust::xxh3::xxh3_64;
 
+use crate::checkpoint::hash_of_stage;
 use crate::summary_file::SummaryFile;
-use crate::{Outcome, Replay};
+use crate::{Outcome, Run};
 
 /// They are opened before the run, so that a wrong name does not waste it.
 pub struct Accounts {
@@ -18,14 +21,14 @@ pub struct Accounts {
     format: Format,
     title: String,
     /// The part of the input that they are about, if it is one of several.
-    shard: Option<String>,
+    shard: Option<ShardLabel>,
     limit: Option<u64>,
     is_resumed: bool,
 }
 
 impl Accounts {
-    /// `title` is that of the report.
-    pub fn open(plan: &Replay, title: String) -> Result<Accounts, Error> {
+    pub fn open(run: &Run) -> Result<Accounts, Error> {
+        let plan = &run.plan;
         let open = |path: &Path| Destination::open(Target::new(path));
         let save_plan = plan.profile.as_ref().and_then(|it| it.save_plan.as_deref());
         Ok(Accounts {
@@ -33,8 +36,12 @@ impl Accounts {
             summary: plan.summary.as_deref().map(open).transpose()?,
             report: plan.report.as_deref().map(open).transpose()?,
             tracking_plan: save_plan.map(open).transpose()?,
-            title,
-            shard: plan.shard.filter(|_| plan.is_part()).map(|shard| shard.to_string()),
+            title: run.title(),
+            shard: plan
+                .shard
+                .filter(|_| plan.is_part())
+                .map(|shard| label(shard, run))
+                .transpose()?,
             limit: plan.limit,
             is_resumed: !plan.resume.is_start(),
         })
@@ -49,7 +56,7 @@ impl Accounts {
         }
         if let Some((file, profile)) = self.tracking_plan.take().zip(outcome.profile.as_ref()) {
             self.tracking_plan =
-                Some(file.write_last(sareplay_profile::tracking_plan(profile).as_bytes())?);
+                Some(file.write_last(sareplay_profile::tracking_plan(profile)?.as_bytes())?);
         }
         let subject = (outcome.profile.as_ref().map(Subject::Profile))
             .or(outcome.findings.as_ref().map(Subject::Findings))
@@ -90,6 +97,15 @@ impl Accounts {
             remarks: outcome.remarks.clone(),
         }
     }
+}
+
+/// Machines may have the files under other paths, so those are known by their sizes.
+fn label(shard: Shard, run: &Run) -> Result<ShardLabel, Error> {
+    let sizes = Vec::from_iter(run.opened.facts.files.iter().map(|file| file.size()));
+    let stages = run.plan.chain.stages.iter().map(hash_of_stage).collect::<Result<Vec<_>, _>>()?;
+    let whole =
+        serde_json::to_vec(&(sizes, stages, &run.plan.input.selection)).expect("it is JSON");
+    Ok(ShardLabel { shard: shard.to_string(), of: format!("{:016x}", xxh3_64(&whole)) })
 }
 
 /// That of the report at `path`. A stream whose name says nothing gets JSON.

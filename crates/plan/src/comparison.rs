@@ -35,7 +35,7 @@ struct Side {
 }
 
 pub fn run(mut run: Run) -> Result<Outcome, ReplayError> {
-    let (plan, mut accounts) = (run.plan.clone(), Accounts::open(&run.plan, run.title())?);
+    let (plan, mut accounts) = (run.plan.clone(), Accounts::open(&run)?);
     let changes = plan.changes.as_ref().expect("there is an old log");
     let Baseline::Log(old_input, keys) = &changes.baseline else {
         unreachable!("there is an old log")

@@ -22,7 +22,7 @@ pub struct Input {
 }
 
 /// Which of an input's records are wanted. Each part that is given must hold.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize)]
 pub struct Selection {
     pub since: Option<String>,
     pub until: Option<String>,

@@ -33,6 +33,13 @@ pub fn merge(files: &[PathBuf], output: &Path) -> Result<bool, Error> {
     refuse_gaps(&files)?;
 
     let first = files.first().ok_or_else(|| Error::setting("there is nothing to merge"))?;
+    if let Some(File { input, .. }) = files.iter().find(|file| file.of != first.of) {
+        let why = format!(
+            "it is a shard of other input, another selection or another chain than {}",
+            first.input
+        );
+        return Err(Error::input(input, why));
+    }
     let is_plan = output.extension().is_some_and(|it| it == "toml");
     let format = Format::of(output).unwrap_or(Format::Json);
     let account = files.iter().map(|file| file.account.clone()).reduce(|sum, next| {
@@ -55,7 +62,7 @@ pub fn merge(files: &[PathBuf], output: &Path) -> Result<bool, Error> {
             let profile = profile(&files, account.as_ref().map_or(0, |it| it.counts.rejected))?;
             has_drift = profile.drift.as_ref().is_some_and(|drift| !drift.is_empty());
             if is_plan {
-                write(sareplay_profile::tracking_plan(&profile))
+                write(sareplay_profile::tracking_plan(&profile)?)
             } else {
                 report("What is in all shards", Subject::Profile(&profile))
             }
@@ -89,18 +96,17 @@ pub fn merge(files: &[PathBuf], output: &Path) -> Result<bool, Error> {
 }
 
 fn profile(files: &[File], rejected: u64) -> Result<Profile, Error> {
-    let (mut all, mut first_older) = (None, None);
+    let mut sum = None;
     for file in files {
-        let ProfilePart { totals, older } = totals(file, "shard's profile")?;
-        let all = all.get_or_insert_with(|| sareplay_profile::Totals::like(&totals));
-        all.absorb(totals).map_err(|why| Error::input(&file.input, why))?;
-        first_older = first_older.or(older);
+        let ProfilePart { totals: own, scope, older } = totals(file, "shard's profile")?;
+        let sum = sum.get_or_insert_with(|| ProfilePart {
+            totals: sareplay_profile::Totals::like(&own),
+            scope,
+            older,
+        });
+        sum.totals.absorb(own).map_err(|why| Error::input(&file.input, why))?;
     }
-    let mut profile = all.expect("there is a file").into_profile(rejected);
-    if let Some(older) = first_older {
-        sareplay_profile::find_drift(&older, &mut profile);
-    }
-    Ok(profile)
+    Ok(sum.expect("there is a file").into_profile(rejected, false))
 }
 
 /// What a file says of itself. The rest is read when it is due, so that only one is in memory.
@@ -108,6 +114,8 @@ struct File {
     input: InputFile,
     kind: Kind,
     shard: Option<Shard>,
+    /// Tells the shards of one run from those of another.
+    of: Option<String>,
     account: Option<Account>,
 }
 
@@ -124,6 +132,7 @@ fn read(input: &InputFile) -> Result<File, Error> {
     struct Head {
         version: Option<u64>,
         shard: Option<String>,
+        of: Option<String>,
         records: Option<IgnoredAny>,
         findings: Option<IgnoredAny>,
         events: Option<IgnoredAny>,
@@ -151,7 +160,7 @@ fn read(input: &InputFile) -> Result<File, Error> {
         (.., Some(_)) => Kind::Changes,
         _ => Kind::Summary,
     };
-    Ok(File { input, kind, shard, account: head.run })
+    Ok(File { input, kind, shard, of: head.of, account: head.run })
 }
 
 fn totals<T: DeserializeOwned>(file: &File, kind: &str) -> Result<T, Error> {

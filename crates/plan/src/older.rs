@@ -1,5 +1,6 @@
 //! The older log that a profile is held against.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 
 use sareplay_engine::{Conflict, Error, Position, Sinks};
@@ -8,23 +9,25 @@ use sareplay_reader::InputFile;
 use sareplay_report::profile::Profile;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::conflicts::{Written, refuse_overwriting};
-use crate::input::Kind;
+use crate::input::{Kind, Selection};
 use crate::merge::MAX_REPORT_LEN;
 use crate::{Input, Profiling, RejectsTo, Replay, Run};
 
 pub enum Older {
     Log(Box<Run>),
-    /// The JSON report of an earlier profile.
-    Saved(Box<Profile>),
+    /// The JSON report of an earlier profile, with its name.
+    Saved(String, Box<Profile>),
 }
 
 /// What the report of a profile's shard keeps for `merge`. Drift is only found in the whole.
 #[derive(Deserialize, Serialize)]
 pub struct ProfilePart {
     pub totals: Totals,
-    pub older: Option<Profile>,
+    pub scope: Option<String>,
+    pub older: Option<(String, Profile)>,
 }
 
 impl Older {
@@ -37,13 +40,20 @@ impl Older {
             return Err(Conflict::SharedStdin.into());
         }
         if let Some((file, profile)) = saved(input)? {
-            refuse_overwriting(&[file], written)?;
-            return Ok(Some(Older::Saved(Box::new(profile))));
+            refuse_overwriting(std::slice::from_ref(&file), written)?;
+            if profile.scope != scope(plan) {
+                let why = "it was saved with another --event, --where, --user or masking, which would look like \
+                           drift; give the same here, or give the older log itself";
+                return Err(Error::input(file, why));
+            }
+            return Ok(Some(Older::Saved(file.to_string(), Box::new(profile))));
         }
         let written =
             written.iter().filter_map(|(role, target)| Some((*role, target.path()?.to_owned())));
+        // The older log is of other days.
+        let selection = Selection { since: None, until: None, ..input.selection.clone() };
         let older = Replay {
-            input: input.clone(),
+            input: Input { selection, ..input.clone() },
             outputs: Vec::new(),
             sending: Default::default(),
             rejects: RejectsTo::Nowhere,
@@ -64,15 +74,37 @@ impl Older {
         Ok(Some(Older::Log(Box::new(older.open()?))))
     }
 
-    pub fn into_profile(self) -> Result<Profile, Error> {
+    /// Its name and its profile.
+    pub fn into_profile(self) -> Result<(String, Profile), Error> {
         match self {
-            Older::Saved(profile) => Ok(*profile),
+            Older::Saved(name, profile) => Ok((name, *profile)),
             Older::Log(run) => {
+                let name = run.opened.facts.title.clone();
                 let outcome = run.run(Sinks::default()).map_err(|error| error.into_kind())?;
-                Ok(outcome.profile.expect("it was asked for"))
+                Ok((name, outcome.profile.expect("it was asked for")))
             }
         }
     }
+}
+
+impl ProfilePart {
+    /// The profile, with its drift unless it `is_part` of a whole.
+    pub fn into_profile(self, rejected: u64, is_part: bool) -> Profile {
+        let mut profile = Profile { scope: self.scope, ..self.totals.into_profile(rejected) };
+        if let Some((name, older)) = self.older.filter(|_| !is_part) {
+            sareplay_profile::find_drift(name, &older, &mut profile);
+        }
+        profile
+    }
+}
+
+/// See [`Profile::scope`].
+pub fn scope(plan: &Replay) -> Option<String> {
+    let Selection { conditions, events, users, .. } = &plan.input.selection;
+    let lists = [conditions, events, users].map(BTreeSet::from_iter);
+    let is_narrowed = lists.iter().any(|list| !list.is_empty()) || plan.chain.has_mask();
+    let text = serde_json::to_string(&(lists, plan.chain.has_mask())).expect("it is JSON");
+    is_narrowed.then(|| format!("{:016x}", xxh3_64(text.as_bytes())))
 }
 
 /// The profile, if `input` is one of our reports and not a log.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use sareplay_core::Counts;
+use sareplay_report::ShardLabel;
 use serde::{Deserialize, Serialize};
 
 use crate::Outcome;
@@ -10,8 +11,8 @@ use crate::Outcome;
 /// The summary file, version 1.
 #[derive(Deserialize, Serialize)]
 pub struct SummaryFile {
-    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
-    shard: Option<String>,
+    #[serde(flatten, skip_deserializing)]
+    shard: Option<ShardLabel>,
     version: u32,
     read: u64,
     added: u64,
@@ -44,7 +45,7 @@ struct StoredStage {
 }
 
 impl SummaryFile {
-    pub fn of(outcome: &Outcome, shard: Option<String>) -> SummaryFile {
+    pub fn of(outcome: &Outcome, shard: Option<ShardLabel>) -> SummaryFile {
         let Counts { read, added, written, dropped, rejected } = outcome.counts;
         let stages = outcome.stages.iter().map(|stage| StoredStage {
             name: stage.name.clone(),

@@ -163,7 +163,7 @@ fn check<'a>(judge: &mut Judge, record: &Record<'a>, verdict: &mut Verdict<'a>) 
         return Err("the record is over 5 MiB, which is too long for one request".into());
     }
     judge.judge_record(record, verdict);
-    let Some(Finding { rule, field, .. }) = verdict.objection() else { return Ok(()) };
+    let Some(Finding { rule, field, planned, .. }) = verdict.objection() else { return Ok(()) };
     let cure = match rule {
         Rule::TooOld => "The event is too old. Send it with --time-free.".to_owned(),
         other => other.cure(judge.limits()),
@@ -173,5 +173,6 @@ fn check<'a>(judge: &mut Judge, record: &Record<'a>, verdict: &mut Verdict<'a>) 
     } else {
         "the server would discard it for"
     };
-    Err(format!("{what} {field} ({}): {cure}", rule.code()).into())
+    let planned = planned.map(|kind| format!(" The plan has {kind}.")).unwrap_or_default();
+    Err(format!("{what} {field} ({}): {cure}{planned}", rule.code()).into())
 }

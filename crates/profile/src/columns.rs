@@ -15,8 +15,9 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 const NONE: u32 = u32::MAX;
 
-/// The `type` and `event` of some records, and their value of the field that splits the profile.
-pub type Label<'a> = [Option<Value<'a>>; 3];
+/// The `type`, `event` and `item_type` of some records, and their value of the field that splits
+/// the profile.
+pub type Label<'a> = [Option<Value<'a>>; 4];
 
 pub struct Column<'a> {
     /// The same in every chunk.
@@ -72,7 +73,7 @@ impl<'a> Columns<'a> {
 
     pub fn add(&mut self, view: View<'a>, by: Option<&Path>) {
         let (whole, record) = (view.indexed(), self.times.len() as u32);
-        let (mut label, mut time) = ([None, None, by.and_then(|by| view.value(by))], None);
+        let (mut label, mut time) = ([None, None, None, by.and_then(|by| view.value(by))], None);
         let (mut top, arena) = (std::mem::take(&mut self.top), self.arena);
         whole.for_each_member(
             #[inline(always)]
@@ -81,6 +82,7 @@ impl<'a> Columns<'a> {
                 match key {
                     "type" => label[0] = Some(member.value),
                     "event" => label[1] = Some(member.value),
+                    "item_type" => label[2] = Some(member.value),
                     "time" => time = Some(member.value),
                     _ => {}
                 }

@@ -4,6 +4,7 @@ use std::hash::{BuildHasherDefault, DefaultHasher};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hyperloglockless::HyperLogLog;
+use sareplay_parser::prefetch;
 use serde::{Deserialize, Serialize};
 
 /// A HyperLogLog of 2 to the power of its *precision* registers. It is stored as those registers.
@@ -25,7 +26,7 @@ impl Sketch {
     /// Most hashes change nothing. Those are sifted out first, in a loop with no branch and no
     /// write, so that its reads overlap and the registers stay in other cores' caches.
     pub fn insert_all(&mut self, hashes: &[u64]) {
-        let (shift, mut new) = (64 - self.0.len().ilog2(), [0; 64]);
+        let (shift, mut new) = (self.shift(), [0; 16]);
         for batch in hashes.chunks(new.len()) {
             let (registers, mut len) = (self.0.parts().0, 0);
             for &hash in batch {
@@ -36,6 +37,19 @@ impl Sketch {
             }
             new[..len].iter().for_each(|&hash| self.insert(hash));
         }
+    }
+
+    /// Asks for the registers of `hashes`, which will soon be inserted.
+    #[inline]
+    pub fn prefetch(&self, hashes: &[u64]) {
+        let (registers, shift) = (self.0.parts().0, self.shift());
+        hashes.iter().for_each(|hash| prefetch(&registers[(hash >> shift) as usize]));
+    }
+
+    /// What takes a hash to the index of its register.
+    #[inline]
+    fn shift(&self) -> u32 {
+        64 - self.0.len().trailing_zeros()
     }
 
     pub fn count(&self) -> u64 {

@@ -9,24 +9,28 @@ use crate::Totals;
 use crate::field::FieldTotals;
 use crate::range::Inside;
 use crate::totals::Slot;
-use crate::values::Priority;
 
 /// Where names never repeat, many columns share a slot. So many of each kind are remembered.
 const MAX_COLUMNS: usize = 50_000;
 
-#[derive(Default)]
 pub struct Hints {
     /// By the column's ID.
     columns: HashMap<u64, Hint>,
     insides: Vec<Inside>,
+    /// That of the sample.
+    pub bar: u64,
+}
+
+impl Default for Hints {
+    fn default() -> Hints {
+        Hints { columns: HashMap::default(), insides: Vec::new(), bar: u64::MAX }
+    }
 }
 
 #[derive(Clone, Copy)]
 pub struct Hint {
     /// That of the column's event or field.
     pub slot: Slot,
-    /// A record of a greater priority cannot join the sample.
-    pub last_priority: Priority,
     /// A bit for each shape that has its first value already.
     pub shapes: u8,
     /// An index among the insides, if the values are too many to count.
@@ -36,7 +40,7 @@ pub struct Hint {
 impl Hint {
     /// One that spares nothing but the search for the `slot`.
     pub fn new(slot: Slot) -> Hint {
-        Hint { slot, last_priority: Priority::MAX, shapes: 0, inside: None }
+        Hint { slot, shapes: 0, inside: None }
     }
 }
 
@@ -56,8 +60,7 @@ impl Hints {
         let inside = values.inside().zip(u16::try_from(self.insides.len()).ok());
         self.insides.extend(inside.map(|(inside, _)| inside));
         let inside = inside.map(|(_, index)| index);
-        self.columns
-            .insert(id, Hint { slot, last_priority: values.last_priority(), shapes, inside });
+        self.columns.insert(id, Hint { slot, shapes, inside });
     }
 }
 
@@ -96,7 +99,7 @@ impl Hinter {
         if self.waste < 8 * len {
             return;
         }
-        let mut hints = Hints::default();
+        let mut hints = Hints { bar: totals.sample.bar(), ..Hints::default() };
         hints.columns.reserve(len);
         hints.columns.extend(self.events.iter().map(|(&id, &slot)| (id, Hint::new(slot))));
         for (&id, &slot) in &self.fields {

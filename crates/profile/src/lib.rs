@@ -16,6 +16,7 @@ mod notes;
 mod plan_file;
 mod profiler;
 mod range;
+mod sample;
 mod spelling;
 mod summing_up;
 mod timeline;

@@ -14,9 +14,9 @@ use crate::columns::{Cell, Column, Columns, Name};
 use crate::field::Shape;
 use crate::hints::{Hint, Hints};
 use crate::range::{Inside, Outliers, size};
+use crate::sample::Priority;
 use crate::spelling::{canonical, kept_text, plain_number};
 use crate::totals::{EventName, Slot, shortened};
-use crate::values::Priority;
 
 /// A part of [`Notes::text`].
 pub type Text = Range<u32>;
@@ -62,7 +62,6 @@ pub enum Note {
     /// A value that may belong in the sample.
     Sampled {
         priority: Priority,
-        hash: u64,
         text: Text,
     },
 }
@@ -132,7 +131,7 @@ impl Notes {
                         None => self.note_values(cells, &mut room),
                     };
                     self.note_shapes(shapes, hint.shapes);
-                    self.note_sample(cells, hint.last_priority);
+                    self.note_sample(cells, hints.bar);
                     self.headings.push(Heading::Field(target, start..self.list.len() as u32));
                 }
             }
@@ -213,7 +212,7 @@ impl Notes {
             if shape == Shape::Number
                 && let Some(size) = plain_number(value.json())
             {
-                outliers.meet(shape, size, value);
+                outliers.meet_plain(size, value);
                 self.hashes.push(xxh3_64(value.json().as_bytes()));
             } else if shape.has_value() {
                 if matches!(shape, Shape::Number | Shape::Datetime) {
@@ -244,13 +243,12 @@ impl Notes {
         }
     }
 
-    fn note_sample(&mut self, cells: &[Cell<'_>], last_priority: Priority) {
+    fn note_sample(&mut self, cells: &[Cell<'_>], bar: u64) {
         for &Cell { value, record } in cells {
             let priority = self.priorities[record as usize];
-            if priority <= last_priority && Shape::of(value).has_value() {
-                let json = canonical(value);
-                let text = self.keep(&kept_text(&json));
-                self.list.push(Note::Sampled { priority, hash: xxh3_64(json.as_bytes()), text });
+            if u64::from(priority) < bar && Shape::of(value).has_value() {
+                let text = self.keep(&kept_text(&canonical(value)));
+                self.list.push(Note::Sampled { priority, text });
             }
         }
     }

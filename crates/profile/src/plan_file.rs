@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use sareplay_core::{Json, path};
+use sareplay_engine::Error;
 use sareplay_report::profile::{Event, Field, Profile, Type};
 use sareplay_report::text::{counted, percent, printable};
 use sareplay_sensors::{PropertyType, preset_type};
@@ -34,7 +35,12 @@ struct Section<'a> {
 
 /// The text of the plan that the log of `profile` keeps. Where the log disagrees with itself, the
 /// plan goes with most of its records.
-pub fn tracking_plan(profile: &Profile) -> String {
+pub fn tracking_plan(profile: &Profile) -> Result<String, Error> {
+    if profile.records == 0 {
+        return Err(Error::setting(
+            "there is no record to make a tracking plan from, so none is written",
+        ));
+    }
     let mut tables = BTreeMap::<_, BTreeMap<&str, Section<'_>>>::new();
     for event in profile.events.iter().filter(|event| Table::stores(event)) {
         let name = match (Table::of(event), &event.event) {
@@ -46,6 +52,8 @@ pub fn tracking_plan(profile: &Profile) -> String {
     }
 
     let mut out = HEADER.to_owned();
+    let selected = if profile.scope.is_some() { ", as they were selected or masked" } else { "" };
+    out += &format!("# It was made from {}{selected}.\n", counted(profile.records, "record"));
     if profile.truncated {
         out += "# The log had too many names, so some are missing here.\n";
     }
@@ -61,7 +69,8 @@ pub fn tracking_plan(profile: &Profile) -> String {
             let heading = match table {
                 Table::Events => format!("events.{}", key(name)),
                 Table::Users => "users".to_owned(),
-                _ => "items".to_owned(),
+                Table::Items(item_type) => format!("items.{}", key(item_type)),
+                Table::Unknown => continue,
             };
             // A change of a profile or of an item has only what changes.
             out += &section.text(
@@ -72,7 +81,7 @@ pub fn tracking_plan(profile: &Profile) -> String {
             );
         }
     }
-    out
+    Ok(out)
 }
 
 impl<'a> Section<'a> {
@@ -102,6 +111,9 @@ impl<'a> Section<'a> {
         let mut out = format!("\n[{heading}]  # {remark}\n");
         for (name, fields) in &self.properties {
             let (kind, present) = (types[name], self.present(name).unwrap_or(0));
+            if present == 0 {
+                continue;
+            }
             let is_required = may_require && present == self.count && present >= MIN_FOR_REQUIRED;
             let kind_name = kind.to_string().to_lowercase();
             out += &if is_required {

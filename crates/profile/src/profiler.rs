@@ -4,18 +4,18 @@ use std::sync::{Mutex, PoisonError};
 use bumpalo::Bump;
 use sareplay_core::{Chunk, Clock, Path};
 use sareplay_engine::{Error, Preparer, Sink, State, from_state, to_state};
+use sareplay_parser::prefetch;
 use sareplay_report::Place;
 
 use crate::Totals;
 use crate::field::{FieldTotals, First};
 use crate::hints::Hinter;
 use crate::notes::{Heading, Note, Notes, Target};
+use crate::totals::NamedField;
 use crate::values::Detail;
 
 /// A worker keeps so many bytes of room from one chunk to the next.
 const MAX_ARENA: usize = 8 << 20;
-/// So many fields before its turn, one is fetched from memory.
-const AHEAD: usize = 8;
 
 /// A sink that profiles the records that leave a chain.
 pub struct Profiler {
@@ -37,7 +37,7 @@ impl Profiler {
 
     /// What it has found.
     pub fn finish(mut self) -> Totals {
-        self.totals.settle();
+        self.totals.sample.settle();
         self.totals
     }
 }
@@ -66,10 +66,7 @@ impl Sink for Profiler {
     fn commit(&mut self, chunk: &Chunk, notes: &mut Notes) -> Result<(), Error> {
         let (Profiler { totals, hinter, .. }, mut events) = (self, Vec::new());
         for (index, heading) in notes.headings.iter().enumerate() {
-            if let Some(&Heading::Field(Target::Known(slot), _)) = notes.headings.get(index + AHEAD)
-            {
-                totals.prefetch(slot);
-            }
+            fetch_ahead(totals, notes, index);
             match heading {
                 Heading::Event => {
                     let note = &notes.events[events.len()];
@@ -95,9 +92,18 @@ impl Sink for Profiler {
                         }
                     };
                     let own = &notes.list[wide(own)];
-                    hinter.add_waste(
-                        totals.update(slot, |field, detail| add(own, notes, chunk, field, detail)),
-                    );
+                    let mut waste =
+                        totals.update(slot, |field, detail| add(own, notes, chunk, field, detail));
+                    for note in own {
+                        if let Note::Sampled { priority, text } = note {
+                            waste += usize::from(!totals.sample.offer(
+                                slot,
+                                *priority,
+                                &notes.text[wide(text)],
+                            ));
+                        }
+                    }
+                    hinter.add_waste(waste);
                 }
             }
         }
@@ -108,12 +114,37 @@ impl Sink for Profiler {
     }
 
     fn save(&mut self) -> Result<State, Error> {
-        self.totals.settle();
+        self.totals.sample.settle();
         Ok(to_state(&self.totals))
     }
 }
 
-/// Adds a field's `own` notes to it. Says how many of them a fresh hint might have spared.
+/// The totals of many events fit no cache. Each pointer on the way to a field's values is followed a
+/// few headings before the next, so that the one at this `index` waits for none.
+#[inline(always)]
+fn fetch_ahead(totals: &Totals, notes: &Notes, index: usize) {
+    let field_at = |ahead: usize| match notes.headings.get(index + ahead)? {
+        Heading::Field(Target::Known(slot), own) => Some((&totals.fields[*slot as usize], own)),
+        _ => None,
+    };
+    if let Some((field, _)) = field_at(12) {
+        prefetch(&field.path);
+        prefetch(&field.totals.shapes);
+        prefetch(&field.totals.values);
+    }
+    if let Some((NamedField { totals, .. }, _)) = field_at(8) {
+        totals.shapes.iter().for_each(prefetch);
+        totals.values.sketch().into_iter().for_each(prefetch);
+    }
+    if let Some((field, own)) = field_at(4)
+        && let Note::Hashes(part) = &notes.list[own.start as usize]
+        && let Some(sketch) = field.totals.values.sketch()
+    {
+        sketch.prefetch(&notes.hashes[wide(part)]);
+    }
+}
+
+/// Adds a field's `own` notes to it, but for those of the sample. Says how many of them a fresh hint might have spared.
 #[inline]
 fn add(
     own: &[Note],
@@ -137,10 +168,7 @@ fn add(
                 field.values.add(*hash, (*count).into(), &notes.text[wide(text)], detail);
             }
             Note::Hashes(part) => field.values.add_hashes(&notes.hashes[wide(part)], detail),
-            Note::Sampled { priority, hash, text } => {
-                waste += usize::from(*priority > field.values.last_priority());
-                field.values.offer(*priority, *hash, &notes.text[wide(text)], detail);
-            }
+            Note::Sampled { .. } => {}
         }
     }
     waste

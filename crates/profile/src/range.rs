@@ -16,7 +16,11 @@ pub struct Range<T>([Option<[T; 2]>; 2]);
 
 /// For numbers and then for dates, the sizes between which a value cannot widen a range.
 #[derive(Clone, Copy)]
-pub struct Inside([[f64; 2]; 2]);
+pub struct Inside {
+    sizes: [[f64; 2]; 2],
+    /// Whether both ends of the numbers are [plain](plain_number), and so equal any of their size.
+    is_plain: bool,
+}
 
 impl<T> Default for Range<T> {
     fn default() -> Range<T> {
@@ -51,11 +55,11 @@ impl<T: AsRef<str>> Range<T> {
 
     pub fn inside(&self) -> Inside {
         let sizes = |ends: &[T; 2]| ends.each_ref().map(|end| size(end.as_ref()));
-        Inside(
-            self.0
-                .each_ref()
-                .map(|ends| ends.as_ref().map_or([f64::INFINITY, f64::NEG_INFINITY], sizes)),
-        )
+        let none = [f64::INFINITY, f64::NEG_INFINITY];
+        Inside {
+            sizes: self.0.each_ref().map(|ends| ends.as_ref().map_or(none, sizes)),
+            is_plain: self.0[0].iter().flatten().all(|end| plain_number(end.as_ref()).is_some()),
+        }
     }
 }
 
@@ -71,11 +75,26 @@ impl<'a> Outliers<'a> {
         Outliers { inside, ends: Default::default() }
     }
 
+    /// The same as [`Outliers::meet`] for a plain number.
+    #[inline(always)]
+    pub fn meet_plain(&mut self, size: f64, value: Value<'a>) {
+        let [low, high] = self.inside.sizes[0];
+        if !(self.inside.is_plain && low <= size && size <= high) {
+            self.widen(0, size, value);
+        }
+    }
+
     /// `value` is a number or a date of this `shape` and `size`.
     #[inline(always)]
     pub fn meet(&mut self, shape: Shape, size: f64, value: Value<'a>) {
-        let index = usize::from(shape == Shape::Datetime);
-        let ([low, high], [least, greatest]) = (&mut self.inside.0[index], &mut self.ends[index]);
+        self.inside.is_plain &= shape != Shape::Number;
+        self.widen(usize::from(shape == Shape::Datetime), size, value);
+    }
+
+    #[inline(always)]
+    fn widen(&mut self, index: usize, size: f64, value: Value<'a>) {
+        let ([low, high], [least, greatest]) =
+            (&mut self.inside.sizes[index], &mut self.ends[index]);
         let is_beyond =
             |end: Option<Value<'_>>, way| end.is_none_or(|end| value.order(end) == Some(way));
         if size < *low || (size == *low && is_beyond(*least, Ordering::Less)) {

@@ -59,6 +59,11 @@ pub fn kept_text(json: &str) -> Cow<'_, str> {
     if json.len() <= MAX_TEXT_LEN { json.into() } else { start_of(json).into() }
 }
 
+/// Whether the `text` that is kept may stand for several values.
+pub fn is_cut(text: &str) -> bool {
+    text.ends_with(" bytes)\"") && text.contains("… (")
+}
+
 #[inline(never)]
 fn start_of(json: &str) -> String {
     let text = Value::from_valid(json).as_str().unwrap_or(json.into());

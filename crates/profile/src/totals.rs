@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::columns::Label;
 use crate::field::FieldTotals;
+use crate::sample::Sample;
 use crate::spelling::{canonical, kept_text};
 use crate::timeline::Times;
 use crate::values::Detail;
@@ -22,7 +23,7 @@ const MAX_FIELDS: usize = 40_000;
 const MAX_FIELDS_OF_EVENT: usize = 2_500;
 const MAX_NAME_LEN: usize = 200;
 /// The bytes for values. The detail is halved whenever they need more.
-const BUDGET: usize = 36 << 20;
+const BUDGET: usize = 32 << 20;
 
 pub const OTHER_EVENTS: &str = "(other events)";
 const OTHER_VALUES: &str = "\"(other values)\"";
@@ -40,6 +41,7 @@ pub struct Totals {
     pub(crate) detail: Detail,
     pub(crate) events: Vec<EventTotals>,
     pub(crate) fields: Vec<NamedField>,
+    pub(crate) sample: Sample,
     pub(crate) timeline: Times,
     pub(crate) is_truncated: bool,
     #[serde(skip)]
@@ -55,6 +57,7 @@ pub struct Totals {
 pub struct EventName {
     pub kind: Option<String>,
     pub event: Option<String>,
+    pub item_type: Option<String>,
     /// As JSON.
     pub by: Option<String>,
 }
@@ -78,11 +81,18 @@ pub struct NamedField {
 
 impl EventName {
     pub fn new(label: Label<'_>) -> EventName {
-        let [kind, event, by] = label.map(|value| value.filter(|it| it.kind() != Kind::Null));
-        let [kind, event] = [kind, event].map(|value| {
+        let [kind, event, item_type, by] =
+            label.map(|value| value.filter(|it| it.kind() != Kind::Null));
+        let item_type = item_type.filter(|_| event.is_none());
+        let [kind, event, item_type] = [kind, event, item_type].map(|value| {
             value.map(|it| shortened(&it.as_str().unwrap_or_else(|| canonical(it))).into_owned())
         });
-        EventName { kind, event, by: by.map(|value| kept_text(&canonical(value)).into_owned()) }
+        EventName {
+            kind,
+            event,
+            item_type,
+            by: by.map(|value| kept_text(&canonical(value)).into_owned()),
+        }
     }
 }
 
@@ -102,6 +112,7 @@ impl Totals {
             detail: Detail::FULL,
             events: Vec::new(),
             fields: Vec::new(),
+            sample: Sample::default(),
             timeline: Times::default(),
             is_truncated: false,
             event_slots: HashMap::default(),
@@ -129,11 +140,14 @@ impl Totals {
             self.events[slot as usize].add(count, times);
             slots.push(slot);
         }
+        let mut field_slots = Vec::new();
         for NamedField { event, path, totals } in later.fields {
             let slot = self.field_slot(*slots.get(event as usize).ok_or("it is damaged")?, &path);
             self.update(slot, |field, detail| field.absorb(&totals, detail));
             self.fit();
+            field_slots.push(slot);
         }
+        self.sample.absorb(later.sample, &field_slots);
         Ok(())
     }
 
@@ -183,13 +197,6 @@ impl Totals {
         slot
     }
 
-    #[inline]
-    pub(crate) fn prefetch(&self, slot: Slot) {
-        let FieldTotals { shapes, values } = &self.fields[slot as usize].totals;
-        sareplay_parser::prefetch(shapes);
-        sareplay_parser::prefetch(values);
-    }
-
     /// Has `change` add to a field. Call [`Totals::fit`] before long.
     #[inline]
     pub(crate) fn update<T>(
@@ -212,16 +219,11 @@ impl Totals {
         }
     }
 
-    /// Makes them the same for the same records, as they must be to be read or stored.
-    pub(crate) fn settle(&mut self) {
-        self.reduce_to(self.detail);
-    }
-
     fn reduce_to(&mut self, detail: Detail) {
         (self.detail, self.weight) = (detail, 0);
         for field in &mut self.fields {
             let detail = detail.for_field(&field.path);
-            field.totals.values.settle(detail);
+            field.totals.values.reduce_to(detail);
             self.weight += field.totals.values.weight(detail);
         }
     }

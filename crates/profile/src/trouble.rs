@@ -12,19 +12,21 @@ use crate::totals::{OTHER_EVENTS, OTHER_FIELDS};
 
 /// Which of the server's tables a record goes to. A name has one type in each.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-pub enum Table {
+pub enum Table<'a> {
     Events,
     Users,
-    Items,
+    Items(&'a str),
     Unknown,
 }
 
-impl Table {
-    pub fn of(event: &Event) -> Table {
+impl Table<'_> {
+    pub fn of(event: &Event) -> Table<'_> {
         match event.kind.as_deref().unwrap_or_default().to_ascii_lowercase() {
             kind if is_event(&kind) => Table::Events,
             kind if kind.starts_with("profile_") => Table::Users,
-            kind if kind.starts_with("item_") => Table::Items,
+            kind if kind.starts_with("item_") => {
+                event.item_type.as_deref().map_or(Table::Unknown, Table::Items)
+            }
             _ => Table::Unknown,
         }
     }

@@ -1,8 +1,4 @@
 //! The values of one field: counted exactly while they are few, and then estimated.
-//!
-//! An estimate has two parts. A sketch says how many values there are. A *sample*, which is the
-//! values of the records of least priority, says which are common. Neither depends on the order of
-//! the records, as a sketch of frequent items would.
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -10,37 +6,47 @@ use serde::{Deserialize, Serialize};
 use crate::distinct::Sketch;
 use crate::range::{Inside, Range};
 
-/// A hash of a record's origin.
-pub type Priority = u32;
+/// The most values of a field that are counted exactly.
+const MAX_EXACT: usize = 1024;
+/// About what such a value takes beside its text.
+const ENTRY_WEIGHT: usize = 72;
 
-/// How many values of a field are counted exactly, and how many records its sample has.
+/// How much is kept of a field's values.
 #[derive(Clone, Copy, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
-pub struct Detail(u16);
+pub struct Detail {
+    /// The bytes that they may take.
+    room: u32,
+    /// That of their sketch.
+    precision: u8,
+}
 
 impl Detail {
-    pub const FULL: Detail = Detail(1024);
+    pub const FULL: Detail = Detail::of(256 << 10);
+
+    /// A sketch gets half of the `room`, and up to 16 KiB.
+    const fn of(room: u32) -> Detail {
+        let precision = match room.ilog2() as u8 - 1 {
+            // hyperloglockless 0.5 has a slip in its table for 11, and estimates 0.
+            11 => 12,
+            14.. => 14,
+            other => other,
+        };
+        Detail { room, precision }
+    }
 
     pub fn halved(self) -> Option<Detail> {
-        (self.0 > 4).then_some(Detail(self.0 / 2))
+        (self.room > 512).then(|| Detail::of(self.room / 2))
     }
 
     /// That for the field at `path`. Its users are the figure of an event that people quote.
     #[inline]
     pub fn for_field(self, path: &str) -> Detail {
-        if path == "distinct_id" {
-            Detail(self.0.saturating_mul(8)).min(Detail::FULL)
-        } else {
-            self
-        }
+        if path == "distinct_id" { Detail::of(self.room.clamp(512, 64 << 10) * 4) } else { self }
     }
 
-    fn len(self) -> usize {
-        self.0.max(1).into()
-    }
-
-    /// That of a sketch of 64 bytes for each value, up to 16 KiB.
-    fn precision(self) -> u8 {
-        (self.len().ilog2() as u8 + 6).min(14)
+    /// That for the sum of fields that have this one.
+    pub fn for_sum(self) -> Detail {
+        Detail { room: Detail::FULL.room, ..self }
     }
 }
 
@@ -49,20 +55,14 @@ pub struct Values {
     /// By the hash of their canonical text. It is empty once there is an estimate.
     #[serde(serialize_with = "in_order")]
     exact: HashMap<u64, Counted>,
+    #[serde(skip)]
+    exact_weight: usize,
     estimate: Option<Box<Estimate>>,
-    /// It may have up to half as many again as it should, until it is [settled](Values::settle).
-    sample: Vec<Sampled>,
-    /// A record of a greater priority cannot join the sample.
-    last_priority: Option<Priority>,
 }
 
 /// A count, and the value as it is kept.
 #[derive(Deserialize, Serialize)]
 struct Counted(u64, Box<str>);
-
-/// The priority of a record, the hash of its value and, if there is an estimate, its text.
-#[derive(Deserialize, Serialize)]
-struct Sampled(Priority, u64, Option<Box<str>>);
 
 #[derive(Deserialize, Serialize)]
 struct Estimate {
@@ -75,15 +75,15 @@ impl Values {
         self.estimate.is_some()
     }
 
-    /// About how many bytes it takes.
     #[inline]
-    pub fn weight(&self, detail: Detail) -> usize {
-        let values = if self.is_estimated() { 264 * detail.len() } else { 200 * self.exact.len() };
-        values + 48 * self.sample.len().min(detail.len())
+    pub fn sketch(&self) -> Option<&Sketch> {
+        self.estimate.as_ref().map(|estimate| &estimate.sketch)
     }
 
-    pub fn last_priority(&self) -> Priority {
-        self.last_priority.unwrap_or(Priority::MAX)
+    /// The most bytes that it takes, or has taken.
+    #[inline]
+    pub fn weight(&self, detail: Detail) -> usize {
+        if self.is_estimated() { detail.room as usize } else { self.exact_weight }
     }
 
     /// What cannot widen the range, if there is an estimate.
@@ -96,11 +96,12 @@ impl Values {
         if let Some(estimate) = &mut self.estimate {
             estimate.sketch.insert(hash);
             estimate.range.widen(text);
-            return;
-        }
-        self.exact.entry(hash).or_insert_with(|| Counted(0, text.into())).0 += count;
-        if self.exact.len() > detail.len() {
-            self.estimate(detail);
+        } else if let Some(Counted(known, _)) = self.exact.get_mut(&hash) {
+            *known += count;
+        } else {
+            self.exact.insert(hash, Counted(count, text.into()));
+            self.exact_weight += ENTRY_WEIGHT + text.len();
+            self.reduce_to(detail);
         }
     }
 
@@ -109,50 +110,25 @@ impl Values {
         self.estimate(detail).sketch.insert_all(hashes);
     }
 
-    /// Puts a value that has been added in the sample, if its record may belong there.
-    #[inline]
-    pub fn offer(&mut self, priority: Priority, hash: u64, text: &str, detail: Detail) {
-        if priority <= self.last_priority() {
-            self.sample.push(Sampled(priority, hash, self.is_estimated().then(|| text.into())));
-            if self.sample.len() >= detail.len() * 3 / 2 {
-                self.trim(detail);
-            }
-        }
-    }
-
-    fn trim(&mut self, detail: Detail) {
-        if self.sample.len() >= detail.len() {
-            let (_, last, _) =
-                self.sample.select_nth_unstable_by_key(detail.len() - 1, |it| (it.0, it.1));
-            self.last_priority = Some(last.0);
-            self.sample.truncate(detail.len());
-            self.sample.shrink_to(detail.len() * 3 / 2);
-        }
-    }
-
     /// Stops counting exactly, unless it has already.
     fn estimate(&mut self, detail: Detail) -> &mut Estimate {
-        let Values { exact, sample, estimate, .. } = self;
-        estimate.get_or_insert_with(|| {
-            let (mut sketch, mut range) = (Sketch::new(detail.precision()), Range::default());
-            let exact = std::mem::take(exact);
-            for (&hash, Counted(_, text)) in &exact {
+        self.estimate.get_or_insert_with(|| {
+            let (mut sketch, mut range) = (Sketch::new(detail.precision), Range::default());
+            for (&hash, Counted(_, text)) in &std::mem::take(&mut self.exact) {
                 sketch.insert(hash);
                 range.widen(text);
-            }
-            for Sampled(_, hash, text) in sample {
-                *text = exact.get(hash).map(|Counted(_, text)| text.clone());
             }
             Box::new(Estimate { sketch, range })
         })
     }
 
-    /// Makes it what it would have been with this `detail` from the start, in any order of records.
-    pub fn settle(&mut self, detail: Detail) {
-        self.trim(detail);
-        self.sample.sort_unstable_by_key(|it| (it.0, it.1));
-        if self.is_estimated() || self.exact.len() > detail.len() {
-            self.estimate(detail).sketch.reduce_to(detail.precision());
+    /// Makes it what it would have been with this `detail` from the start.
+    pub fn reduce_to(&mut self, detail: Detail) {
+        if self.is_estimated()
+            || self.exact.len() > MAX_EXACT
+            || self.exact_weight > detail.room as usize
+        {
+            self.estimate(detail).sketch.reduce_to(detail.precision);
         }
     }
 
@@ -166,31 +142,16 @@ impl Values {
         for (&hash, Counted(count, text)) in &other.exact {
             self.add(hash, *count, text, detail);
         }
-        for Sampled(priority, hash, text) in &other.sample {
-            if let Some(text) = text.as_ref().or_else(|| Some(&other.exact.get(hash)?.1)) {
-                self.offer(*priority, *hash, text, detail);
-            }
-        }
     }
 
     /// How many there are, of so many in `all` with their repeats.
-    pub fn distinct(&self, all: u64, detail: Detail) -> u64 {
-        match &self.estimate {
-            Some(estimate) => estimate.sketch.count().max(detail.len() as u64 + 1).min(all),
-            None => self.exact.len() as u64,
-        }
+    pub fn distinct(&self, all: u64) -> u64 {
+        self.sketch().map_or(self.exact.len() as u64, |sketch| sketch.count().min(all))
     }
 
-    /// Each value with its count, which for an estimate is that in the settled sample.
+    /// Each value with its count, unless there is an estimate.
     pub fn counts(&self) -> Vec<(&str, u64)> {
-        let mut sampled = HashMap::<_, (_, _)>::default();
-        for Sampled(_, hash, text) in &self.sample {
-            if let Some(text) = text {
-                sampled.entry(hash).or_insert((&**text, 0)).1 += 1;
-            }
-        }
-        let exact = self.exact.values().map(|Counted(count, text)| (&**text, *count));
-        exact.chain(sampled.into_values()).collect()
+        self.exact.values().map(|Counted(count, text)| (&**text, *count)).collect()
     }
 
     /// The least and the greatest number or, if there is none, date.
@@ -205,4 +166,17 @@ impl Values {
 /// What is stored must not depend on the order of a hash table.
 fn in_order<S: serde::Serializer>(exact: &HashMap<u64, Counted>, to: S) -> Result<S::Ok, S::Error> {
     to.collect_map(std::collections::BTreeMap::from_iter(exact))
+}
+
+#[test]
+fn every_detail_estimates_few_values_and_many() {
+    for detail in std::iter::successors(Some(Detail::FULL), |detail| detail.halved()) {
+        for count in [10_u64, 300, 30_000] {
+            let hashes = (0..count).map(|n| xxhash_rust::xxh3::xxh3_64(&n.to_le_bytes()));
+            let mut values = Values::default();
+            values.add_hashes(&Vec::from_iter(hashes), detail);
+            let estimate = values.distinct(u64::MAX);
+            assert!(estimate.abs_diff(count) <= count / 5, "{estimate} at {}", detail.precision);
+        }
+    }
 }

@@ -18,4 +18,4 @@ pub mod text;
 
 pub use account::{Account, RejectedRecord};
 pub use examples::{Earliest, MAX_EXAMPLE_LEN, Place, as_text, bounded, bounded_pair};
-pub use report::{Format, Report, Subject};
+pub use report::{Format, Report, ShardLabel, Subject};

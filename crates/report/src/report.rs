@@ -56,15 +56,24 @@ pub struct Report<'a> {
     /// The account of the run, which the shards of older releases lack.
     pub account: Option<&'a Account>,
     /// The part of the input that it is about, if that is one of several.
-    pub shard: Option<String>,
+    pub shard: Option<ShardLabel>,
     /// What a shard keeps so that it can be merged.
     pub totals: Option<&'a RawValue>,
 }
 
+/// Which part of which run a file is about.
+#[derive(Clone, Serialize)]
+pub struct ShardLabel {
+    /// As in `2/8`.
+    pub shard: String,
+    /// A hash that all the shards of the run have.
+    pub of: String,
+}
+
 #[derive(Serialize)]
 struct Stored<'a, T> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    shard: Option<&'a str>,
+    #[serde(flatten)]
+    shard: Option<&'a ShardLabel>,
     #[serde(flatten)]
     subject: T,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -92,12 +101,8 @@ impl Report<'_> {
     }
 
     fn write_json(&self, subject: impl Serialize, out: &mut dyn Write) -> io::Result<()> {
-        let stored = Stored {
-            shard: self.shard.as_deref(),
-            subject,
-            run: self.account,
-            totals: self.totals,
-        };
+        let stored =
+            Stored { shard: self.shard.as_ref(), subject, run: self.account, totals: self.totals };
         let mut out = io::BufWriter::with_capacity(64 << 10, out);
         serde_json::to_writer_pretty(&mut out, &stored)?;
         writeln!(out)?;
@@ -106,7 +111,7 @@ impl Report<'_> {
 
     fn blocks(&self, medium: Medium) -> Vec<Block> {
         let mut blocks = Vec::from_iter(self.account.iter().flat_map(|it| it.warnings()));
-        if let Some(shard) = &self.shard {
+        if let Some(ShardLabel { shard, .. }) = &self.shard {
             blocks.push(Block::Warning(format!("This report is partial: it is of shard {shard}.")));
         }
         let mut rejected = self.account.map_or(0, |account| account.counts.rejected);

@@ -12,11 +12,11 @@ use super::Run;
 use super::stopped::Stopped;
 use crate::accounts::Accounts;
 use crate::checkpoint::OpenCheckpoint;
-use crate::older::{Older, ProfilePart};
+use crate::older::{Older, ProfilePart, scope};
 use crate::rejects::Choice;
 use crate::sinks::{Lines, RunSinks};
 use crate::source::Opened;
-use crate::{Outcome, ReplayError, comparison, unused};
+use crate::{Outcome, Replay, ReplayError, comparison, unused};
 
 impl Run {
     /// Replays the records. `others` are given each chunk once the outputs have it.
@@ -25,7 +25,7 @@ impl Run {
         if self.old.is_some() {
             return comparison::run(self);
         }
-        let mut accounts = Accounts::open(&self.plan, self.title())?;
+        let mut accounts = Accounts::open(&self)?;
         let older = self.older.take().map(Older::into_profile).transpose()?;
         let mut kept = OpenCheckpoint::open(&mut self)?;
         let mut sinks = self.open_sinks(kept.as_ref(), others.reborrow())?;
@@ -70,7 +70,7 @@ impl Run {
             outcome.remarks.extend(unused::remarks(&outcome.stages, &plan.chain));
             outcome.remarks.extend(sinks.routes.iter().filter_map(Routes::remark));
         }
-        let totals = sinks.take_reports(&mut outcome, older, plan.is_part());
+        let totals = sinks.take_reports(&mut outcome, older, &plan);
         let exceeded = error_limit.filter(|limit| limit.is_exceeded(&summary));
 
         // A run that stopped at a reject has stored no end, and will go on from its checkpoint.
@@ -156,8 +156,8 @@ impl RunSinks {
     fn take_reports(
         &mut self,
         outcome: &mut Outcome,
-        older: Option<Profile>,
-        is_part: bool,
+        older: Option<(String, Profile)>,
+        plan: &Replay,
     ) -> Option<Box<RawValue>> {
         outcome.changes = self.ledger.take().map(|ledger| ledger.finish());
         for lines in &mut self.lines {
@@ -165,18 +165,15 @@ impl RunSinks {
                 outcome.records = std::mem::take(records);
             }
         }
-        let mut json = None;
+        let (mut json, is_part) = (None, plan.is_part());
         if let Some(totals) = self.checker.take().map(|checker| checker.finish()) {
             json = is_part.then(|| to_raw_value(&totals));
             outcome.findings = Some(totals.into_findings());
         }
         if let Some(totals) = self.profiler.take().map(|profiler| profiler.finish()) {
-            let part = ProfilePart { totals, older };
+            let part = ProfilePart { totals, scope: scope(plan), older };
             json = is_part.then(|| to_raw_value(&part));
-            let profile = outcome.profile.insert(part.totals.into_profile(outcome.counts.rejected));
-            if let Some(older) = part.older.filter(|_| !is_part) {
-                sareplay_profile::find_drift(&older, profile);
-            }
+            outcome.profile = Some(part.into_profile(outcome.counts.rejected, is_part));
         }
         json.map(|json| json.expect("totals are JSON"))
     }

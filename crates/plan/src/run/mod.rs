@@ -167,6 +167,9 @@ impl Run {
         match (&self.old, self.plan.baseline()) {
             (Some(old), _) => format!("{} → {input}", old.facts.title),
             _ if self.plan.profile.is_some() => format!("What is in {input}"),
+            _ if let Some(file) = self.plan.tracking_plan.as_ref().filter(|_| self.plan.check) => {
+                format!("How {input} keeps to {}", file.display())
+            }
             _ if self.plan.check => format!("What the server would make of {input}"),
             (None, Some(Baseline::Chain(_))) => {
                 format!("{} on {input}", chain.unwrap_or("Two chains"))

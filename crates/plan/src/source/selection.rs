@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use jiff::{Timestamp, civil};
 use sareplay_core::Clock;
 use sareplay_engine::{Chain, Error, Stage};
 use sareplay_processors::{Person, selection};
@@ -52,13 +51,7 @@ pub fn user_stage(input: &Input, facts: &Facts, plan: &Replay) -> Result<Option<
 pub fn time_stage(wanted: &Selection, clock: &Clock) -> Result<Option<Stage>, Error> {
     let read = |text: &Option<String>, otherwise: f64| {
         let Some(text) = text else { return Ok(otherwise) };
-        let local = || text.parse::<civil::DateTime>().and_then(|it| clock.zone().to_timestamp(it));
-        match text.parse::<Timestamp>().or_else(|_| local()) {
-            Ok(time) => Ok(time.as_millisecond() as f64),
-            Err(_) => Err(Error::setting(format!(
-                "`{text}` is no time; give one as in 2025-01-01 or 2025-01-01T08:00:00Z"
-            ))),
-        }
+        clock.read(text).map(|time| time.as_millisecond() as f64).map_err(Error::setting)
     };
     let range = read(&wanted.since, f64::MIN)?..read(&wanted.until, f64::MAX)?;
     if range.is_empty() {

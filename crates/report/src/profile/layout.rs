@@ -4,7 +4,9 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::fields::{self, types_in_words};
-use super::{Counted, Drift, DriftKind, Event, Presence, Profile, Timeline, TroubleKind, Type};
+use super::{
+    Counted, Drift, DriftKind, Event, Older, Presence, Profile, Timeline, TroubleKind, Type,
+};
 use crate::Account;
 use crate::document::{Block, Cell, Chart, Medium, Row, Table, first_rows};
 use crate::examples::ShortNames;
@@ -22,7 +24,7 @@ pub fn layout(profile: &Profile, account: Option<&Account>, medium: Medium) -> V
     let (worst, mut rest) = match medium {
         Medium::Terminal => (SCREEN_ROWS / 2, SCREEN_ROWS),
         Medium::Markdown => (50, usize::MAX),
-        Medium::Page => (usize::MAX, usize::MAX),
+        Medium::Page => (3000, usize::MAX),
     };
     let mut problems = drift(profile, worst, medium);
     problems.extend(trouble(profile, worst, medium));
@@ -65,7 +67,7 @@ pub fn full_layout(profile: &Profile) -> Vec<Block> {
 }
 
 fn overview(profile: &Profile, account: Option<&Account>) -> Vec<Block> {
-    let mut names = Vec::from_iter(profile.events.iter().map(|it| (&it.kind, &it.event)));
+    let mut names = Vec::from_iter(profile.events.iter().map(|it| (&it.kind, it.name())));
     names.sort();
     names.dedup();
     let is_estimated = profile.has_estimated_users();
@@ -93,20 +95,37 @@ fn drift(profile: &Profile, limit: usize, medium: Medium) -> Vec<Block> {
     let examples = drift.iter().chain(&profile.doubtful).flat_map(|it| &it.example);
     let names = ShortNames::new(examples.map(|example| &*example.file));
     let row = |drift| drift_row(drift, &names, medium);
-    let mut blocks = vec![Block::Heading("Drift".into())];
+    let since = profile.older.as_ref().map(|Older { name, records, rejected }| match rejected {
+        0 => format!(" since {name} ({})", counted(*records, "record")),
+        _ => format!(
+            " since {name} ({}, and {} rejected)",
+            counted(*records, "record"),
+            thousands(*rejected)
+        ),
+    });
+    let mut blocks = vec![Block::Heading(format!("Drift{}", since.unwrap_or_default()))];
     if drift.is_empty() {
         blocks.push(Block::Note("none".into()));
     } else {
         blocks.extend(first_rows(&headings, drift.iter().map(row), limit, "changes"));
     }
     if !profile.doubtful.is_empty() {
-        blocks.push(Block::Heading("Too few records to tell".into()));
-        blocks.extend(first_rows(
+        let heading = format!(
+            "Too few records to tell: {}",
+            counted(profile.doubtful.len() as u64, "change")
+        );
+        let rows = first_rows(
             &headings,
             profile.doubtful.iter().map(row),
-            limit / 3,
+            (limit / 3).min(1000),
             "changes",
-        ));
+        );
+        if medium == Medium::Page {
+            blocks.push(Block::Fold(heading, rows));
+        } else {
+            blocks.push(Block::Heading(heading));
+            blocks.extend(rows);
+        }
     }
     blocks
 }
@@ -118,7 +137,10 @@ fn drift_row(drift: &Drift, names: &ShortNames<'_>, medium: Medium) -> Row {
         DriftKind::Added => "added",
         DriftKind::Presence => "presence",
     };
-    let side = |&Presence { count, of, ref types }: &Presence| match drift.kind {
+    let side = |&Presence { count, of, ref types, datetimes }: &Presence| match drift.kind {
+        DriftKind::Retyped if datetimes > 0 => {
+            format!("{} ({} dates)", types_in_words(types), percent(datetimes, count))
+        }
         DriftKind::Retyped => types_in_words(types),
         _ => format!("{} of {}", thousands(count), thousands(of)),
     };
@@ -199,7 +221,7 @@ fn event_cells(profile: &Profile, event: &Event, medium: Medium) -> Vec<Cell> {
         )
     };
     let users = event.fields.iter().find(|field| field.path == "distinct_id");
-    let kind = event.kind.as_deref().filter(|_| event.event.is_some());
+    let kind = event.kind.as_deref().filter(|&kind| kind != event.name());
     vec![
         Cell::Name(medium.clip(event.name(), 40)),
         Cell::Code(event.by.as_ref().map(|it| medium.clip(it.as_str(), 30)).unwrap_or_default()),

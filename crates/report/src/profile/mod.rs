@@ -31,6 +31,13 @@ pub struct Profile {
     pub by: Option<String>,
     /// Whether there were too many names to count each by itself.
     pub truncated: bool,
+    /// A hash of how its records were selected and masked, if they were. Only profiles with the same
+    /// can be compared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<String>,
+    /// The older log, if it was held against one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub older: Option<Older>,
     /// How it differs from an older log, if it was held against one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub drift: Option<Vec<Drift>>,
@@ -55,6 +62,9 @@ pub struct Event {
     pub kind: Option<String>,
     /// Their `event`.
     pub event: Option<String>,
+    /// Their `item_type`, if they are items.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item_type: Option<String>,
     /// Their value of the field by which the profile is split, which is `null` if they lack it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub by: Option<JsonText>,
@@ -192,6 +202,17 @@ pub struct Variant {
     pub example: Example,
 }
 
+/// The log that a profile was held against.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Older {
+    /// Its name.
+    pub name: String,
+    /// How many records it has.
+    pub records: u64,
+    /// How many others were rejected.
+    pub rejected: u64,
+}
+
 /// One way in which a log differs from an older one.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Drift {
@@ -232,6 +253,8 @@ pub struct Presence {
     pub of: u64,
     /// For a field, the count by type.
     pub types: BTreeMap<Type, u64>,
+    /// How many of its strings the server takes for dates.
+    pub datetimes: u64,
 }
 
 /// A value as JSON text. A long one is a string that has its start.
@@ -259,9 +282,13 @@ impl Profile {
 }
 
 impl Event {
-    /// Its event or, if it has none, its type.
+    /// Its event, or else its type of item, or else its type.
     pub fn name(&self) -> &str {
-        self.event.as_deref().or(self.kind.as_deref()).unwrap_or("(no type)")
+        self.event
+            .as_deref()
+            .or(self.item_type.as_deref())
+            .or(self.kind.as_deref())
+            .unwrap_or("(no type)")
     }
 }
 

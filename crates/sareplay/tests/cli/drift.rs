@@ -47,7 +47,11 @@ fn what_came_went_or_changed_is_drift() {
     insta::assert_snapshot!(screen.split("\n\n").next().unwrap());
 
     dir.append("monday", "broken\n");
-    assert!(dir.run("profile monday --against monday").exits(0).starts_with("Drift\n  none"));
+    assert!(
+        dir.run("profile monday --against monday")
+            .exits(0)
+            .starts_with("Drift since monday (300 records, and 1 rejected)\n  none")
+    );
     dir.write("nothing", "");
     dir.run("profile nothing --against monday").exits(1);
     dir.write("damaged", dir.read("monday") + &"broken\n".repeat(100));
@@ -68,6 +72,11 @@ fn the_older_log_may_be_a_saved_profile_and_the_newer_one_in_shards() {
     dir.run("merge 1.json 2.json -o r.json").says("drifted").exits(1);
     assert_eq!(drift(&dir.json("r.json")), DRIFT);
 
+    dir.run("profile monday --against monday.json --event Pay")
+        .says("saved with another --event")
+        .exits(2);
+    dir.run("profile monday --shard 2/2 --report 2.json").exits(0);
+    dir.run("merge 1.json 2.json").says("a shard of other input").exits(2);
     dir.run("profile friday --against 1.json").says("merge the shards first").exits(2);
     dir.run("run monday --report changes.json -o out").exits(0);
     dir.run("profile friday --against changes.json").says("not a profile").exits(2);
@@ -100,5 +109,25 @@ fn samples_of_one_source_do_not_drift() {
             .with("b", sample(2 * seed as u64 + 1, sizes[1]));
         let ran = dir.run("profile a --against b");
         assert_eq!(ran.status, 0, "{}", ran.stdout);
+    }
+}
+
+#[test]
+fn a_rare_field_of_many_events_and_dates_that_are_no_longer_dates_are_drift() {
+    let day = |properties: fn(u32) -> Value| {
+        log_of((0..400).map(|n| event(&format!("E{}", n % 10), properties(n))))
+    };
+    let dir = Workdir::new()
+        .with("old", day(|_| json!({"at": "2025-01-02"})))
+        .with("phones", day(|n| json!({"at": "2025-01-02", "phone": (n < 20).then_some("1")})))
+        .with("slashes", day(|_| json!({"at": "01/02/2025"})));
+    for (new, first) in
+        [("phones", "added E0 properties.phone"), ("slashes", "retyped E0 properties.at")]
+    {
+        dir.run(&format!("profile {new} --against old --report r.json")).exits(1);
+        assert_eq!(
+            (&*drift(&dir.json("r.json"))[0], drift(&dir.json("r.json")).len()),
+            (first, 10)
+        );
     }
 }

@@ -23,6 +23,7 @@ fn chains_that_agree_pass_on_a_log_with_lines_that_both_reject() {
         "no differences; both chains reject 2 records\n"
     );
 
+    dir.feed("diff - --old c --new c", b"broken\n").says("nothing was compared").exits(1);
     dir.write("drops", chain.replace("[{", "[{ use = 'drop', when.n = 0 }, {"));
     assert!(
         dir.run("diff log --old drops --new c").exits(1).contains(r#""dropped" -> "rejected""#)

@@ -156,10 +156,8 @@ fn rejects_are_kept_out_of_the_folder_that_is_shared() {
         0o700
     );
 
-    for (command, status) in
-        [("run in --chain", 1), ("check in --chain", 1), ("diff in --old chain --new", 0)]
-    {
-        dir.run(&format!("{command} chain")).exits(status);
+    for command in ["run in --chain", "check in --chain", "diff in --old chain --new"] {
+        dir.run(&format!("{command} chain")).exits(1);
     }
     dir.run("run in --chain chain --rejects named").exits(1);
     assert_eq!(dir.names(), ["chain", "home", "in", "named", "r.html", "s", "shared"]);

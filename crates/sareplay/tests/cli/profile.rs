@@ -99,12 +99,12 @@ fn one_command_says_which_version_sends_the_wrong_type() {
 #[test]
 fn threads_pipes_shards_and_checkpoints_give_one_profile() {
     // Enough events with values that never repeat for the detail to be lowered on the way.
-    let record = |n: u64| json!({"event": format!("E{}", n % 40), "time": TIME + n * 77_777, "a": n, "b": format!("v{}", n * n % 9973), "c": n % 700});
-    let log = log_of((0..50_000).map(record));
+    let record = |n: u64| json!({"event": format!("E{}", n % 90), "time": TIME + n * 77_777, "a": n, "b": format!("v{}", n * n % 9973), "c": n % 700, "d": [n], "e": n + 1, "f": n + 2, "g": n + 3});
+    let log = log_of((0..80_000).map(record));
     let dir = Workdir::new().with("log", &log);
     dir.run("profile log --threads 1 --report whole.json").exits(0);
     let whole = dir.read("whole.json");
-    assert_eq!(field(&dir.json("whole.json"), "c")["estimated"], true);
+    assert_eq!(field(&dir.json("whole.json")["events"][0], "b")["estimated"], true);
 
     dir.run("profile log --threads 7 --report r.json").exits(0);
     assert!(dir.read("r.json") == whole);

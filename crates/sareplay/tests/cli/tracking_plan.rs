@@ -163,3 +163,18 @@ fn a_mistake_in_a_plan_is_named() {
         dir.run("check log --plan plan").says(message).exits(2);
     }
 }
+
+#[test]
+fn each_type_of_item_has_types_of_its_own() {
+    let item = |(kind, size)| json!({"type": "item_set", "item_type": kind, "item_id": "1", "properties": {"size": size}});
+    let dir =
+        Workdir::new().with("log", log_of([("book", json!(3)), ("shirt", json!("XL"))].map(item)));
+    assert!(!dir.run("profile log --save-plan plan").exits(0).contains("Trouble"));
+    dir.run("check log --plan plan").exits(0);
+    dir.write("other", log_of([("book", json!("XL")), ("hat", json!(1))].map(item)));
+    dir.run("check other --plan plan").says("2 depart").exits(1);
+
+    dir.write("empty", "");
+    dir.run("profile empty --save-plan plan").says("no record to make").exits(2);
+    assert!(dir.read("plan").contains("[items.book]"));
+}

@@ -18,7 +18,8 @@ impl Judge {
         let (table, name) = (kind.table(), top.name(kind));
         verdict.name = name;
         let Some(section) = plan.section(table, &name.map(text).unwrap_or_default()) else {
-            return verdict.find(Rule::UnplannedEvent, "event", name);
+            let field = if table == Table::Items { "item_type" } else { "event" };
+            return verdict.find(Rule::UnplannedEvent, field, name);
         };
         self.is_present.clear();
         self.is_present.resize(section.required.len(), false);

@@ -138,7 +138,7 @@ rules! {
     LongString, Cut, "string_too_long", "Shorten it to {string_bytes} bytes, or {item_string_bytes} in an item, or have the server's limit raised.";
     LongElement, Cut, "element_too_long", "Shorten the list's elements to {element_bytes} bytes.";
     TextAfterRecord, Cut, "text_after_record", "LogAgent ignores what follows the record. Write one record a line.";
-    UnplannedEvent, Plan, "unplanned_event", "The plan lacks this event. Add it there, or drop it.";
+    UnplannedEvent, Plan, "unplanned_event", "The plan lacks this event, or this type of item. Add it there, or drop it.";
     UnplannedProperty, Plan, "unplanned_property", "The plan lacks this property here. Add it there, or remove it.";
     MissingProperty, Plan, "missing_property", "The plan requires this property. Set it, or make it optional there.";
     PlannedTypeDiffers, Plan, "wrong_type", "The plan gives it another type, so the server may convert or refuse it. Convert it.";

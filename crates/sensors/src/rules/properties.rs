@@ -218,7 +218,8 @@ impl Judge {
     fn add_property(&mut self, table: usize, name: &str) -> PropertyId {
         let (id, table) = (PropertyId(self.properties.len()), &mut self.tables[table]);
         table.properties.insert(name.to_owned(), id);
-        let column = self.plan.as_ref().and_then(|plan| plan.column(table.kind, name));
+        let item_type = table.name.1.strip_prefix("item ").unwrap_or_default();
+        let column = self.plan.as_ref().and_then(|plan| plan.column(table.kind, item_type, name));
         let is_misspelt = column.is_some_and(|column| column.name != name);
         let by_name = names::judge_property(name, &self.limits);
         self.properties.push(Property {

@@ -124,9 +124,13 @@ impl<'a> Top<'a> {
         self.version.and_then(Value::as_str).is_some_and(|version| version == "2.0")
     }
 
-    /// Its event or, if it is of a `kind` that has none, its type.
+    /// Its event, its type of item, or else its type.
     pub fn name(&self, kind: RecordKind) -> Option<Value<'a>> {
-        if kind.is_event() { self.event } else { self.kind }
+        match kind.table() {
+            Table::Events => self.event,
+            Table::Items => self.item_type,
+            Table::Users => self.kind,
+        }
     }
 
     /// Whether it may be the first record of a user or an item.

@@ -18,11 +18,11 @@ use super::{PropertyType, Rule};
 #[derive(Deserialize)]
 #[serde(try_from = "File")]
 pub struct TrackingPlan {
-    /// For the tables of events, users and items.
-    columns: [Columns; 3],
+    of_events: Columns,
     events: HashMap<String, Section>,
-    users: Section,
-    items: Section,
+    users: (Columns, Section),
+    /// By type of item, each of which has a table to itself.
+    items: HashMap<String, (Columns, Section)>,
     settings: String,
 }
 
@@ -70,7 +70,7 @@ struct File {
     common: Properties,
     events: BTreeMap<String, Properties>,
     users: Properties,
-    items: Properties,
+    items: BTreeMap<String, Properties>,
 }
 
 type Properties = BTreeMap<String, TypeOrTable>;
@@ -104,15 +104,21 @@ impl TrackingPlan {
     }
 
     /// The column whose name is `name` in any case.
-    pub(super) fn column(&self, table: Table, name: &str) -> Option<&Column> {
-        self.columns[table as usize].get(&name.to_ascii_lowercase())
+    pub(super) fn column(&self, table: Table, item_type: &str, name: &str) -> Option<&Column> {
+        let columns = match table {
+            Table::Events => &self.of_events,
+            Table::Users => &self.users.0,
+            Table::Items => &self.items.get(item_type)?.0,
+        };
+        columns.get(&name.to_ascii_lowercase())
     }
 
-    pub(super) fn section(&self, table: Table, event: &str) -> Option<&Section> {
+    /// That of the event or the type of item with this `name`, or that of users.
+    pub(super) fn section(&self, table: Table, name: &str) -> Option<&Section> {
         match table {
-            Table::Events => self.events.get(event),
-            Table::Users => Some(&self.users),
-            Table::Items => Some(&self.items),
+            Table::Events => self.events.get(name),
+            Table::Users => Some(&self.users.1),
+            Table::Items => self.items.get(name).map(|(_, section)| section),
         }
     }
 }
@@ -149,7 +155,7 @@ impl TryFrom<File> for TrackingPlan {
     type Error = String;
 
     fn try_from(file: File) -> Result<TrackingPlan, String> {
-        let [mut of_events, mut of_users, mut of_items] = Default::default();
+        let mut of_events = Columns::default();
         section(&mut of_events, "common", &file.common, &Properties::new())?;
         let mut events = HashMap::default();
         for (name, own) in &file.events {
@@ -158,11 +164,20 @@ impl TryFrom<File> for TrackingPlan {
                 section(&mut of_events, &format!("events.{name}"), own, &file.common)?,
             );
         }
+        let table = |heading: &str, own| {
+            let mut columns = Columns::default();
+            section(&mut columns, heading, own, &Properties::new())
+                .map(|section| (columns, section))
+        };
+        let mut items = HashMap::default();
+        for (name, own) in &file.items {
+            items.insert(name.clone(), table(&format!("items.{name}"), own)?);
+        }
         Ok(TrackingPlan {
+            of_events,
             events,
-            users: section(&mut of_users, "users", &file.users, &Properties::new())?,
-            items: section(&mut of_items, "items", &file.items, &Properties::new())?,
-            columns: [of_events, of_users, of_items],
+            users: table("users", &file.users)?,
+            items,
             settings: serde_json::to_string(&file).expect("it is JSON"),
         })
     }
@@ -183,7 +198,7 @@ fn section(
         if (&column.name, column.kind) != (name, *kind) {
             let [kind, other] = [kind, &column.kind].map(|it| it.to_string().to_lowercase());
             return Err(format!(
-                "[{heading}] has the {kind} `{name}`, and another table the {other} `{}`; \
+                "[{heading}] has the {kind} `{name}`, and the plan also has the {other} `{}`; \
                  a server has one type and one spelling for a name, so make them agree",
                 column.name
             ));

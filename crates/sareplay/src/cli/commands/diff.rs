@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, bail};
 use clap::Args;
-use sareplay_core::Path as Field;
+use sareplay_core::{Counts, Path as Field};
 use sareplay_engine::Sinks;
 use sareplay_plan::{Baseline, Changes, Input, Outcome, Replay};
 use sareplay_report::changes::Records;
@@ -82,7 +82,11 @@ impl Diff {
             show(&report.to_text())?;
         }
         // What only one of two chains rejects is a difference, and the rest is none.
-        let has_unread = report.records.rejected > 0 && self.old.is_none();
+        let Counts { read, rejected, .. } = outcome.counts;
+        if self.old.is_some() && read == rejected && !report.records.differ() {
+            say("no record came through either chain, so nothing was compared");
+        }
+        let has_unread = rejected > 0 && (self.old.is_none() || read == rejected);
         Ok(Exit::findings_if(report.records.differ() || has_unread))
     }
 

@@ -11,7 +11,6 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use clap::Args;
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use sareplay_core::{Clock, Request};
 use sareplay_engine::Position;
@@ -81,9 +80,9 @@ pub struct Running {
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<usize>>,
 
-    /// The time to take for the present, such as 2025-01-01T08:00:00+08:00
+    /// The time to take for the present, such as 2025-01-01 or 2025-01-01T08:00:00+08:00
     #[arg(long, value_name = "TIME")]
-    now: Option<Timestamp>,
+    now: Option<String>,
 
     /// The zone of dates that name none [default: Asia/Shanghai; for an import, that of the process]
     #[arg(long, value_name = "ZONE", value_parser = TimeZone::get)]
@@ -103,7 +102,10 @@ impl Running {
             })?,
             None => plan.clock.zone().clone(),
         };
-        (plan.threads, plan.clock) = (self.threads, Clock::new(self.now, zone));
+        let now =
+            self.now.as_deref().map(|text| Clock::new(None, zone.clone()).read(text)).transpose();
+        let now = now.map_err(|why| anyhow!("--now: {why}"))?;
+        (plan.threads, plan.clock) = (self.threads, Clock::new(now, zone));
         for (key, value) in &self.request {
             plan.request.set(key, value).map_err(|why| anyhow!(why))?;
         }
