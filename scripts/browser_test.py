@@ -60,8 +60,8 @@ def write_reports(binary: str, folder: Path) -> None:
         event = "View" if index % 2 else "Pay"
         return {"type": "track", "event": event, "time": 1_735_660_800_000 + index**2 * 997, "properties": properties}
 
-    records = [*map(record, range(200)), {"type": "track", "event": TRAP, "properties": {TRAP: TRAP}}]
-    records[0]["properties"] = {"price": 19.9, TRAP: TRAP}
+    first = record(0) | {"properties": {"price": 19.9, TRAP: TRAP}}
+    records = [first, *map(record, range(1, 200)), {"type": "track", "event": TRAP, "properties": {TRAP: TRAP}}]
     (folder / "log").write_text("".join(json.dumps(it) + "\n" for it in records) + TRAP, encoding="utf-8")
     (folder / "older").write_text("".join(json.dumps(record(2 * it + 6)) + "\n" for it in range(99)), encoding="utf-8")
     (folder / "chain.toml").write_text(CHAIN, encoding="utf-8")

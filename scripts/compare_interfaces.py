@@ -70,7 +70,8 @@ def jobs(log: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Contes
         }
 
     def check_plan() -> Contestants:
-        plan, check = WORK / "plan.toml", ["check", log, "--now", "2025-01-02T00:00:00Z"]
+        plan = WORK / "plan.toml"
+        check: list[str | Path] = ["check", log, "--now", "2025-01-02T00:00:00Z"]
         process(BINARY, "profile", log, "--save-plan", plan)()
         return {"sareplay": ours(*check, "--plan", plan), "check": process(BINARY, *check)}
 
