@@ -127,7 +127,8 @@ fn saved(input: &Input) -> Result<Option<(InputFile, Profile)>, Error> {
     }
     let text = file.read_text(MAX_REPORT_LEN)?;
     let why = match serde_json::from_str::<Head>(&text) {
-        Err(why) if why.is_eof() => format!("the report is cut short: {why}"),
+        // No line of a log is a lone brace with those keys after it.
+        Err(why) if start.lines().next() == Some("{") => format!("the report is damaged: {why}"),
         Err(_) => return Ok(None),
         Ok(Head { shard: Some(shard), .. }) => {
             format!("it is of shard {shard} alone; merge the shards first")
