@@ -80,6 +80,8 @@ fn the_older_log_may_be_a_saved_profile_and_the_newer_one_in_shards() {
     dir.run("profile friday --against 1.json").says("merge the shards first").exits(2);
     dir.run("run monday --report changes.json -o out").exits(0);
     dir.run("profile friday --against changes.json").says("not a profile").exits(2);
+    dir.write("damaged.json", dir.read("monday.json").replace("null\n", "null,\n"));
+    dir.run("profile friday --against damaged.json").says("the report is damaged").exits(2);
     dir.write(
         "newer.json",
         dir.read("monday.json").replacen("\"version\": 1", "\"version\": 2", 1),
