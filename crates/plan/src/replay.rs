@@ -60,7 +60,7 @@ pub struct Replay {
     pub pace: Option<f64>,
     /// Read only this part of the input.
     pub shard: Option<Shard>,
-    /// How many workers there are: by default, one for each core.
+    /// How many workers there are: by default one for each core, or up to six for a profile with no chain.
     pub threads: Option<NonZero<usize>>,
     /// What processors take for the time and the zone.
     pub clock: Clock,

@@ -144,7 +144,8 @@ fn fetch_ahead(totals: &Totals, notes: &Notes, index: usize) {
     }
 }
 
-/// Adds a field's `own` notes to it, but for those of the sample. Says how many of them a fresh hint might have spared.
+/// Adds a field's `own` notes to it, but for those of the sample. Says how many of them a fresh
+/// hint might have spared.
 #[inline]
 fn add(
     own: &[Note],

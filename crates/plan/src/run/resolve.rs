@@ -12,7 +12,7 @@ use crate::rejects::Choice;
 use crate::source::{Nature, Opened};
 use crate::{Baseline, Output, RejectsTo, Replay};
 
-/// The ordered step of a profile keeps no more workers busy, and each takes memory.
+/// Each worker of a profile takes about 10 MB on a log of many events, and more would pass 128 MB.
 const PROFILE_THREADS: NonZero<usize> = NonZero::new(6).unwrap();
 
 /// The options that do not depend on the input.

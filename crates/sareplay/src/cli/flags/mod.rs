@@ -76,7 +76,7 @@ struct Portion {
 #[derive(Args)]
 #[command(next_help_heading = "Running")]
 pub struct Running {
-    /// How many workers to run [default: one for each core]
+    /// How many workers to run [default: one for each core; up to six for a profile with no chain]
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<usize>>,
 
