@@ -31,6 +31,16 @@ pub fn first_sure_start(bytes: impl Iterator<Item = u8>) -> Option<u64> {
     (0..).zip(bytes).find_map(|(offset, byte)| is_start(byte).then_some(offset))
 }
 
+/// Where the record starts in a `line` to which a logger has added a prefix. It is 0 if there is none.
+pub fn start_after_prefix(line: &[u8]) -> usize {
+    let Some(first) = memchr(b'{', line) else { return 0 };
+    // The prefix may have braces of its own, as in `{traceId=7}`.
+    let has_key = |&at: &usize| line[at + 1..].trim_ascii_start().starts_with(b"\"");
+    let start = memchr::memchr_iter(b'{', line).find(has_key).unwrap_or(first);
+    let is_in_array = line[..start].ends_with(b"[") && line.trim_ascii_end().ends_with(b"]");
+    start - usize::from(is_in_array)
+}
+
 /// The units of a finished `text`.
 pub(crate) fn units(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
@@ -40,7 +50,7 @@ pub(crate) fn units(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// `text` without the byte-order marks and the NULs of a hole that it starts with.
-pub(crate) fn without_debris(mut text: &[u8]) -> &[u8] {
+pub fn without_debris(mut text: &[u8]) -> &[u8] {
     while let [0, rest @ ..] | [0xEF, 0xBB, 0xBF, rest @ ..] = text {
         text = rest;
     }

@@ -28,8 +28,8 @@ mod value;
 
 pub use chunk::{
     Bookmark, Change, Chunk, Counts, Digest, Fate, Feed, Heading, MappedText, NoRecord, Origin,
-    Pairing, Pass, StageCounts, StageId, Trace, Translation, Twin, Unreadable, Unwrapped, View,
-    Wrapper,
+    Pairing, Pass, RequestLines, StageCounts, StageId, Trace, Translation, Twin, Unreadable,
+    Unwrapped, View, Wrapper,
 };
 pub use clock::Clock;
 pub use compare::{ChangeKind, Difference, compare};

@@ -139,6 +139,8 @@ pub struct Rejected {
     pub heading: Heading,
     /// The request that brought a record, if one did.
     pub request: Option<Request>,
+    /// Whether it had been read as a record, and a stage rejected it.
+    pub was_record: bool,
 }
 
 /// The record or row that a line of a rejects file holds.
@@ -202,5 +204,11 @@ pub fn held_by(line: &[u8]) -> Option<Result<Rejected, String>> {
         is_received: true,
         ..Request::default()
     });
-    Some(held.map(|held| Rejected { held, heading: Heading { header, types }, request }))
+    let was_record = text("stage").is_some_and(|stage| stage != "read");
+    Some(held.map(|held| Rejected {
+        held,
+        heading: Heading { header, types },
+        request,
+        was_record,
+    }))
 }

@@ -78,6 +78,9 @@ pub enum Conflict {
         "--encoding is for logs; an import has --file_encoding, a job its `encoding`, and requests are UTF-8"
     )]
     OwnEncoding,
+    /// A wrapper is named for an input that is no log.
+    #[error("--unwrap and --strip-prefix are for logs, and not for rows or requests")]
+    NoLinesToUnwrap,
     /// Two logs would come from one pipe.
     #[error("only one log can be standard input")]
     SharedStdin,

@@ -15,6 +15,7 @@ mod snippet;
 mod span;
 mod stops;
 pub mod string;
+mod unescape;
 
 pub use bytes::{common_prefix, find_any, prefetch, same_bytes};
 pub use document::{Container, Document, Line, Member};
@@ -23,6 +24,7 @@ pub use index::{Finder, Key};
 pub use snippet::{Snippet, extend_with_first};
 pub use span::Span;
 pub use stops::Stops;
+pub use unescape::unescape_line;
 
 /// The deepest nesting of objects and arrays that a line may have.
 pub const MAX_DEPTH: usize = 128;

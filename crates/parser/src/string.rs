@@ -49,22 +49,33 @@ pub fn code_points(quoted: &str) -> impl Iterator<Item = u32> {
         if let Some((unit, after)) = unicode_escape(rest.as_str()) {
             let (code, after) = match (unit, after.strip_prefix('\\').and_then(unicode_escape)) {
                 (0xD800..0xDC00, Some((low @ 0xDC00..0xE000, after))) => {
-                    (0x10000 + ((unit - 0xD800) << 10) + (low - 0xDC00), after)
+                    (join_surrogates(unit, low), after)
                 }
                 _ => (unit, after),
             };
             rest = after.chars();
             return Some(code);
         }
-        Some(match rest.next()? {
-            'b' => 0x08,
-            't' => 0x09,
-            'n' => 0x0A,
-            'f' => 0x0C,
-            'r' => 0x0D,
-            other => other.into(),
-        })
+        Some(escaped_by(rest.next()?))
     })
+}
+
+#[inline]
+pub(crate) fn join_surrogates(high: u32, low: u32) -> u32 {
+    0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00)
+}
+
+/// The code point that a backslash and this `letter` stand for.
+#[inline]
+pub(crate) fn escaped_by(letter: char) -> u32 {
+    match letter {
+        'b' => 0x08,
+        't' => 0x09,
+        'n' => 0x0A,
+        'f' => 0x0C,
+        'r' => 0x0D,
+        other => other.into(),
+    }
 }
 
 /// Splits `uXXXX` off the front of `text`.

@@ -64,6 +64,9 @@ pub fn check(
         if !is_log && inputs.len() == 1 && input.encoding != "utf-8" {
             return Err(Conflict::OwnEncoding);
         }
+        if !is_log && inputs.len() == 1 && input.wrappers.are_named() {
+            return Err(Conflict::NoLinesToUnwrap);
+        }
         if plan.checkpoint.is_some()
             && facts.nature.is_growing()
             && let Some(stage) = chain.stage_that_cannot_save()

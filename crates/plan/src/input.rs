@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use sareplay_engine::Error;
 use sareplay_importer::{Import, JobSettings};
-use sareplay_reader::{InputFile, Mapping};
+use sareplay_reader::{InputFile, Mapping, Wrappers};
 
 /// Where the records of a [`Replay`](crate::Replay) come from. Nothing is opened until it runs.
 #[derive(Clone)]
 pub struct Input {
     pub(crate) kind: Kind,
     pub(crate) encoding: String,
+    pub(crate) wrappers: Wrappers,
     pub(crate) mapping: Mapping,
     pub(crate) follows: bool,
     pub(crate) start: Option<String>,
@@ -46,8 +47,8 @@ pub enum Kind {
 }
 
 impl Input {
-    /// Logs: files, directories, globs, or `-` for standard input. They may be compressed, and any
-    /// line may be from an access log or a rejects file.
+    /// Logs: files, directories, globs, or `-` for standard input. They may be compressed or in
+    /// archives, and any line may be from a container's log, an access log or a rejects file.
     pub fn paths(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Input {
         Input::new(Kind::Paths(paths.into_iter().map(Into::into).collect()))
     }
@@ -88,6 +89,18 @@ impl Input {
     /// Sets the encoding of the logs that have no byte-order mark, such as `gbk`.
     pub fn encoding(self, name: impl Into<String>) -> Input {
         Input { encoding: name.into(), ..self }
+    }
+
+    /// Takes each record out of this field of its line, such as Filebeat's `message`.
+    pub fn wrapped_in(mut self, field: sareplay_core::Path) -> Input {
+        self.wrappers.field = Some(field);
+        self
+    }
+
+    /// Leaves out what a logger has put before each record.
+    pub fn strip_prefix(mut self) -> Input {
+        self.wrappers.strips_prefix = true;
+        self
     }
 
     /// Sets which files are mapped into memory.
@@ -145,6 +158,7 @@ impl Input {
         Input {
             kind,
             encoding: "utf-8".to_owned(),
+            wrappers: Wrappers::default(),
             mapping: Mapping::default(),
             follows: false,
             start: None,

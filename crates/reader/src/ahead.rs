@@ -9,6 +9,8 @@ use crossbeam_channel::Receiver;
 use crate::decode::Bytes;
 
 const PIECE_LEN: usize = 256 << 10;
+/// Enough to keep a thread busy.
+pub const FEW_PIECES: usize = 4;
 /// What all the files together may have waiting.
 const MAX_WAITING: usize = 32 << 20;
 
@@ -20,19 +22,28 @@ pub fn files_at_once(threads: usize) -> usize {
 
 /// Starts to read `bytes`, as one of so many `files`.
 pub fn read(mut bytes: Bytes, files: usize) -> io::Result<Bytes> {
-    let (sender, pieces) = crossbeam_channel::bounded(MAX_WAITING / PIECE_LEN / files);
+    spawn(MAX_WAITING / PIECE_LEN / files, move |send| send(&mut bytes))
+}
+
+/// Sends all that a reader has.
+type Forward<'a> = &'a dyn Fn(&mut dyn Read) -> io::Result<()>;
+
+/// Runs `work` on a thread, and gives the bytes that it sends. So many pieces may be `waiting`.
+pub fn spawn(
+    waiting: usize,
+    work: impl FnOnce(Forward<'_>) -> io::Result<()> + Send + 'static,
+) -> io::Result<Bytes> {
+    let (sender, pieces) = crossbeam_channel::bounded(waiting);
     thread::Builder::new().name("unpack".to_owned()).spawn(move || {
-        loop {
+        let ending = work(&|bytes| loop {
             let mut piece = Vec::with_capacity(PIECE_LEN);
-            let result = bytes.by_ref().take(PIECE_LEN as u64).read_to_end(&mut piece);
+            let result = bytes.take(PIECE_LEN as u64).read_to_end(&mut piece);
             // If nobody listens, the run has ended.
-            if !piece.is_empty() && sender.send(Ok(piece)).is_err() {
-                break;
-            } else if !matches!(result, Ok(1..)) {
-                let _ = sender.send(result.map(|_| Vec::new()));
-                break;
+            if (!piece.is_empty() && sender.send(Ok(piece)).is_err()) || result? == 0 {
+                return Ok(());
             }
-        }
+        });
+        let _ = sender.send(ending.map(|()| Vec::new()));
     })?;
     Ok(Box::new(Ahead { pieces, current: Cursor::default(), has_ended: false }))
 }

@@ -112,8 +112,11 @@ impl Bound {
             self.inode.and_then(|inode| paths.iter().position(|it| has_inode(it, inode)));
         let by_name = |name: &str| paths.iter().position(|path| path.ends_with(name));
         // LogAgent may not have noticed that its file was compressed.
-        let by_old_name =
-            || [".gz", ".zst", ".bz2"].iter().find_map(|it| by_name(&format!("{name}{it}")));
+        let by_old_name = || {
+            [".gz", ".zst", ".bz2", ".xz", ".lz4"]
+                .iter()
+                .find_map(|it| by_name(&format!("{name}{it}")))
+        };
         let index = by_inode.or_else(|| by_name(name)).or_else(by_old_name);
         let index = index.ok_or_else(|| refuse("that is not among the files that are read"))?;
 

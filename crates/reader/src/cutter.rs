@@ -129,7 +129,8 @@ impl Cutter {
         }
         self.window.hand_over(len, feed);
         feed.lines += self.lines_in(feed.text());
-        (feed.encoding, feed.wrapper) = (self.window.encoding(), self.framing.wrapper());
+        feed.encoding = self.window.encoding();
+        self.framing.describe(feed);
         self.next_line += feed.lines;
         if !feed.is_empty() {
             self.held_since = None;

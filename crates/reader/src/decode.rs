@@ -5,9 +5,12 @@ use std::io::{self, Cursor, Read};
 
 use encoding_rs::{Encoding, UTF_8};
 
+use crate::archive::ArchiveStream;
+use crate::signature::HEAD_LEN;
 use crate::tail::read_at;
 use crate::unpack::Packing;
 use crate::utf16::Utf16;
+use crate::{Expansion, Signature};
 
 pub type Bytes = Box<dyn Read + Send>;
 
@@ -18,12 +21,11 @@ pub struct Text {
     pub encoding: &'static Encoding,
 }
 
-const UNSUPPORTED: [(&[u8], &str); 4] = [
-    (b"PK\x03\x04", "a zip archive or a spreadsheet"),
-    (b"\xFD7zXZ", "xz data"),
-    (b"7z\xBC\xAF", "a 7-Zip archive"),
-    (b"\x04\x22\x4D\x18", "LZ4 data"),
-];
+/// What a file holds, once its compression is undone.
+pub enum Content {
+    Text(Text),
+    Archive(ArchiveStream),
+}
 
 /// The encoding with this name, as the web, Java or Python spells it.
 pub fn encoding_named(name: &str) -> Result<&'static Encoding, &'static str> {
@@ -46,38 +48,65 @@ pub fn plain_encoding(
     file: &File,
     declared: &'static Encoding,
 ) -> io::Result<Option<&'static Encoding>> {
-    let head = read_at(file, 0, 6)?;
+    let head = read_at(file, 0, HEAD_LEN as u64)?;
     let encoding = Encoding::for_bom(&head).map_or(declared, |(encoding, _)| encoding);
-    let is_plain = Packing::of(&head).is_none()
-        && !UNSUPPORTED.iter().any(|(magic, _)| head.starts_with(magic))
-        && encoding.is_ascii_compatible();
+    let is_plain = Signature::of(&head).is_none() && encoding.is_ascii_compatible();
     Ok(is_plain.then_some(encoding))
 }
 
+/// The text in `bytes`, which may not be an archive.
 pub fn decode(bytes: Bytes, declared: &'static Encoding) -> io::Result<Text> {
-    let (head, bytes) = peek(bytes)?;
-    let (head, bytes) = match Packing::of(&head) {
-        Some(packing) => peek(packing.unpack(bytes)?)?,
-        None => (head, bytes),
-    };
-    if let Some((_, what)) = UNSUPPORTED.iter().find(|(magic, _)| head.starts_with(magic)) {
-        let why = format!("it is {what}; unpack it, or use gzip or zstd");
-        return Err(io::Error::new(io::ErrorKind::Unsupported, why));
+    match identify(bytes, declared, None)? {
+        Content::Text(text) => Ok(text),
+        Content::Archive(archive) => Err(archive.signature.refusal()),
     }
-    let encoding = Encoding::for_bom(&head).map_or(declared, |(encoding, _)| encoding);
-    if encoding.is_ascii_compatible() {
-        return Ok(Text { bytes, encoding });
-    }
-    Ok(Text { bytes: Box::new(Utf16::new(bytes, encoding)), encoding: UTF_8 })
 }
 
-/// The first few bytes, and a reader that still has them. It does not wait beyond a whole line.
+/// `outer` is the expansion of the archive that `bytes` are a member of.
+pub fn identify(
+    bytes: Bytes,
+    declared: &'static Encoding,
+    outer: Option<&Expansion>,
+) -> io::Result<Content> {
+    let expansion = outer.cloned().unwrap_or_default();
+    let (mut head, mut bytes) = peek(bytes)?;
+    if outer.is_none() && Signature::of(&head).is_some() {
+        bytes = expansion.counting(bytes);
+    }
+    if let Some(Signature::Packed(packing)) = Signature::of(&head) {
+        (head, bytes) = peek(packing.unpack(bytes)?)?;
+        // A log with the hole that copytruncate leaves is packed that tightly, and is only read.
+        if outer.is_some() || packing == Packing::Xz || Signature::of(&head).is_some() {
+            bytes = expansion.limiting(bytes);
+        }
+    }
+    match Signature::of(&head) {
+        Some(signature @ (Signature::Tar | Signature::Zip)) => {
+            return Ok(Content::Archive(ArchiveStream { signature, bytes, expansion }));
+        }
+        Some(other) => return Err(other.refusal()),
+        None => {}
+    }
+    let encoding = Encoding::for_bom(&head).map_or(declared, |(encoding, _)| encoding);
+    Ok(Content::Text(if encoding.is_ascii_compatible() {
+        Text { bytes, encoding }
+    } else {
+        Text { bytes: Box::new(Utf16::new(bytes, encoding)), encoding: UTF_8 }
+    }))
+}
+
+/// The first bytes, and a reader that still has them. It does not wait beyond a whole line.
 fn peek(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
-    let (mut head, mut len) = (vec![0; 6], 0);
+    const LONGEST_MAGIC: usize = 6;
+    let (mut head, mut len) = (vec![0; HEAD_LEN], 0);
     while len < head.len() && !head[..len].contains(&b'\n') {
-        match bytes.read(&mut head[len..])? {
-            0 => break,
-            more => len += more,
+        match bytes.read(&mut head[len..]) {
+            Ok(0) => break,
+            Ok(more) => len += more,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock && len >= LONGEST_MAGIC => {
+                break;
+            }
+            Err(error) => return Err(error),
         }
     }
     head.truncate(len);

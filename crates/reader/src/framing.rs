@@ -1,4 +1,9 @@
-use sareplay_core::Wrapper;
+use std::sync::Arc;
+
+use sareplay_core::Feed;
+use sareplay_sensors::request::access_log::REQUEST_LINES;
+
+use crate::wrappers::{Wrappers, container};
 
 /// Where the text of an input may be cut.
 pub trait Framing: Send + Sync {
@@ -10,21 +15,20 @@ pub trait Framing: Send + Sync {
         bytecount::count(text, b'\n') as u64
     }
 
-    /// How to read the lines that hold records in another form.
-    fn wrapper(&self) -> Option<Wrapper> {
-        None
-    }
+    /// Tells `feed` how to read the lines that hold records in another form.
+    fn describe(&self, _feed: &mut Feed) {}
 }
 
-/// A log. Any of its lines may be from an access log.
-pub struct JsonLines;
+/// A log. Any of its lines may be from an access log, or a container's.
+#[derive(Clone, Default)]
+pub struct JsonLines(pub Arc<Wrappers>);
 
 impl Framing for JsonLines {
     fn whole(&self, text: &[u8]) -> usize {
-        sareplay_core::framing::whole_units(text)
+        container::whole(&text[..sareplay_core::framing::whole_units(text)])
     }
 
-    fn wrapper(&self) -> Option<Wrapper> {
-        Some(sareplay_sensors::request::access_log::WRAPPER)
+    fn describe(&self, feed: &mut Feed) {
+        (feed.wrapper, feed.request_lines) = (Some(Arc::clone(&self.0) as _), Some(REQUEST_LINES));
     }
 }

@@ -8,15 +8,16 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
-use sareplay_core::{Feed, framing};
+use sareplay_core::{Feed, MAX_RECORD_LEN, framing};
 use sareplay_engine::{BatchWait, Error};
 
 use crate::cutter::{CHUNK_SIZE, Cutter};
 use crate::decode::{Text, plain_encoding};
 use crate::stream::Stream;
-use crate::tail::lines_before;
+use crate::tail::{lines_before, read_at};
 use crate::trail::Samples;
 use crate::window::Buffered;
+use crate::wrappers::container;
 use crate::{Framing, InputFile, Part};
 
 /// One of several parts of an input. As text it is `2/8`.
@@ -171,5 +172,14 @@ fn next_unit(mut file: &File, cut: u64, len: u64) -> io::Result<u64> {
         .bytes()
         .map_while(|it| it.map_err(|why| result = Err(why)).ok());
     let found = framing::first_sure_start(bytes);
-    result.map(|()| found.map_or(len, |offset| cut + offset))
+    let start = result.map(|()| found.map_or(len, |offset| cut + offset))?;
+    let mut ahead = 64 << 10;
+    loop {
+        let text = read_at(file, start, ahead.min(len - start))?;
+        match container::first_sure_start(&text) {
+            Some(offset) => return Ok(start + offset as u64),
+            None if start + ahead >= len || ahead > MAX_RECORD_LEN as u64 => return Ok(len),
+            None => ahead *= 4,
+        }
+    }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use encoding_rs::Encoding;
 
-use crate::decode::{Text, decode, plain_encoding};
+use crate::decode::{Bytes, Content, Text, decode, identify, plain_encoding};
 use crate::tail::read_at;
 use crate::unpack::MidMember;
 use crate::{InputFile, Progress};
@@ -25,54 +25,32 @@ pub enum Stream {
     },
     /// A pipe or a terminal. A thread of its own reads it, so that waiting can have a limit.
     Live {
-        pieces: Receiver<io::Result<Piece>>,
-        current: Piece,
+        pieces: Receiver<io::Result<Vec<u8>>>,
+        current: Cursor<Vec<u8>>,
+        encoding: &'static Encoding,
     },
 }
 
-pub struct Piece {
-    bytes: Cursor<Vec<u8>>,
-    encoding: &'static Encoding,
-}
-
 impl Stream {
-    pub fn growing(text: Text) -> Stream {
-        Stream::Growing { text, is_cut_off: false }
-    }
-
-    pub fn open(
-        input: &InputFile,
-        encoding: &'static Encoding,
-        progress: &Progress,
-    ) -> io::Result<Stream> {
-        let progress = progress.clone();
-        if let InputFile::Memory { bytes, .. } = input {
-            progress.add(bytes.len());
-            return decode(Box::new(Cursor::new(bytes.clone())), encoding).map(Stream::Finished);
-        }
-        if let InputFile::Part(part) = input {
-            return open_part(input.open()?, &part.bytes, encoding, progress).map(Stream::Finished);
-        }
-        if let Some(size) = input.size() {
-            let mut file = input.open()?;
-            let due = size.saturating_sub(file.stream_position()?);
-            return decode(Box::new(Watched::new(file, Some(due), progress)), encoding)
-                .map(Stream::Finished);
-        }
-        let ((sender, pieces), input) = (crossbeam_channel::bounded(16), input.clone());
+    pub fn live(Text { bytes, encoding }: Text) -> io::Result<Stream> {
+        let (sender, pieces) = crossbeam_channel::bounded(16);
         thread::Builder::new().name("pipe".to_owned()).spawn(move || {
-            if let Err(error) = pump(&input, encoding, progress, &sender) {
+            if let Err(error) = pump(bytes, &sender) {
                 // If nobody listens, the run has already ended.
                 let _ = sender.send(Err(error));
             }
         })?;
-        Ok(Stream::Live { pieces, current: Piece { bytes: Cursor::default(), encoding } })
+        Ok(Stream::Live { pieces, current: Cursor::default(), encoding })
+    }
+
+    pub fn growing(text: Text) -> Stream {
+        Stream::Growing { text, is_cut_off: false }
     }
 
     pub fn encoding(&self) -> &'static Encoding {
         match self {
             Stream::Finished(text) | Stream::Growing { text, .. } => text.encoding,
-            Stream::Live { current, .. } => current.encoding,
+            Stream::Live { encoding, .. } => encoding,
         }
     }
 
@@ -87,18 +65,50 @@ impl Stream {
                 }
                 other => other.map(Some),
             },
-            Stream::Live { pieces, current } => loop {
-                if let len @ 1.. = current.bytes.read(buffer)? {
+            Stream::Live { pieces, current, .. } => loop {
+                if let len @ 1.. = current.read(buffer)? {
                     return Ok(Some(len));
                 }
                 match pieces.recv_timeout(wait) {
-                    Ok(piece) => *current = piece?,
+                    Ok(piece) => *current = Cursor::new(piece?),
                     Err(RecvTimeoutError::Timeout) => return Ok(None),
                     Err(RecvTimeoutError::Disconnected) => return Ok(Some(0)),
                 }
             },
         }
     }
+}
+
+/// Opens an input that is not a pipe.
+pub fn open_finished(
+    input: &InputFile,
+    encoding: &'static Encoding,
+    progress: Progress,
+) -> io::Result<Content> {
+    let bytes: Bytes = match input {
+        InputFile::Memory { bytes, .. } => {
+            progress.add(bytes.len());
+            Box::new(Cursor::new(bytes.clone()))
+        }
+        InputFile::Part(part) => {
+            return open_part(input.open()?, &part.bytes, encoding, progress).map(Content::Text);
+        }
+        _ => {
+            let mut file = input.open()?;
+            let due = file.metadata()?.len().saturating_sub(file.stream_position()?);
+            Box::new(Watched::new(file, Some(due), progress))
+        }
+    };
+    identify(bytes, encoding, None)
+}
+
+/// Opens a pipe, and waits for its first bytes.
+pub fn open_pipe(
+    input: &InputFile,
+    encoding: &'static Encoding,
+    progress: Progress,
+) -> io::Result<Content> {
+    identify(Box::new(Watched::new(input.open()?, None, progress)), encoding, None)
 }
 
 /// The `range` is of the file's text.
@@ -128,18 +138,10 @@ pub fn shrank() -> io::Error {
     io::Error::other("it shrank or was rewritten while it was being read; run on a copy")
 }
 
-fn pump(
-    input: &InputFile,
-    encoding: &'static Encoding,
-    progress: Progress,
-    pieces: &Sender<io::Result<Piece>>,
-) -> io::Result<()> {
-    let file = Watched::new(input.open()?, None, progress);
-    let Text { mut bytes, encoding } = decode(Box::new(file), encoding)?;
+fn pump(mut bytes: Bytes, pieces: &Sender<io::Result<Vec<u8>>>) -> io::Result<()> {
     let mut buffer = vec![0; 64 << 10];
     while let len @ 1.. = bytes.read(&mut buffer)? {
-        let piece = Piece { bytes: Cursor::new(buffer[..len].to_vec()), encoding };
-        if pieces.send(Ok(piece)).is_err() {
+        if pieces.send(Ok(buffer[..len].to_vec())).is_err() {
             break;
         }
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
+use sareplay_parser::Document;
 use serde_json::value::RawValue;
 
 use crate::{Heading, Request};
@@ -43,8 +44,10 @@ pub struct Feed {
     pub has_senders: bool,
     /// What the source could not read, each with a line of `bytes` that is left blank for it.
     pub unreadable: Vec<(u32, Unreadable)>,
+    /// Takes off what other programs have put around its lines.
+    pub wrapper: Option<Arc<dyn Wrapper>>,
     /// How to read the lines that hold records in another form.
-    pub wrapper: Option<Wrapper>,
+    pub request_lines: Option<RequestLines>,
     /// What rows need beside them, if they are to be read again.
     pub heading: Option<Arc<Heading>>,
     /// Where a source of growing files stands after this feed, as far as that has changed. `None`
@@ -128,6 +131,7 @@ impl Default for Feed {
             has_senders: false,
             unreadable: Vec::new(),
             wrapper: None,
+            request_lines: None,
             heading: None,
             bookmarks: Vec::new(),
         }
@@ -143,9 +147,26 @@ pub struct Unreadable {
     pub raw: Vec<u8>,
 }
 
+/// What other programs put around the lines of a log.
+pub trait Wrapper: Send + Sync {
+    /// Whether `line` is to be unwrapped.
+    fn wraps(&self, line: &[u8]) -> bool;
+
+    /// Appends to `out` a line for each of `text`: what it holds, or else the line itself. One that
+    /// holds nothing is left blank, and gets an entry in `unreadable` if that is a fault.
+    /// `document` is only room to work in.
+    fn unwrap(
+        &self,
+        text: &Bytes,
+        document: &mut Document,
+        out: &mut Vec<u8>,
+        unreadable: &mut Vec<(u32, Unreadable)>,
+    );
+}
+
 /// A kind of line that is not JSON, and holds records. Each line is judged by itself.
 #[derive(Clone, Copy)]
-pub struct Wrapper {
+pub struct RequestLines {
     /// Whether a line is of this kind.
     pub wraps: fn(&[u8]) -> bool,
     /// Reads one that is.

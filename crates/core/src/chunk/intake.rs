@@ -1,12 +1,14 @@
 //! Finds the records in a chunk's lines.
 
+use std::mem;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use encoding_rs::UTF_8;
 use sareplay_parser::{Container, Span, scan};
 
 use super::tidy::{Blank, OVERSIZED, Tidied};
-use super::{Chunk, Fate, Input, Rejection, Row, Unreadable};
+use super::{Chunk, Fate, Feed, Input, Rejection, Row, Unreadable, hints};
 use crate::edits::{Node, Version};
 use crate::framing::{self, Block};
 use crate::{Json, Kind, MAX_MEMBERS, Request, Value, reject};
@@ -16,38 +18,82 @@ const TOO_MANY_MEMBERS: &str =
 const TOO_MANY_CONTAINERS: &str = "the line is over the limit of 524,288 objects and arrays; \
     if it is an array of records, put one on each line (jq -c '.[]')";
 
-/// The text has something that only [`Tidied`] can deal with.
+/// The text must be unwrapped, or has something that only [`Tidied`] can deal with.
 struct Untidy;
+
+/// What is known of the text that is being taken in.
+enum Text {
+    /// Nothing.
+    AsRead,
+    /// No line of it is to be unwrapped.
+    Bare,
+    Tidied(Tidied),
+}
 
 impl Chunk {
     /// Reads the records out of what the source put in. What cannot be read is rejected.
     pub fn parse(&mut self) {
-        let (mut bytes, was_oversized) = (self.feed.take_text(), self.feed.oversized.is_some());
         if let Some(spooled) = &self.feed.oversized {
             let Some(reject) = reject::read_long(spooled) else {
                 return self.refuse(0, Span::default(), OVERSIZED.to_owned(), None);
             };
-            (bytes, self.feed.oversized) = (reject.into(), None);
-        } else if self.feed.encoding == UTF_8 {
-            bytes = match self.document.load(bytes).map(|()| self.take_in(None)) {
-                Ok(Ok(())) => {
-                    self.feed.lines = self.document.lines().len() as u64;
-                    return;
-                }
-                Ok(Err(Untidy)) => self.document.unload(),
-                Err(not_utf8) => not_utf8,
-            };
+            self.feed.oversized = None;
+            return self.take_in_tidied(reject.into());
+        }
+        let mut bytes = self.feed.take_text();
+        let first_line = &bytes[..memchr::memchr(b'\n', &bytes).unwrap_or(bytes.len())];
+        if !self.is_wrapped(first_line) {
+            let Err(returned) = self.try_take_in(bytes, Text::AsRead) else { return };
+            bytes = returned;
+        }
+        if bytes.split(|&byte| byte == b'\n').any(|line| self.is_wrapped(line)) {
+            let unwrapped = self.unwrap(bytes);
+            let Err(returned) = self.try_take_in(unwrapped, Text::Bare) else { return };
+            bytes = returned;
+        }
+        self.feed.lines = memchr::memchr_iter(b'\n', &bytes).count() as u64;
+        self.take_in_tidied(bytes);
+    }
+
+    /// Gives `bytes` back if they are not ready to be taken in.
+    fn try_take_in(&mut self, bytes: Bytes, text: Text) -> Result<(), Bytes> {
+        if self.feed.encoding != UTF_8 {
+            return Err(bytes);
+        }
+        self.document.load(bytes)?;
+        if self.take_in(text).is_err() {
             self.keep_first(0);
+            return Err(self.document.unload());
         }
-        if !was_oversized {
-            self.feed.lines = memchr::memchr_iter(b'\n', &bytes).count() as u64;
+        self.feed.lines = self.document.lines().len() as u64;
+        Ok(())
+    }
+
+    fn is_wrapped(&self, line: &[u8]) -> bool {
+        self.feed.wrapper.as_ref().is_some_and(|wrapper| wrapper.wraps(line))
+    }
+
+    fn unwrap(&mut self, bytes: Bytes) -> Bytes {
+        let Feed { wrapper, unreadable, bytes: unused, .. } = &mut self.feed;
+        // The feed still has its buffer if its text is mapped.
+        let mut out = mem::take(if unused.capacity() > 0 { unused } else { &mut self.spare });
+        out.clear();
+        if let Some(wrapper) = wrapper {
+            wrapper.unwrap(&bytes, &mut self.document, &mut out, unreadable);
         }
+        if let Ok(own) = bytes.try_into_mut() {
+            self.spare = own.into();
+        }
+        out.into()
+    }
+
+    fn take_in_tidied(&mut self, bytes: Bytes) {
         let mut tidied = Tidied::new(&bytes, &self.feed);
         drop(bytes);
         self.feed.skipped_nuls += tidied.skipped_nuls;
-        self.add_requests(std::mem::take(&mut tidied.requests));
-        let is_read = self.document.load(std::mem::take(&mut tidied.text).into()).is_ok()
-            && self.take_in(Some(tidied)).is_ok();
+        self.add_requests(mem::take(&mut tidied.requests));
+        let is_read = self.document.load(mem::take(&mut tidied.text).into()).is_ok()
+            && self.take_in(Text::Tidied(tidied)).is_ok();
         assert!(is_read, "tidied text is tidy");
     }
 
@@ -59,23 +105,30 @@ impl Chunk {
         }
     }
 
-    fn take_in(&mut self, mut tidied: Option<Tidied>) -> Result<(), Untidy> {
+    fn take_in(&mut self, mut known: Text) -> Result<(), Untidy> {
+        let may_be_wrapped = matches!(known, Text::AsRead);
+        let may_be_untidy = !matches!(known, Text::Tidied(_));
         for index in 0..self.document.lines().len() {
             let line = self.document.lines()[index];
-            let (number, blank) = match &mut tidied {
-                Some(tidied) => (tidied.lines[index].0, tidied.lines[index].1.take()),
-                None => (index as u32, None),
+            let (number, blank) = match &mut known {
+                Text::Tidied(tidied) => (tidied.lines[index].0, tidied.lines[index].1.take()),
+                Text::AsRead | Text::Bare => (index as u32, None),
             };
             let text = || &self.document.text()[line.span.range()];
+            let is_wrapped = || may_be_wrapped && self.is_wrapped(text().as_bytes());
             match line.root {
+                Some(root) if self.has_properties(root) => self.admit(number, root),
                 Some(root) if self.document.is_object(root) => {
-                    if tidied.is_none() && self.is_reject(root) {
+                    if is_wrapped() || (may_be_untidy && self.is_reject(root)) {
                         return Err(Untidy);
                     }
-                    self.admit(number, root);
+                    match hints::of_object(text()) {
+                        Some(hint) => self.refuse(number, self.document.span(root), hint, None),
+                        None => self.admit(number, root),
+                    }
                 }
                 Some(array) => self.admit_elements(number, array),
-                None if tidied.is_none() && self.is_untidy(text().as_bytes()) => {
+                None if is_wrapped() || (may_be_untidy && self.is_untidy(text().as_bytes())) => {
                     return Err(Untidy);
                 }
                 None if !text().bytes().all(sareplay_parser::is_space) => {
@@ -96,10 +149,21 @@ impl Chunk {
         Ok(())
     }
 
+    /// A glance that tells nearly all records from what only wraps one.
+    #[inline(always)]
+    fn has_properties(&self, root: Container) -> bool {
+        let (document, text) = (&self.document, self.document.text().as_bytes());
+        document.is_object(root)
+            && document.children(root).any(|child| {
+                let before = &text[..document.span(child).start as usize];
+                before.ends_with(br#"rties":"#) || before.ends_with(br#"rties": "#)
+            })
+    }
+
     fn is_untidy(&self, line: &[u8]) -> bool {
         framing::without_debris(line).len() < line.len()
             || Block::opened_by(line).is_some()
-            || self.feed.wrapper.is_some_and(|wrapper| (wrapper.wraps)(line))
+            || self.feed.request_lines.is_some_and(|request_lines| (request_lines.wraps)(line))
     }
 
     /// Why the source has left this `line` blank, if it has.
@@ -187,6 +251,6 @@ fn why_unreadable(line: &str) -> String {
             TOO_MANY_CONTAINERS.to_owned()
         }
         Ok(json) => format!("the line holds {}; a record is a JSON object", json.value().kind()),
-        Err(flaw) => flaw.to_string(),
+        Err(flaw) => hints::of_text(line).unwrap_or_else(|| flaw.to_string()),
     }
 }

@@ -3,6 +3,7 @@
 mod blame;
 mod feed;
 mod fork;
+mod hints;
 mod intake;
 mod limits;
 mod pairing;
@@ -26,7 +27,7 @@ use sareplay_parser::{Document, Span};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-pub use self::feed::{Bookmark, Feed, MappedText, Unreadable, Unwrapped, Wrapper};
+pub use self::feed::{Bookmark, Feed, MappedText, RequestLines, Unreadable, Unwrapped, Wrapper};
 use self::fork::Side;
 pub use self::pairing::{Pairing, Twin};
 pub(crate) use self::pass::Context;
@@ -142,6 +143,8 @@ struct Rejection {
 pub struct Chunk {
     feed: Feed,
     translation: Translation,
+    /// Takes its lines once they are unwrapped.
+    spare: Vec<u8>,
     document: Document,
     inputs: Vec<Input>,
     /// In output order, and so also in the order of their inputs.

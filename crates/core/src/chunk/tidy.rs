@@ -6,7 +6,7 @@ use encoding_rs::{Encoding, UTF_8};
 use memchr::{memchr, memchr_iter};
 use sareplay_parser::{explain, scan};
 
-use super::{Feed, Unreadable, Unwrapped, Wrapper};
+use super::{Feed, RequestLines, Unreadable, Unwrapped};
 use crate::framing::{self, Block};
 use crate::reject::{self, Held, Rejected};
 use crate::{MAX_RECORD_LEN, Request};
@@ -22,7 +22,7 @@ pub struct Tidied {
     pub skipped_nuls: u64,
     /// The requests that wrapped lines have named, by line.
     pub requests: Vec<(u32, Arc<Request>)>,
-    wrapper: Option<Wrapper>,
+    request_lines: Option<RequestLines>,
     /// The request of the other lines.
     usual: Arc<Request>,
 }
@@ -38,7 +38,8 @@ impl Tidied {
     pub fn new(bytes: &[u8], feed: &Feed) -> Tidied {
         let text = Vec::with_capacity(bytes.len());
         let usual = feed.requests.last().map(|(_, it)| Arc::clone(it)).unwrap_or_default();
-        let mut tidied = Tidied { text, usual, wrapper: feed.wrapper, ..Tidied::default() };
+        let mut tidied =
+            Tidied { text, usual, request_lines: feed.request_lines, ..Tidied::default() };
         let mut line = 0;
         for unit in framing::units(bytes) {
             tidied.add(line, unit, feed.encoding);
@@ -52,8 +53,10 @@ impl Tidied {
         self.skipped_nuls += memchr_iter(0, &unit[..unit.len() - content.len()]).count() as u64;
         let content = content.strip_suffix(b"\n").unwrap_or(content);
         let content = content.strip_suffix(b"\r").unwrap_or(content);
-        if let Some(wrapper) = self.wrapper.filter(|wrapper| (wrapper.wraps)(content)) {
-            return self.add_unwrapped(line, (wrapper.unwrap)(content));
+        if let Some(request_lines) =
+            self.request_lines.filter(|request_lines| (request_lines.wraps)(content))
+        {
+            return self.add_unwrapped(line, (request_lines.unwrap)(content));
         }
         let written = match reject::held_by(content) {
             Some(Ok(rejected)) => return self.add_rejected(line, rejected, encoding),
@@ -69,11 +72,11 @@ impl Tidied {
             Held::Text(text) => (text.into_bytes(), UTF_8),
             Held::Bytes(bytes) => (bytes, encoding),
         };
-        match (rejected.request, self.wrapper) {
-            (Some(request), Some(wrapper)) if !(wrapper.wraps)(&bytes) => {
+        match (rejected.request, self.request_lines) {
+            (Some(request), Some(request_lines)) if !(request_lines.wraps)(&bytes) => {
                 let (token, cookie) = (self.usual.token.clone(), self.usual.cookie.clone());
                 let request = Arc::new(Request { token, cookie, ..request });
-                self.add_unwrapped(line, (wrapper.receive)(&bytes, request));
+                self.add_unwrapped(line, (request_lines.receive)(&bytes, request));
             }
             _ => self.add(line, &bytes, encoding),
         }

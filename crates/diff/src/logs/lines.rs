@@ -204,6 +204,7 @@ impl<'a> Lines<'a> {
         }
         feed.mapping.iter().for_each(|mapping| mapping.populate());
         let (bytes, mut start, mut count) = (feed.text(), 0, 0);
+        let is_wrapped = |line| feed.wrapper.as_ref().is_some_and(|wrapper| wrapper.wraps(line));
         for (number, newline) in (0..).zip(memchr::memchr_iter(b'\n', bytes).chain([bytes.len()])) {
             let ahead = bytes.get(
                 start + PREFETCH_DISTANCE
@@ -212,7 +213,9 @@ impl<'a> Lines<'a> {
             ahead.unwrap_or_default().iter().step_by(64).for_each(sareplay_parser::prefetch);
             match bytes[start..newline] {
                 [] | [b'\r'] => {}
-                [b'{', .., b'}'] | [b'{', .., b'}', b'\r'] => {
+                [b'{', .., b'}'] | [b'{', .., b'}', b'\r']
+                    if !is_wrapped(&bytes[start..newline]) =>
+                {
                     let range =
                         start as u32..newline as u32 - u32::from(bytes[newline - 1] == b'\r');
                     self.lines.push_back(Line { block, range, number, is_unreadable: false });

@@ -1,7 +1,5 @@
 //! The `txtfile` reader.
 
-use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,7 +8,7 @@ use regex::Regex;
 use sareplay_converters::date::Pattern;
 use sareplay_core::Clock;
 use sareplay_engine::Error;
-use sareplay_reader::{DotFiles, InputFile};
+use sareplay_reader::{DotFiles, InputFile, unarchive};
 use sareplay_tables::decorations::NULL;
 use sareplay_tables::{Blank, Dialect, Escapes, Kind, Reading, Sheet, delimiter};
 
@@ -19,7 +17,6 @@ use super::reader::{Columns, Field};
 
 pub struct TextFiles {
     paths: Vec<String>,
-    is_zipped: bool,
     pub encoding: &'static Encoding,
     pub reading: Reading,
     pub fields: Columns,
@@ -53,9 +50,6 @@ impl TextFiles {
         };
         Ok(TextFiles {
             paths: paths.collect::<Parsed<_>>()?,
-            is_zipped: parameter
-                .text_of("compress")?
-                .is_some_and(|it| it.eq_ignore_ascii_case("zip")),
             encoding,
             reading: Reading {
                 format: Arc::new(dialect(parameter, encoding)?),
@@ -79,9 +73,9 @@ impl TextFiles {
     }
 
     pub fn sheets(&self, files: &[PathBuf]) -> Result<Vec<Sheet>, Error> {
-        let mut inputs = Vec::from_iter(files.iter().cloned().map(InputFile::File));
-        if self.is_zipped {
-            inputs = inputs.iter().map(unzip).collect::<Result<Vec<_>, _>>()?.concat();
+        let mut inputs = Vec::new();
+        for file in files {
+            inputs.extend(unarchive(&InputFile::File(file.clone()), DotFiles::Read)?);
         }
         Ok(inputs
             .into_iter()
@@ -166,20 +160,4 @@ fn matching(path: &Path) -> Result<Vec<PathBuf>, Error> {
         files.retain(|file| regex.is_match(&file.to_string_lossy()));
     }
     if files.is_empty() { Err(sareplay_reader::nothing_at(path)) } else { Ok(files) }
-}
-
-fn unzip(input: &InputFile) -> Result<Vec<InputFile>, Error> {
-    let failed = |cause: zip::result::ZipError| Error::read(input, cause.into());
-    let file: File = input.open().map_err(|cause| failed(cause.into()))?;
-    let (mut archive, mut entries) = (zip::ZipArchive::new(file).map_err(failed)?, Vec::new());
-    for index in 0..archive.len() {
-        let mut entry = archive.by_index(index).map_err(failed)?;
-        let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
-        if entry.is_file() && !name.starts_with("__MACOSX/") {
-            entries.push(InputFile::copy(format!("{input}/{name}"), |out| {
-                io::copy(&mut entry, out).map(drop)
-            })?);
-        }
-    }
-    Ok(entries)
 }

@@ -178,7 +178,8 @@ impl Source for Split {
                 file: Arc::clone(&feed.file),
                 first_line: feed.first_line + lines,
                 encoding: feed.encoding,
-                wrapper: feed.wrapper,
+                wrapper: feed.wrapper.clone(),
+                request_lines: feed.request_lines,
                 heading: feed.heading.clone(),
                 ..Feed::default()
             });

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use encoding_rs::Encoding;
 use sareplay_engine::{Conflict, Error, Options, Source, Stage};
 use sareplay_processors::Registry;
-use sareplay_reader::{Bound, Bounds, Follower, Following, InputFile, Listing, LogAgent, Reader};
+use sareplay_reader::{
+    Bound, Bounds, Follower, Following, InputFile, JsonLines, Listing, LogAgent, Reader, Wrappers,
+};
 use sareplay_writer::Template;
 
 use super::{Facts, Nature, Opened};
@@ -19,6 +21,11 @@ const CHUNK_SIZE_FOR_SERVERS: usize = 1 << 20;
 pub fn open(input: &Input, plan: &Replay, written: Vec<PathBuf>) -> Result<Opened, Error> {
     let encoding = sareplay_reader::encoding_named(&input.encoding).map_err(Error::setting)?;
     let mut facts = Facts { settings: encoding.name().to_owned(), ..Facts::default() };
+    if let wrappers @ Wrappers { field, strips_prefix } = &input.wrappers
+        && wrappers.are_named()
+    {
+        facts.settings += &format!(" {:?} {strips_prefix}", field.as_deref());
+    }
     let names = match &input.kind {
         Kind::LogAgent(conf) => {
             let agent = LogAgent::load(conf)?;
@@ -75,9 +82,10 @@ fn finished(
         plan.outputs.iter().any(|output| output.url().is_some()) && !plan.sending.dry_run;
     let (mapping, progress) = (input.mapping, facts.progress.clone());
     let threads = plan.threads.unwrap_or_else(|| Options::default().threads);
+    let lines = Arc::new(JsonLines(Arc::new(input.wrappers.clone())));
     let open = move || -> Box<dyn Source> {
         let reader = Reader::new(files.clone()).encoding(encoding).mapping(mapping);
-        let reader = reader.threads(threads).progress(&progress);
+        let reader = reader.framing(Arc::clone(&lines) as _).threads(threads).progress(&progress);
         Box::new(if has_server { reader.chunk_size(CHUNK_SIZE_FOR_SERVERS) } else { reader })
     };
     let mut opened = Opened::of(open(), facts);
@@ -111,6 +119,7 @@ fn growing(
         bounds: bounds(input, &names)?,
         accepts_loss: plan.checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.accept_changes),
         encoding,
+        lines: JsonLines(Arc::new(input.wrappers.clone())),
         progress: facts.progress.clone(),
         notify: Arc::clone(&plan.on_notice),
     };

@@ -87,7 +87,9 @@ impl Unfinished {
     /// `line` is `None` if it is over the limit of a record.
     fn takes(self, line: Option<&[u8]>) -> bool {
         let is_record = |line: &[u8]| {
-            line.trim_ascii_end().ends_with(b"}")
+            // A whole line that is held is a piece of a longer one.
+            !line.ends_with(b"\n")
+                && line.trim_ascii_end().ends_with(b"}")
                 && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok()
         };
         match self {

@@ -60,6 +60,8 @@ pub struct Following {
     pub accepts_loss: bool,
     /// The encoding of the files.
     pub encoding: &'static Encoding,
+    /// What their lines are wrapped in.
+    pub lines: crate::JsonLines,
     /// Counts the bytes that are read.
     pub progress: crate::Progress,
     /// Is told of what happens to the files.

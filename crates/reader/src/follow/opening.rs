@@ -11,7 +11,6 @@ use super::log::{Content, Log, Progress, Reading};
 use super::logs::Key;
 use crate::cutter::{CHUNK_SIZE, Cutter};
 use crate::decode::Text;
-use crate::framing::JsonLines;
 use crate::stream::Stream;
 use crate::tail::TextAt;
 use crate::window::Buffered;
@@ -50,7 +49,7 @@ impl Follower {
         };
         let bytes = Box::new(bytes.take(self.logs[key].end.saturating_sub(samples.offset)));
         let window = Box::new(Buffered::new(Stream::growing(Text { bytes, encoding })));
-        let cutter = Cutter::new(window, Arc::new(JsonLines), CHUNK_SIZE, lines + 1)
+        let cutter = Cutter::new(window, Arc::new(self.how.lines.clone()), CHUNK_SIZE, lines + 1)
             .with_samples(samples)
             .with_timer(Arc::clone(&self.logs.timer));
         self.logs.edit(key, |log| {

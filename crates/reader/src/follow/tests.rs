@@ -44,6 +44,7 @@ impl Scene {
         let (root, listings) = (tempfile::tempdir().unwrap(), Arc::<AtomicUsize>::default());
         fs::create_dir(root.path().join("logs")).unwrap();
         let how = Following {
+            lines: Default::default(),
             until: Some(Arc::default()),
             bounds: Bounds::default(),
             accepts_loss: false,

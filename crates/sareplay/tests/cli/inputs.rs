@@ -142,7 +142,7 @@ fn an_input_that_cannot_be_read_stops_the_run_and_is_named() {
         ("cut.gz", "its gzip data is damaged or cut off"),
         ("flipped.gz", "its gzip data is damaged or cut off"),
         ("cut.zst", "its zstd data is damaged or cut off"),
-        ("logs.zip", "it is a zip archive"),
+        ("logs.zip", "its zip data is damaged or cut off"),
     ] {
         dir.run(&format!("run good {input} -o out"))
             .says(&format!("cannot read {input}: {cause}"))

@@ -1,6 +1,7 @@
 //! The real binary, in scratch directories.
 
 mod access_log;
+mod archives;
 mod bench;
 mod chains;
 mod changes;
@@ -58,6 +59,7 @@ mod stages;
 mod stored;
 mod tracking_plan;
 mod workdir;
+mod wrappers;
 
 /// The directory of a test of input. Such tests run twice: here with every file read.
 fn workdir() -> workdir::Workdir {
@@ -74,6 +76,7 @@ mod mapped {
     mod inputs;
     mod rejects;
     mod shards;
+    mod wrappers;
 
     fn workdir() -> crate::workdir::Workdir {
         crate::workdir::Workdir::new().with_reading_flag("--mmap")

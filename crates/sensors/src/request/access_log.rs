@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use memchr::memmem;
-use sareplay_core::{Request, Unreadable, Unwrapped, Wrapper};
+use sareplay_core::{Request, RequestLines, Unreadable, Unwrapped};
 
 use super::batch::add_records;
 use super::decode::{Form, MAX_INFLATED, NO_DATA, pairs};
@@ -17,7 +17,7 @@ const FIELDS: usize = 12;
 const SECRETS: [usize; 2] = [9, 10];
 
 /// Reads such a line, wherever in a log it stands, as the records of its request.
-pub const WRAPPER: Wrapper = Wrapper { wraps, unwrap, receive };
+pub const REQUEST_LINES: RequestLines = RequestLines { wraps, unwrap, receive };
 
 fn wraps(line: &[u8]) -> bool {
     !matches!(line.trim_ascii_start().first(), Some(b'{' | b'['))

@@ -51,6 +51,14 @@ pub struct Source {
     #[arg(long, value_name = "NAME", value_parser = sareplay_reader::encoding_named)]
     encoding: Option<&'static Encoding>,
 
+    /// Take each record out of this field of its line, such as Filebeat's `message`
+    #[arg(long, value_name = "PATH")]
+    unwrap: Option<sareplay_core::Path>,
+
+    /// Leave out what log4j or syslog has put before each record, up to the line's first {
+    #[arg(long)]
+    strip_prefix: bool,
+
     #[command(flatten)]
     mapping: Mapping,
 
@@ -96,6 +104,10 @@ impl Source {
     /// `input`, under the flags that hold for any log.
     pub fn read(&self, mut input: Input) -> Input {
         input = self.encoding.iter().map(|encoding| encoding.name()).fold(input, Input::encoding);
+        input = self.unwrap.iter().cloned().fold(input, Input::wrapped_in);
+        if self.strip_prefix {
+            input = input.strip_prefix();
+        }
         self.selection.apply(self.mapping.apply(input))
     }
 }
