@@ -78,6 +78,21 @@ pub enum Conflict {
         "--encoding is for logs; an import has --file_encoding, a job its `encoding`, and requests are UTF-8"
     )]
     OwnEncoding,
+    /// A table would be made of input that has no end.
+    #[error(
+        "{file} is a table, whose columns are known only after the last record, and this input \
+         has no end; write JSON lines, and make the table of those"
+    )]
+    EndlessTable {
+        /// The table.
+        file: String,
+    },
+    /// Records would be added to a table.
+    #[error("{file} is a table, which cannot be added to; give --overwrite, or another name")]
+    AppendedTable {
+        /// The table.
+        file: String,
+    },
     /// A wrapper is named for an input that is no log.
     #[error("--unwrap and --strip-prefix are for logs, and not for rows or requests")]
     NoLinesToUnwrap,

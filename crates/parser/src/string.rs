@@ -24,6 +24,15 @@ fn unescape(quoted: &str) -> String {
     text
 }
 
+/// The same, unless it has a lone surrogate.
+#[inline]
+pub fn exact(quoted: &str) -> Option<Cow<'_, str>> {
+    let text = decode(quoted);
+    let may_be_altered = matches!(text, Cow::Owned(_)) && text.contains('\u{FFFD}');
+    (!may_be_altered || code_points(quoted).all(|code| char::from_u32(code).is_some()))
+        .then_some(text)
+}
+
 /// The characters of [`decode`], one at a time.
 pub fn chars(quoted: &str) -> impl Iterator<Item = char> {
     code_points(quoted).map(|code| char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER))

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use sareplay_core::Clock;
 use sareplay_engine::Error;
-use sareplay_writer::{Named, Records, Target, Template};
+use sareplay_writer::{Named, Records, TableFormat, Target, Template};
 
 /// One place for the records of a [`Replay`](crate::Replay). Each output gets them all.
 #[derive(Clone)]
@@ -31,7 +31,8 @@ pub type SharedWriter = Arc<Mutex<dyn Write + Send>>;
 
 impl Output {
     /// A file, which appears when the run has finished. A name that ends in `.gz` or `.zst`
-    /// compresses it. If the input grows, the file is appended to.
+    /// compresses it, and one in `.csv` or `.parquet` makes it a flat table. If the input grows,
+    /// the file is appended to.
     pub fn file(path: impl AsRef<Path>) -> Output {
         Output(Kind::To(Target::new(path.as_ref())))
     }
@@ -109,6 +110,19 @@ impl Output {
             Kind::Daily(prefix) => Some(Records::of_today(prefix, clock)),
             _ => None,
         }
+    }
+
+    /// The name or the template of its files.
+    pub(crate) fn file_name(&self) -> Option<PathBuf> {
+        match &self.0 {
+            Kind::To(target) => target.path().map(PathBuf::from),
+            Kind::Routes { template, .. } => Some(template.to_string().into()),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn table_format(&self) -> Option<TableFormat> {
+        TableFormat::of(&self.file_name()?)
     }
 
     pub(crate) fn routes(&self) -> Option<&Template> {

@@ -8,7 +8,9 @@ use sareplay_core::Chunk;
 use sareplay_diff::Ledger;
 use sareplay_engine::{Error, Preparer, Sink, Sinks, State};
 use sareplay_profile::Profiler;
-use sareplay_writer::{Keeping, Rate, Records, Rejects, Routes, Taken, Throttle};
+use sareplay_writer::{
+    Keeping, Rate, Records, Rejects, Routes, Table, Tabulation, Taken, Throttle,
+};
 
 use crate::checkpoint::OpenCheckpoint;
 use crate::delivery::Servers;
@@ -28,13 +30,15 @@ pub const PROFILE: &str = "profile";
 
 /// Whether the sink with this `name` writes, and does not only count.
 pub fn is_output(name: &str) -> bool {
-    name == REJECTS || ["file ", "routes ", "server "].iter().any(|it| name.starts_with(it))
+    name == REJECTS
+        || ["file ", "table ", "routes ", "server "].iter().any(|it| name.starts_with(it))
 }
 
 pub struct RunSinks {
     pub servers: Servers,
     pub rejects: Option<Rejects>,
     pub files: Vec<Records>,
+    pub tables: Vec<Table>,
     pub routes: Vec<Routes>,
     pub lines: Vec<Lines>,
     pub collector: Collector,
@@ -48,16 +52,21 @@ pub struct RunSinks {
 impl RunSinks {
     /// Takes the servers out of `run`. No file is opened yet.
     pub fn new(run: &mut Run, kept: Option<&OpenCheckpoint>) -> Result<RunSinks, Error> {
-        let Run { plan, opened, chain, rejects: choice, servers, guard, .. } = run;
+        let Run { plan, opened, chain, rejects: choice, servers, guard, options, .. } = run;
         let keeping =
             |journal: &str| -> Option<Keeping> { kept.map(|kept| kept.keeping(journal, plan)) };
         let mut servers = std::mem::take(servers);
         servers.connect(plan, &opened.facts, |index| keeping(&OpenCheckpoint::receipts(index)))?;
 
         let (mut files, mut routes, mut lines) = (Vec::new(), Vec::new(), Vec::new());
+        let mut tables = Vec::new();
+        let tabulation = Tabulation { threads: options.threads, stop: Arc::clone(&plan.stop) };
         for output in &plan.outputs {
             let keeping = keeping(&OpenCheckpoint::undo(files.len() + routes.len() + 1));
             match &output.0 {
+                Kind::To(target) if let Some(format) = output.table_format() => {
+                    tables.push(Table::open(target.clone(), format, tabulation.clone(), keeping)?);
+                }
                 Kind::To(target) => files.push(Records::new(target.clone(), keeping)?),
                 Kind::Daily(prefix) => {
                     files.push(Records::daily(prefix.clone(), plan.clock.clone(), keeping)?)
@@ -70,6 +79,7 @@ impl RunSinks {
                         *is_appended,
                         zone,
                         guard,
+                        tabulation.clone(),
                         keeping,
                     )?);
                 }
@@ -119,6 +129,7 @@ impl RunSinks {
             servers,
             rejects,
             files,
+            tables,
             routes,
             lines,
             collector,
@@ -146,6 +157,9 @@ impl RunSinks {
         }
         for (number, file) in (1..).zip(&mut self.files) {
             sinks.push(format!("file {number}"), file);
+        }
+        for (number, table) in (1..).zip(&mut self.tables) {
+            sinks.push(format!("table {number}"), table);
         }
         for (number, routes) in (1..).zip(&mut self.routes) {
             sinks.push(format!("routes {number}"), routes);

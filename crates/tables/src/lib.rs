@@ -5,6 +5,7 @@ pub mod cells;
 mod csv;
 pub mod decorations;
 mod files;
+pub mod flat;
 mod header;
 pub mod infer;
 mod kind;

@@ -6,6 +6,7 @@ use std::path::Path;
 use libdeflater::CompressionLvl;
 use sareplay_engine::Error;
 
+/// How a file is compressed.
 #[derive(Clone, Copy)]
 pub enum Compression {
     Gzip,

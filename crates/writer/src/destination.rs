@@ -103,6 +103,15 @@ impl Destination {
         self.write_with(|out| out.write_all(bytes))
     }
 
+    /// A writer of more bytes, for a target that is not appended to.
+    #[cfg(feature = "parquet")]
+    pub(crate) fn writer(&mut self) -> Box<dyn Write + Send + '_> {
+        match &mut self.pending {
+            Some(pending) => Box::new(pending.bulk.to(&self.file)),
+            None => Box::new(&*self.file),
+        }
+    }
+
     /// Lets `write` write, and names the target in its error.
     pub(crate) fn write_with(
         &mut self,

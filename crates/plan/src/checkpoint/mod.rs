@@ -120,6 +120,7 @@ impl OpenCheckpoint {
             journal: self.path.with_added_extension(ending),
             aside: self.path.with_added_extension("cut"),
             had_ended: self.earlier.0.is_some(),
+            has_limit: plan.limit.is_some(),
             notify: Arc::clone(&plan.on_notice),
         }
     }

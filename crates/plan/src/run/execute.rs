@@ -130,6 +130,7 @@ fn publish(
 ) -> Result<(), Error> {
     if !is_whole {
         sinks.files.clear();
+        sinks.tables.clear();
         sinks.routes.clear();
     }
     let mut list = sinks.in_order(others.reborrow(), None);

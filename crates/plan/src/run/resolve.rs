@@ -1,9 +1,10 @@
 //! Works out from a plan the options, the chain and the files of its run.
 
 use std::num::NonZero;
+use std::path::Path;
 use std::sync::Arc;
 
-use sareplay_engine::{Chain, Error, Options, Position};
+use sareplay_engine::{Chain, Conflict, Error, Options, Position};
 use sareplay_writer::Target;
 
 use crate::conflicts::Written;
@@ -50,6 +51,12 @@ pub fn options_for(mut options: Options, plan: &Replay, opened: &Opened) -> Opti
 
 /// What `output` is for this input.
 pub fn settle(output: &Output, opened: &Opened) -> Result<Output, Error> {
+    if let Some(name) = output.file_name() {
+        sareplay_writer::refuse_unwritten(&name)?;
+        if output.table_format().is_some() {
+            return settle_table(output, &name, opened);
+        }
+    }
     match &output.0 {
         Kind::OfJob => {
             let own = opened.facts.rows.as_ref().and_then(|rows| rows.output.clone());
@@ -61,6 +68,19 @@ pub fn settle(output: &Output, opened: &Opened) -> Result<Output, Error> {
         Kind::Routes { template, .. } if opened.facts.nature.is_growing() => {
             Ok(Output(Kind::Routes { template: template.clone(), is_appended: true }))
         }
+        _ => Ok(output.clone()),
+    }
+}
+
+/// A table is written whole, so it cannot be added to.
+fn settle_table(output: &Output, name: &Path, opened: &Opened) -> Result<Output, Error> {
+    let file = name.display().to_string();
+    match &output.0 {
+        _ if opened.facts.nature.is_growing() => Err(Conflict::EndlessTable { file }.into()),
+        Kind::To(Target::Appended(path)) if path.metadata().is_ok_and(|it| it.len() > 0) => {
+            Err(Conflict::AppendedTable { file }.into())
+        }
+        Kind::To(Target::Appended(path)) => Ok(Output::file(path)),
         _ => Ok(output.clone()),
     }
 }

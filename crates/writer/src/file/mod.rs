@@ -9,12 +9,12 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use sareplay_engine::{Error, Notify, State, from_state, to_state};
+use sareplay_engine::{CheckpointProblem, Error, Notify, State, from_state, to_state};
 use serde::{Deserialize, Serialize};
 
 use self::journaled::{Journaled, keep_aside};
 pub use self::staged::Extent;
-use self::staged::Staged;
+pub(crate) use self::staged::Staged;
 use crate::{Destination, Target, Unsynced};
 
 /// What a sink is told of the run's checkpoint.
@@ -28,6 +28,8 @@ pub struct Keeping {
     pub aside: PathBuf,
     /// Whether the run that stored it had come to its end.
     pub had_ended: bool,
+    /// Whether this run has a limit, so that one with a higher limit may go on from its end.
+    pub has_limit: bool,
     /// Is told if such bytes stay there.
     pub notify: Notify,
 }
@@ -248,6 +250,11 @@ impl SinkFile {
             Body::Direct(None) | Body::Journaled(_) => Ok(()),
         }
     }
+}
+
+/// The error for an output that no longer has what a checkpoint says was written.
+pub(crate) fn gone(file: impl ToString) -> Error {
+    CheckpointProblem::OutputGone { file: file.to_string() }.into()
 }
 
 #[cfg(unix)]

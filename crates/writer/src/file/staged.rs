@@ -6,7 +6,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use sareplay_engine::{CheckpointProblem, Error};
+use sareplay_engine::Error;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -78,6 +78,15 @@ impl Staged {
         self.extent.len == 0
     }
 
+    pub fn is_published(&self) -> bool {
+        matches!(self.stage, Stage::Published)
+    }
+
+    /// Removes the hidden file, which has served as a spool.
+    pub fn discard(&self) -> Result<(), Error> {
+        fs::remove_file(&self.extent.hidden).map_err(|cause| self.failure(cause))
+    }
+
     /// Makes sure that there is a file, hidden or published.
     pub fn open(&mut self) -> Result<(), Error> {
         match self.stage {
@@ -119,7 +128,7 @@ impl Staged {
     }
 
     /// The hidden file, with all that has been written so far.
-    fn hide(&mut self) -> Result<&File, Error> {
+    pub fn hide(&mut self) -> Result<&File, Error> {
         if !matches!(self.stage, Stage::Hidden(_)) {
             if !self.is_empty() && !self.is_in(&self.extent.path) {
                 return Err(self.gone());
@@ -153,7 +162,7 @@ impl Staged {
     }
 
     fn gone(&self) -> Error {
-        CheckpointProblem::OutputGone { file: self.extent.path.display().to_string() }.into()
+        super::gone(self.extent.path.display())
     }
 
     fn failure(&self, cause: io::Error) -> Error {

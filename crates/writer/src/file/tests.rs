@@ -23,7 +23,14 @@ impl Scene {
         had_ended: bool,
     ) -> Result<SinkFile, Error> {
         let (journal, aside) = (self.path("undo"), self.path("cut"));
-        let keeping = Keeping { tag: 7, journal, aside, had_ended, notify: Arc::new(|_| {}) };
+        let keeping = Keeping {
+            tag: 7,
+            journal,
+            aside,
+            had_ended,
+            has_limit: false,
+            notify: Arc::new(|_| {}),
+        };
         let mut file = SinkFile::new(target.clone(), false, Some(keeping))?;
         state.iter().try_for_each(|state| file.restore(state))?;
         file.open().map(|()| file)

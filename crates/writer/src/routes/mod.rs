@@ -22,12 +22,12 @@ use self::appending::Appending;
 use self::cases::Cases;
 use self::sorting::Sorted;
 use self::spelling::ABSENT;
-use self::staging::Staging;
+use self::staging::{Staging, Tables};
 pub use self::template::{Named, Template};
 use crate::bulk::BLOCK;
 use crate::compression::{Compression, Compressor};
 use crate::file::journaled::GATHERING;
-use crate::{Keeping, Taken, Unsynced};
+use crate::{Keeping, TableFormat, Tabulation, Taken, Unsynced};
 
 const MAX_FILES: usize = 10_000;
 const MAX_OPEN: usize = 64;
@@ -39,7 +39,7 @@ const IDLE: Duration = Duration::from_secs(3600);
 /// Is asked before a file is made, and may refuse it.
 pub type Guard = Arc<dyn Fn(&Path) -> Result<(), Error> + Send + Sync>;
 
-/// Writes records one a line, compressed if the template ends in `.gz` or `.zst`.
+/// Writes records in the format that the end of the template names.
 pub struct Routes {
     template: Template,
     zone: TimeZone,
@@ -93,11 +93,14 @@ impl Routes {
         is_appended: bool,
         zone: TimeZone,
         guard: Guard,
+        tabulation: Tabulation,
         keeping: Option<Keeping>,
     ) -> Result<Routes, Error> {
         let (root, failed) = (template.folder(), |cause| Error::write(&template, cause));
         std::fs::create_dir_all(root).map_err(failed)?;
-        let compression = Compression::of(&PathBuf::from(format!("any{}", template.extension())));
+        let name = PathBuf::from(template.to_string());
+        let format = TableFormat::of(&name);
+        let compression = Compression::of(&name).filter(|_| format.is_none());
         let store = if is_appended {
             let journal = keeping.as_ref().map(|keeping| keeping.journal.clone());
             Store::Appending(Appending::new(root, compression.is_none(), journal))
@@ -105,7 +108,10 @@ impl Routes {
             let tag = keeping
                 .as_ref()
                 .map(|it| xxh3_64_with_seed(template.to_string().as_bytes(), it.tag));
-            Store::Staging(Staging::open(root, tag).map_err(failed)?)
+            let mut staging = Staging::open(root, tag).map_err(failed)?;
+            let keeps_spools = keeping.as_ref().is_some_and(|keeping| keeping.has_limit);
+            staging.tables = format.map(|format| Tables { format, tabulation, keeps_spools });
+            Store::Staging(staging)
         };
         Ok(Routes {
             template,

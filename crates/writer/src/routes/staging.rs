@@ -9,12 +9,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
-use sareplay_engine::{CheckpointProblem, Error};
+use sareplay_engine::Error;
 
 use super::MAX_OPEN;
 use crate::bulk::{BLOCK, Reservation, write_both};
+use crate::file::gone;
 use crate::partial::{HiddenFolder, private_folder};
-use crate::sync_name;
+use crate::{Destination, TableFormat, Tabulation, Target, sync_name};
 
 pub struct Staging {
     folder: PathBuf,
@@ -24,6 +25,15 @@ pub struct Staging {
     open: HashMap<usize, File>,
     /// Whether the files must be on the disk before they appear.
     is_durable: bool,
+    /// Set if the files are the spools of tables.
+    pub tables: Option<Tables>,
+}
+
+pub struct Tables {
+    pub format: TableFormat,
+    pub tabulation: Tabulation,
+    /// Whether the spools stay, for a run that goes on from the checkpoint with a higher limit.
+    pub keeps_spools: bool,
 }
 
 struct Staged {
@@ -48,7 +58,7 @@ impl Staging {
             None => HiddenFolder::create(root).map(|it| (it.path().to_owned(), Some(it)))?,
         };
         let (files, open) = Default::default();
-        Ok(Staging { folder, _owner: owner, files, open, is_durable: tag.is_some() })
+        Ok(Staging { folder, _owner: owner, files, open, is_durable: tag.is_some(), tables: None })
     }
 
     /// Adds the file that will be at `path`, of which a checkpoint has the first `len` bytes.
@@ -56,8 +66,8 @@ impl Staging {
         let hidden = self.hidden(self.files.len());
         let len_of = |path: &Path| path.metadata().ok().map(|found| found.len());
         let is_published = len > 0 && len_of(&hidden).is_none_or(|found| found < len);
-        if is_published && len_of(&path) != Some(len) {
-            return Err(CheckpointProblem::OutputGone { file: path.display().to_string() }.into());
+        if is_published && !len_of(&path).is_some_and(|it| it == len || self.tables.is_some()) {
+            return Err(gone(path.display()));
         } else if !is_published {
             let file = OpenOptions::new().append(true).create(true).open(&hidden);
             file.and_then(|file| file.set_len(len))
@@ -78,6 +88,9 @@ impl Staging {
     }
 
     pub fn write(&mut self, index: usize, [first, second]: [&[u8]; 2]) -> Result<(), Error> {
+        if self.files[index].is_published && self.tables.is_some() {
+            return Err(gone(self.files[index].path.display()));
+        }
         let opened = self.file(index).map(drop);
         let Staged { path, len, reservation, is_synced, .. } = &mut self.files[index];
         (*len, *is_synced) = (*len + (first.len() + second.len()) as u64, false);
@@ -128,17 +141,18 @@ impl Staging {
             }
         }
         for (index, staged) in self.files.iter().enumerate().filter(|(_, it)| !it.is_published) {
+            self.write_table(index)?;
             let ready = match fs::metadata(&staged.path) {
                 Ok(old) if old.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
                 Ok(old) => {
                     self.is_durable = true;
-                    fs::set_permissions(self.hidden(index), old.permissions())
+                    fs::set_permissions(self.result(index), old.permissions())
                 }
                 Err(_) => staged.path.parent().map_or(Ok(()), fs::create_dir_all),
             };
             ready.map_err(|cause| Error::write(staged.path.display(), cause))?;
         }
-        if self.is_durable {
+        if self.is_durable && self.tables.is_none() {
             self.sync().map_err(|cause| Error::write(self.folder.display(), cause))?;
         }
         self.open.clear();
@@ -147,14 +161,37 @@ impl Staging {
 
     pub fn publish(&mut self) -> Result<(), Error> {
         for (index, staged) in self.files.iter().enumerate().filter(|(_, it)| !it.is_published) {
-            fs::rename(self.hidden(index), &staged.path)
+            fs::rename(self.result(index), &staged.path)
                 .map_err(|cause| Error::write(staged.path.display(), cause))?;
         }
         let failed = |cause| Error::write(self.folder.display(), cause);
         if self.is_durable {
             self.sync_names().map_err(failed)?;
         }
+        if self.tables.as_ref().is_some_and(|tables| tables.keeps_spools) {
+            return Ok(());
+        }
         fs::remove_dir_all(&self.folder).map_err(failed)
+    }
+
+    /// Makes a table of the file at `index`, if it is a spool.
+    fn write_table(&self, index: usize) -> Result<(), Error> {
+        let Some(Tables { format, tabulation, .. }) = &self.tables else { return Ok(()) };
+        let path = &self.files[index].path;
+        let failed = |cause| Error::write(path.display(), cause);
+        path.parent().map_or(Ok(()), fs::create_dir_all).map_err(failed)?;
+        let mut out = Destination::open(Target::File(self.result(index)))?;
+        if self.is_durable || path.exists() {
+            out.make_durable();
+        }
+        let lines = File::open(self.hidden(index)).map_err(failed)?;
+        tabulation.write(*format, lines, &Target::File(path.clone()), &mut out)?;
+        out.finish()
+    }
+
+    /// The file that gets the name of the one at `index`.
+    fn result(&self, index: usize) -> PathBuf {
+        self.hidden(index).with_extension(if self.tables.is_some() { "table" } else { "" })
     }
 
     /// Puts on the disk the names of the files, and of the folders on the way to them.
