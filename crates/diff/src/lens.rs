@@ -1,6 +1,6 @@
 use std::sync::LazyLock;
 
-use sareplay_core::{Difference, Json, Kind, Patterns, StageId, Twin, for_each_leaf};
+use sareplay_core::{Difference, Json, Kind, Patterns, StageId, Twin, Value, for_each_leaf};
 use sareplay_engine::Chain;
 
 /// What counts as a difference, and how much is kept of each.
@@ -10,6 +10,10 @@ pub struct Lens {
     pub ignored: Patterns,
     /// Fields that must be on both sides, but may have any value.
     pub unstable: Patterns,
+    /// Fields that may be on the new side alone. If there are any, the ignored ones are among them.
+    pub may_be_added: Patterns,
+    /// Whether a field that is null counts as absent, as it does to a server.
+    pub takes_null_for_absent: bool,
     /// If set, differences are also listed record by record: those in these fields, or all if
     /// there is no pattern.
     pub listed: Option<Patterns>,
@@ -54,6 +58,11 @@ impl Lens {
         }
     }
 
+    /// The fields by which two records are not told apart, when they are paired.
+    pub(crate) fn unpaired(&self) -> &Patterns {
+        if self.may_be_added.is_empty() { &self.ignored } else { &self.may_be_added }
+    }
+
     /// Whether the chain masks, so that nothing may be shown as it was read.
     pub(crate) fn hides_input(&self) -> bool {
         self.is_hidden[0]
@@ -81,6 +90,10 @@ impl Lens {
     ) -> bool {
         (!self.ignored.is_empty() && !any_field(difference, |field| !self.ignored.matches(field)))
             || (self.unstable.matches(path) && before.and(after).is_some())
+            || (before.is_none() && self.may_be_added.matches(path))
+            || (self.takes_null_for_absent
+                && !path.is_empty()
+                && before.xor(after).is_some_and(is_nothing))
     }
 
     #[inline]
@@ -97,6 +110,10 @@ impl Lens {
     pub(crate) fn name(&self, stage: Option<StageId>) -> Option<&str> {
         stage.map(|stage| &*self.stages[stage.index()])
     }
+}
+
+fn is_nothing(value: Value<'_>) -> bool {
+    value.kind() == Kind::Null || value.json() == "{}"
 }
 
 /// Tests the path of `difference` or, if that is an object which came or went, those inside it.

@@ -7,7 +7,8 @@ mod error;
 mod held;
 mod options;
 mod pacer;
-mod panic;
+#[doc(hidden)]
+pub mod panic;
 mod position;
 mod refusal;
 mod replay;

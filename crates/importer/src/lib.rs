@@ -1,6 +1,7 @@
 //! Turns rows of files and databases into records, as a Writer [`Job`] or the flags of a
 //! FormatImporter [`Import`] say. Both give a source for the engine, and know of no sink.
 
+mod identities;
 mod import;
 mod job;
 mod mapping;
@@ -10,9 +11,10 @@ mod time;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sareplay_engine::{Error, Options, Source, Stage};
+use sareplay_engine::{Chain, Error, Options, Sinks, Source, Stage, replay};
 use sareplay_reader::{InputFile, Mapping, Progress, Shard};
-use sareplay_tables::{Files, Reading, Sheet};
+use sareplay_sensors::TrackingPlan;
+use sareplay_tables::{Files, Mapper, Reading, Rows, Sheet};
 
 pub use crate::import::{Column, Common, DisplayNames, Import, Plan};
 pub use crate::job::{ErrorLimit, Job, JobSettings, Speed};
@@ -30,6 +32,8 @@ pub struct ReadContext<'a> {
     pub mapping: Mapping,
     /// The part of the rows to read, if not all.
     pub shard: Option<Shard>,
+    /// A tracking plan, which tells the types of exported columns.
+    pub tracking_plan: Option<&'a TrackingPlan>,
 }
 
 impl ReadContext<'_> {
@@ -42,6 +46,21 @@ impl ReadContext<'_> {
         }
         Ok(files)
     }
+
+    /// Shows `mapper` all the rows in `sheets`, those of other shards too, before the run.
+    fn look_at(
+        self,
+        sheets: &[Sheet],
+        reading: &Reading,
+        mapper: Arc<dyn Mapper>,
+    ) -> Result<(), Error> {
+        let whole = ReadContext { shard: None, progress: &Progress::default(), ..self };
+        let bytes = Box::new(whole.files(sheets.to_vec(), reading)?);
+        let mut rows = Rows { bytes, reading: reading.clone(), mapper };
+        let Options { threads, stop, .. } = self.options.clone();
+        let options = Options { threads, stop, ..Options::default() };
+        replay(&mut rows, &Chain::new(), &mut Sinks::default(), &options, None).map(drop)
+    }
 }
 
 /// Rows that are ready to be read as records.
@@ -52,6 +71,8 @@ pub struct Opened {
     pub inputs: Vec<InputFile>,
     /// Whether its rows are a database's.
     pub is_query: bool,
+    /// Whether its events are history, which a delivery must free from the server's limit on age.
+    pub is_history: bool,
     /// The other files that it reads.
     pub settings: Vec<PathBuf>,
     /// What the user should know before the run.
@@ -69,6 +90,7 @@ impl Opened {
             source: Box::new(source),
             inputs,
             is_query: false,
+            is_history: false,
             settings: Vec::new(),
             notes: Vec::new(),
             stage: None,

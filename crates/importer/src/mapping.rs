@@ -11,7 +11,8 @@ use sareplay_tables::decorations::{id_of_file, is_placeholder, unpadded};
 use sareplay_tables::infer::Spelling;
 use sareplay_tables::{Kind, cells};
 
-use crate::names::{check_id, check_job_name, check_length, check_name};
+use crate::identities::Identities;
+use crate::names::{check_id, check_job_name, check_length, check_name, is_no_value};
 use crate::time::TimeReader;
 
 /// The members of a record, in the order in which they are written.
@@ -36,6 +37,10 @@ pub enum Member {
     /// `_track_id`, as the row gives it.
     TrackId,
     Column(Field),
+    /// `identities`, and perhaps `distinct_id`.
+    Identities(Identities),
+    /// `$is_login_id`, if this column has an ID. With no column it is always there.
+    LoginFlag(Option<usize>),
 }
 
 /// A member whose value is a column's.
@@ -159,6 +164,34 @@ impl RowMapping {
         Ok(())
     }
 
+    /// Whether `row` has fewer identities than its record needs.
+    #[inline]
+    pub fn lacks_identities(&self, row: &impl Row) -> bool {
+        self.fields.iter().any(|member| {
+            matches!(member, Member::Identities(identities) if identities.are_lacking_in(self, row))
+        })
+    }
+
+    /// The ID in `column`, unless that is empty or has a word for no value.
+    pub fn id<'r>(&self, row: &'r impl Row, column: usize) -> Result<Option<Cow<'r, str>>, String> {
+        let id = match row.content(column) {
+            Some(Content::Text(text)) => self.bare_id(text),
+            Some(Content::Typed(value)) => value.borrowed().into_text()?,
+            None => return Ok(None),
+        };
+        if is_no_value(&id) { Ok(None) } else { check_id(&id).map(|()| Some(id)) }
+    }
+
+    /// Whether `column` has an ID, good or bad.
+    pub fn has_id(&self, row: &impl Row, column: usize) -> bool {
+        !matches!(self.id(row, column), Ok(None))
+    }
+
+    #[inline(always)]
+    fn bare_id<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        if self.has_dressed_ids { id_of_file(text) } else { unpadded(text).into() }
+    }
+
     /// `why`, with the name of its column.
     #[cold]
     pub fn fault(&self, column: usize, why: &str) -> String {
@@ -178,6 +211,11 @@ impl RowMapping {
                 Member::Column(field) => self.write_field(field, row, now, out)?,
                 Member::Constant(text) => out.push_str(text),
                 Member::Now => write_integer(r#""time":"#, now, out),
+                Member::Identities(identities) => identities.write(self, row, out)?,
+                Member::LoginFlag(column) if column.is_none_or(|it| self.has_id(row, it)) => {
+                    out.push_str(r#""$is_login_id":true,"#);
+                }
+                Member::LoginFlag(_) => {}
                 Member::TrackId => write_integer(r#""_track_id":"#, row.track_id().into(), out),
             }
         }
@@ -259,11 +297,7 @@ impl RowMapping {
         let (spelling, zone) = (&*self.spelling, &self.spelling.zone);
         match *form {
             Form::Any | Form::String => string::encode(text, out),
-            Form::Id => {
-                let id =
-                    if self.has_dressed_ids { id_of_file(text) } else { Cow::from(unpadded(text)) };
-                write_id(&id, out)?;
-            }
+            Form::Id => write_id(&self.bare_id(text), out)?,
             Form::Name => {
                 check_name(text)?;
                 string::encode(text, out);

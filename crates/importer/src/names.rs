@@ -71,7 +71,7 @@ fn check_unusual_id(id: &str) -> Result<(), String> {
 
 /// All the rows with such an ID would become one user's. A row of totals is nobody's.
 #[inline]
-fn is_no_value(id: &str) -> bool {
+pub fn is_no_value(id: &str) -> bool {
     // `NA` is also the code of a country.
     (is_placeholder(id) && id != "NA")
         || id.bytes().all(|byte| byte == b'-')

@@ -7,6 +7,7 @@ use std::cell::RefCell;
 use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
+use sareplay_core::Path;
 use sareplay_core::reject::Reject;
 use sareplay_diff::{Logs, Outlets};
 use sareplay_engine::{Chain, Error, Options, Sink, Sinks, Source, Summary};
@@ -40,6 +41,8 @@ pub fn run(mut run: Run) -> Result<Outcome, ReplayError> {
     let Baseline::Log(old_input, keys) = &changes.baseline else {
         unreachable!("there is an old log")
     };
+    let of_any_record = ["type", "event", "distinct_id", "item_id", "_track_id"].map(Path::new);
+    let keys = if keys.is_empty() && changes.is_delivered { &of_any_record[..] } else { keys };
     let choice = std::mem::take(&mut run.rejects);
     let mut file = choice.file.map(|file| Rejects::new(file, &run.chain, None)).transpose()?;
     let mut collector = Collector::new(choice.is_in_memory, &run.chain);

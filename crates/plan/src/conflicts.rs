@@ -99,12 +99,15 @@ pub fn check(
     if plan.is_timed && plan.checkpoint.is_some() {
         return Err(Conflict::BrokenTiming);
     }
+    let uses_plan = |(input, opened): &(&Input, &Opened)| {
+        input.has_senders() || opened.facts.rows.as_ref().is_some_and(|it| it.reads_tracking_plan)
+    };
     if plan.outputs.iter().all(|output| output.url().is_none()) {
         if plan.sending.dry_run {
             return Err(Conflict::NothingToSend { what: "--debug needs" });
         } else if plan.sending != Sending::default() {
             return Err(Conflict::NothingToSend { what: "the flags for sending need" });
-        } else if plan.tracking_plan.is_some() && !plan.check && !plan.input.has_senders() {
+        } else if plan.tracking_plan.is_some() && !plan.check && !inputs.iter().any(uses_plan) {
             return Err(Conflict::NothingToSend { what: "--plan needs the command `check`, or" });
         }
     }

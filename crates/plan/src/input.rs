@@ -245,6 +245,12 @@ impl Job {
         self
     }
 
+    /// Names the sheet of the XLSX files that it reads.
+    pub fn sheet(mut self, name: impl Into<String>) -> Job {
+        self.settings.sheet = Some(name.into());
+        self
+    }
+
     /// Reads the rows in this rejects file, in place of the job's reader.
     pub fn rejects(self, file: impl Into<PathBuf>) -> Job {
         Job { rejects: Some(file.into()), ..self }

@@ -9,10 +9,23 @@ use similar::{Algorithm, DiffOp, capture_diff_slices};
 use crate::checkpoint::hash_of_stage;
 use crate::{Changes, Replay};
 
+/// What a delivery sets or takes away.
+const SET_BY_DELIVERY: [&str; 4] = ["time_free", "_flush_time", "otime", "la"];
+/// What a receiver takes from the request, for a record that lacks it.
+const FILLED_ON_ARRIVAL: [&str; 4] =
+    ["project", "time", "properties.$ip", "properties.$user_agent"];
+
 pub fn lens(changes: &Changes, plan: &Replay, chain: &Chain) -> Result<Lens, Error> {
     let patterns = |paths: &[String]| Patterns::new(paths).map_err(Error::setting);
+    let (mut ignored, mut may_be_added) = (changes.ignore.clone(), Vec::new());
+    if changes.is_delivered {
+        ignored.extend(SET_BY_DELIVERY.map(String::from));
+        may_be_added = [&ignored[..], &FILLED_ON_ARRIVAL.map(String::from)].concat();
+    }
     Ok(Lens {
-        ignored: patterns(&changes.ignore)?,
+        ignored: patterns(&ignored)?,
+        may_be_added: patterns(&may_be_added)?,
+        takes_null_for_absent: changes.is_delivered,
         listed: changes.listing.as_ref().map(|(fields, _)| patterns(fields)).transpose()?,
         is_detailed: is_detailed(plan),
         twins: twins(chain)?,

@@ -93,6 +93,9 @@ pub struct Changes {
     pub baseline: Baseline,
     /// The fields to leave out. `*` is any part of a key, and `**` any number of keys.
     pub ignore: Vec<String>,
+    /// Whether the new side is what a receiver got of the old. What a delivery and an arrival
+    /// change then does not count, and records pair in any order.
+    pub is_delivered: bool,
     /// Lists the differences record by record: those in these fields, or all if there are none.
     #[doc(hidden)]
     pub listing: Option<(Vec<String>, SharedWriter)>,

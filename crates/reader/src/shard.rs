@@ -63,6 +63,17 @@ impl Shard {
         cut(self.number - 1)..cut(self.number)
     }
 
+    /// Its share of the bytes of each of the files that have these `sizes`.
+    #[doc(hidden)]
+    pub fn cuts(self, sizes: &[u64]) -> impl Iterator<Item = Range<u64>> {
+        let mut share = self.share(sizes.iter().sum());
+        sizes.iter().map(move |&size| {
+            let cuts = share.start.min(size)..share.end.min(size);
+            share = share.start.saturating_sub(size)..share.end.saturating_sub(size);
+            cuts
+        })
+    }
+
     /// Its share of these logs.
     #[doc(hidden)]
     pub fn of_logs(
@@ -83,12 +94,11 @@ impl Shard {
         rows: Option<&Arc<dyn Framing>>,
     ) -> Result<Vec<Option<InputFile>>, Error> {
         let sizes = Vec::from_iter(inputs.iter().map(|(input, _)| input.size().unwrap_or(0)));
-        let (mut share, mut own) = (self.share(sizes.iter().sum()), Vec::new());
-        for (&(input, encoding), size) in inputs.iter().zip(sizes) {
-            let cuts = share.start.min(size)..share.end.min(size);
+        let mut own = Vec::new();
+        for ((&(input, encoding), &size), cuts) in inputs.iter().zip(&sizes).zip(self.cuts(&sizes))
+        {
             let part = part(input, cuts, size, encoding, rows);
             own.push(part.map_err(|cause| Error::read(input, cause))?);
-            share = share.start.saturating_sub(size)..share.end.saturating_sub(size);
         }
         Ok(own)
     }

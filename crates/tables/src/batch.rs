@@ -35,6 +35,16 @@ pub struct Row<'r, 'a> {
     pub line: u64,
 }
 
+impl Row<'_, '_> {
+    /// Whether `cell`, which is one of its own, was in double quotes.
+    #[inline]
+    pub fn was_quoted(&self, cell: &str) -> bool {
+        let start = cell.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
+        // Only one with escapes is a copy, and so is not within the row.
+        start > self.text.len() || self.text.as_bytes()[..start].ends_with(b"\"")
+    }
+}
+
 /// The rows of one chunk, not yet split.
 pub struct Batch<'a> {
     /// The chunk as it was read.

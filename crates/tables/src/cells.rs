@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use jiff::tz::TimeZone;
 use sareplay_converters::date::year_first;
 use sareplay_converters::{Value, number};
+use sareplay_core::Json;
 
 use crate::Kind;
 
@@ -28,6 +29,10 @@ pub fn read<'a>(text: Cow<'a, str>, kind: Kind, zone: &TimeZone) -> Result<Value
             bytes(&text).ok_or_else(|| Value::from(&*text).unexpected("hexadecimal bytes"))
         }
         Kind::List => Ok(Value::List(text.split('|').map(String::from).collect())),
+        Kind::Json => {
+            let json = Json::parse(&text).map_err(|why| why.to_string())?;
+            Value::from_json(json.value()).map(Value::into_owned)
+        }
     }
 }
 

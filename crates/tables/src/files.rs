@@ -1,15 +1,16 @@
 //! Files of rows, and rejects files that hold rows.
 
 use std::io::{self, BufRead, BufReader, Read};
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use encoding_rs::Encoding;
 use sareplay_core::reject::{self, Held, Rejected};
-use sareplay_core::{Feed, Heading};
+use sareplay_core::{Feed, Heading, Translation};
 use sareplay_engine::{BatchWait, Error, Source};
 use sareplay_reader::{InputFile, Mapping, Progress, Reader, Shard};
 
-use super::{CHUNK_SIZE, Format};
+use crate::{Batch, CHUNK_SIZE, Format, Mapper, Reading, Skip, batch, parquet};
 
 /// A file of rows.
 #[derive(Clone)]
@@ -20,12 +21,50 @@ pub struct Sheet {
     pub encoding: &'static Encoding,
     /// What its rejects carry.
     pub heading: Option<Arc<Heading>>,
+    /// If it is a Parquet file, the rows to read.
+    pub(crate) parquet_rows: Option<Range<u64>>,
+}
+
+impl Sheet {
+    /// A file of text.
+    pub fn new(input: InputFile, encoding: &'static Encoding) -> Sheet {
+        Sheet { input, encoding, heading: None, parquet_rows: None }
+    }
+
+    /// The first value of each column, among the rows that are near the top.
+    pub fn examples(&self, reading: &Reading) -> Result<Vec<Option<String>>, Error> {
+        #[derive(Default)]
+        struct Examples(Mutex<Vec<Option<String>>>);
+        impl Mapper for Examples {
+            fn map(&self, batch: Batch<'_>) -> Result<(), Error> {
+                let mut examples = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+                batch.for_each(|row, _| {
+                    let width = examples.len().max(row.cells.len());
+                    examples.resize(width, None);
+                    for (example, cell) in examples.iter_mut().zip(row.cells) {
+                        if example.is_none() {
+                            *example = cell.as_deref().filter(|it| !it.is_empty()).map(Into::into);
+                        }
+                    }
+                    Err(Skip::Ignored)
+                })
+            }
+        }
+        let format = Arc::clone(&reading.format);
+        let mut files = Files::new(vec![self.clone()], format, &Progress::default());
+        let (mut feed, examples) = (Feed::default(), Examples::default());
+        files.fill(&mut feed, BatchWait::NONE)?;
+        batch::translate(&mut feed, reading, &examples, &mut Translation::default())?;
+        Ok(examples.0.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
 }
 
 /// Reads sheets one after another.
 pub struct Files {
     sheets: std::vec::IntoIter<Sheet>,
-    current: Option<(Reader, Option<Arc<Heading>>)>,
+    current: Option<Box<dyn Source>>,
+    /// That of the current sheet.
+    heading: Option<Arc<Heading>>,
     format: Arc<dyn Format>,
     progress: Progress,
     /// How many bytes are read at a time.
@@ -41,6 +80,7 @@ impl Files {
         Files {
             sheets,
             current: None,
+            heading: None,
             format,
             progress,
             chunk_size: CHUNK_SIZE,
@@ -53,9 +93,22 @@ impl Files {
         let sheets = Vec::from_iter(&mut self.sheets);
         let inputs = Vec::from_iter(sheets.iter().map(|sheet| (&sheet.input, sheet.encoding)));
         let parts = shard.of(&inputs, Some(&(Arc::clone(&self.format) as _)))?;
-        let own = sheets.into_iter().zip(parts);
-        let own = own.filter_map(|(sheet, part)| Some(Sheet { input: part?, ..sheet }));
-        self.sheets = Vec::from_iter(own).into_iter();
+        let sizes = Vec::from_iter(inputs.iter().map(|(input, _)| input.size().unwrap_or(0)));
+        let mut own = Vec::new();
+        for ((sheet, part), (cuts, size)) in
+            sheets.into_iter().zip(parts).zip(shard.cuts(&sizes).zip(&sizes))
+        {
+            own.extend(match &sheet.parquet_rows {
+                // Its rows are taken to be of one length.
+                Some(all) => {
+                    let row =
+                        |cut| (u128::from(all.end) * u128::from(cut) / u128::from(*size)) as u64;
+                    Some(Sheet { parquet_rows: Some(row(cuts.start)..row(cuts.end)), ..sheet })
+                }
+                None => part.map(|input| Sheet { input, ..sheet }),
+            });
+        }
+        self.sheets = own.into_iter();
         Ok(())
     }
 }
@@ -63,22 +116,28 @@ impl Files {
 impl Source for Files {
     fn fill(&mut self, feed: &mut Feed, wait: BatchWait) -> Result<bool, Error> {
         loop {
-            if let Some((reader, heading)) = &mut self.current
+            if let Some(reader) = &mut self.current
                 && reader.fill(feed, wait)?
             {
-                feed.heading.clone_from(heading);
+                feed.heading.clone_from(&self.heading);
                 return Ok(true);
             }
-            let Some(Sheet { input, encoding, heading }) = self.sheets.next() else {
+            let Some(Sheet { input, encoding, heading, parquet_rows }) = self.sheets.next() else {
                 return Ok(false);
             };
+            self.heading = heading;
+            if let Some(rows) = parquet_rows {
+                let rows = parquet::rows(&input, rows, self.chunk_size, &self.progress)?;
+                self.current = Some(rows);
+                continue;
+            }
             let reader = Reader::new(vec![input])
                 .encoding(encoding)
                 .framing(Arc::clone(&self.format) as _)
                 .chunk_size(self.chunk_size)
                 .mapping(self.mapping)
                 .progress(&self.progress);
-            self.current = Some((reader, heading));
+            self.current = Some(Box::new(reader));
         }
     }
 }
@@ -126,7 +185,7 @@ pub fn unpack_rejects(
             Ok(())
         })?;
         let heading = Some(heading).filter(|it| *it != Heading::default()).map(Arc::new);
-        sheets.push(Sheet { input, encoding: encoding_rs::UTF_8, heading });
+        sheets.push(Sheet { heading, ..Sheet::new(input, encoding_rs::UTF_8) });
     }
     Ok(Some(sheets))
 }

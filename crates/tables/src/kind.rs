@@ -23,10 +23,12 @@ pub enum Kind {
     Bytes,
     /// Strings with `|` between them.
     List,
+    /// Any value as JSON, such as a list or a struct of Parquet.
+    Json,
 }
 
 /// Rejects files store these names.
-const NAMES: [(Kind, &str); 10] = [
+const NAMES: [(Kind, &str); 11] = [
     (Kind::Text, "string"),
     (Kind::Long, "long"),
     (Kind::Number, "number"),
@@ -37,6 +39,7 @@ const NAMES: [(Kind, &str); 10] = [
     (Kind::Time, "time"),
     (Kind::Bytes, "bytes"),
     (Kind::List, "list"),
+    (Kind::Json, "json"),
 ];
 
 impl Kind {
@@ -50,11 +53,23 @@ impl Kind {
         Vec::from_iter(kinds.into_iter().map(|kind| kind.to_string())).join(",")
     }
 
-    /// The reverse of [`Kind::join`].
+    /// The reverse of [`Kind::join`]. Further lines of `types` are remarks, which are passed over.
     pub fn split(types: &str) -> Result<Vec<Kind>, String> {
         let named =
             |name| Kind::named(name).ok_or_else(|| format!("`{name}` is no type of column"));
-        types.split_terminator(',').map(named).collect()
+        types.lines().next().unwrap_or_default().split_terminator(',').map(named).collect()
+    }
+}
+
+impl serde::Serialize for Kind {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Kind {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Kind, D::Error> {
+        Kind::named(&String::deserialize(from)?).ok_or_else(|| serde::de::Error::custom("no type"))
     }
 }
 

@@ -69,7 +69,7 @@ pub struct Reading {
 impl Reading {
     /// For rows that a [`TableWriter`](crate::TableWriter) wrote.
     pub fn of_table() -> Reading {
-        let encoding_cure = "cast the column to text or to bytes in the query";
+        let encoding_cure = "cast the column to text or to bytes";
         Reading {
             format: Arc::new(Table),
             header: None,
@@ -108,6 +108,7 @@ impl Source for Rows {
     }
 }
 
-pub(crate) fn whole_lines(text: &[u8]) -> usize {
+/// The length of the lines that `text` holds whole.
+pub fn whole_lines(text: &[u8]) -> usize {
     memchr::memrchr(b'\n', text).map_or(0, |end| end + 1)
 }

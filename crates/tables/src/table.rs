@@ -7,7 +7,12 @@ use sareplay_core::Heading;
 use sareplay_parser::{Stops, find_any};
 use sareplay_reader::Framing;
 
-use super::{Cell, Format, Kind, Split, whole_lines};
+use super::{Cell, Format, Kind, Skip, Split, whole_lines};
+
+/// A line that is no row. It stands for a blank row of a sheet, so that lines count as rows do.
+pub(crate) const NO_ROW: &str = "\\.\n";
+/// The remark in a heading which tells these rows from those of a CSV file.
+const OF_TYPED_FILE: &str = "\ntyped";
 
 /// That format.
 pub struct Table;
@@ -20,6 +25,17 @@ impl Table {
         header.bytes.pop();
         let header = String::from_utf8(header.bytes).expect("escapes keep text UTF-8");
         Heading { header, types: Kind::join(columns.iter().map(|&(_, kind)| kind)) }
+    }
+
+    /// The same for the rows of an XLSX or Parquet file.
+    pub(crate) fn heading_of_file(columns: &[(String, Kind)]) -> Heading {
+        let Heading { header, types } = Table::heading(columns);
+        Heading { header, types: types + OF_TYPED_FILE }
+    }
+
+    /// Whether `heading` is that of an XLSX or Parquet file.
+    pub fn is_of_typed_file(heading: &Heading) -> bool {
+        heading.types.contains(OF_TYPED_FILE)
     }
 
     /// The reverse of [`Table::heading`].
@@ -42,6 +58,9 @@ impl Framing for Table {
 impl Format for Table {
     #[inline]
     fn split<'a>(&self, text: &'a str, cells: &mut Vec<Cell<'a>>) -> Split {
+        if text.starts_with(NO_ROW) {
+            return Split { len: NO_ROW.len(), lines: 1, skip: Some(Skip::Ignored) };
+        }
         let (mut stops, mut start, mut has_escape) =
             (Stops::new(text.as_bytes(), *b"\t\n\\"), 0, false);
         loop {

@@ -142,7 +142,7 @@ fn fingerprints(
     options: &Options,
 ) -> Result<Vec<u64>, Error> {
     let (mut all, mut hasher) =
-        (Vec::with_capacity(leftovers.len()), LeafHasher::new(&lens.ignored));
+        (Vec::with_capacity(leftovers.len()), LeafHasher::new(lens.unpaired()));
     while !leftovers.is_empty() {
         options.check_stop()?;
         let (mut side, mut count, mut len) = (Side::default(), 0, 0);

@@ -43,7 +43,7 @@ pub fn compare(work: &mut Work, method: Method, keys: &[Path], lens: &Lens) {
     let mut views = sides.each_ref().map(|side| side.chunk.records().peekable());
     let (mut gap, mut keyed) = ([Vec::new(), Vec::new()], Vec::new());
     let mut judge = Judge { lens, tally, path: String::new() };
-    let mut hasher = LeafHasher::new(&lens.ignored);
+    let mut hasher = LeafHasher::new(lens.unpaired());
     let mut fingerprint = |record: &Record<'_>| hasher.fingerprint(record.view.indexed());
     let is_tentative = matches!(method, Method::Tentative { .. });
     let takes_fingerprints = method == Method::Tentative { takes_fingerprints: true };

@@ -36,7 +36,9 @@ impl CellReader {
             Traits::Csv => Some(bare(text))
                 .filter(|it| !matches!(it.text, "" | NULL) && !self.is_ignored(it.text)),
             Traits::Log if text.is_empty() => None,
-            Traits::Log | Traits::Query { .. } => Some(Bare { text, is_text: false }),
+            Traits::Log | Traits::Query { .. } | Traits::Typed => {
+                Some(Bare { text, is_text: false })
+            }
         }
     }
 

@@ -7,6 +7,7 @@ use encoding_rs::Encoding;
 use sareplay_tables::sql::TlsMode;
 use sareplay_tables::{Escapes, Kind, delimiter};
 
+use crate::names::check_name;
 use crate::time::Unit;
 
 /// Options of several letters after one dash, which clap does not have.
@@ -67,7 +68,7 @@ pub struct Common {
 pub struct User {
     /// The column of the user's ID
     #[arg(long, value_name = "COLUMN")]
-    pub distinct_id_from: String,
+    pub distinct_id_from: Option<String>,
 
     /// The IDs are login IDs
     #[arg(long)]
@@ -133,7 +134,7 @@ pub struct Signup {
 #[derive(Args)]
 #[command(rename_all = "snake_case")]
 pub struct Text {
-    /// The file, or - for standard input; it may be compressed, or hold the rejects of an import
+    /// The file, a directory or an archive of such files, or - for standard input; it may be compressed, or hold the rejects of an import
     #[arg(short, long, value_name = "FILE")]
     pub filename: PathBuf,
 
@@ -290,6 +291,35 @@ pub struct Json {
     pub path: PathBuf,
 }
 
+/// What FormatImporter's events and profiles do not have.
+#[derive(Args, Default)]
+#[command(rename_all = "snake_case", mut_arg("distinct_id_from", |flag| flag.required_unless_present("identity")))]
+pub struct Identities {
+    /// An identity of ID Mapping 3 and its column, as in '$identity_mobile=phone'; may be repeated
+    #[arg(long, value_name = "NAME=COLUMN", value_parser = identity)]
+    pub identity: Vec<(String, String)>,
+}
+
+#[derive(Args)]
+#[command(rename_all = "snake_case")]
+pub struct Exported {
+    /// CSV, JSON lines, Parquet or XLSX: a file, a directory, an archive, or - for standard input
+    #[arg(short, long, value_name = "FILE")]
+    pub filename: PathBuf,
+
+    /// Take a cell with this text for an empty one; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    pub ignore_value: Vec<String>,
+
+    /// The encoding of a CSV file, such as gbk [default: utf-8]
+    #[arg(long, value_name = "NAME", value_parser = sareplay_reader::encoding_named)]
+    pub file_encoding: Option<&'static Encoding>,
+
+    /// The sheet of an XLSX file [default: the one that has data]
+    #[arg(long, value_name = "NAME")]
+    pub sheet: Option<String>,
+}
+
 /// What FormatImporter does not have. A COLUMN is a header, or `#3` for the third.
 #[derive(Args, Default)]
 #[command(rename_all = "snake_case", next_help_heading = "Columns (by header, or as #3)")]
@@ -322,6 +352,10 @@ pub struct CsvAdditions {
     /// \ if a backslash escapes, as in MySQL's INTO OUTFILE, or none [default: none, unless the file shows otherwise]
     #[arg(long, value_name = "CHARACTER", value_parser = escapes)]
     pub csv_escapechar: Option<Escapes>,
+
+    /// The sheet of an XLSX file [default: the one that has data]
+    #[arg(long, value_name = "NAME")]
+    pub sheet: Option<String>,
 }
 
 /// What its `mysql_` commands do not have.
@@ -369,6 +403,13 @@ fn boolean(text: &str) -> Result<bool, String> {
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (column, value) = text.rsplit_once('=').ok_or("put = after the column")?;
     Ok((column.trim().to_owned(), value.trim().to_owned()))
+}
+
+fn identity(text: &str) -> Result<(String, String), String> {
+    let (name, column) = text.split_once('=').ok_or("put = after the name of the identity")?;
+    // A shell takes `$identity_mobile` for a variable, and leaves nothing of it.
+    check_name(name.trim()).map_err(|why| why + "; put single quotes around a name with $")?;
+    Ok((name.trim().to_owned(), column.trim().to_owned()))
 }
 
 fn typed(text: &str) -> Result<(String, Kind), &'static str> {

@@ -12,7 +12,7 @@ use super::{Plan, flags};
 use crate::names::{check_id, check_length, check_name};
 use crate::{Opened, ReadContext, time};
 
-const TYPES: [&str; 12] = [
+pub const TYPES: [&str; 12] = [
     "track",
     "track_signup",
     "track_id_bind",

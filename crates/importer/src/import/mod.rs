@@ -3,6 +3,8 @@
 mod arguments;
 mod cell;
 mod csv;
+mod exported;
+mod files;
 mod flags;
 mod json;
 mod mapper;
@@ -23,8 +25,8 @@ use sareplay_engine::Error;
 
 pub use self::flags::Common;
 use self::flags::{
-    Csv, CsvAdditions, Event, Item, Json, MySql, MySqlAdditions, Nginx, Oracle, Refinements,
-    SHORTS, Signup, User,
+    Csv, CsvAdditions, Event, Exported, Identities, Item, Json, MySql, MySqlAdditions, Nginx,
+    Oracle, Refinements, SHORTS, Signup, User,
 };
 pub use self::plan::{Column, DisplayNames, Plan};
 use crate::ReadContext;
@@ -42,7 +44,8 @@ pub struct Import {
 }
 
 enum What {
-    Rows(Box<(Origin, Records, Refinements)>),
+    Rows(Box<(Origin, Records, Identities, Refinements)>),
+    Exported(Box<(Exported, Refinements)>),
     Json(Json),
 }
 
@@ -64,7 +67,7 @@ enum Records {
 type Group = (&'static str, &'static str, fn(Command) -> Command);
 
 const ORIGINS: [Group; 4] = [
-    ("csv", "a CSV file", Csv::augment_args),
+    ("csv", "a CSV, XLSX or Parquet file", Csv::augment_args),
     ("nginx", "an nginx log", Nginx::augment_args),
     ("mysql", "a MySQL query", MySql::augment_args),
     ("oracle", "an Oracle query", Oracle::augment_args),
@@ -100,6 +103,9 @@ impl Import {
                         Some(("mysql", _)) => MySqlAdditions::augment_args(subcommand),
                         _ => subcommand,
                     };
+                    if has_users(subcommand.get_name()) {
+                        subcommand = Identities::augment_args(subcommand);
+                    }
                     subcommand = Refinements::augment_args(subcommand).about(about);
                 }
                 own_flags.extend(subcommand.get_arguments().map(|flag| flag.get_id().to_string()));
@@ -115,10 +121,19 @@ impl Import {
         let (name, matches) =
             command.try_get_matches_from(words)?.remove_subcommand().expect("it is required");
         let what = match name.split_once('_') {
+            None if name == "exported" => What::Exported(Box::new((
+                Exported::from_arg_matches(&matches)?,
+                Refinements::from_arg_matches(&matches)?,
+            ))),
             None => What::Json(Json::from_arg_matches(&matches)?),
             Some((origin, records)) => What::Rows(Box::new((
                 Origin::new(origin, &matches)?,
                 Records::new(records, &matches)?,
+                if has_users(&name) {
+                    Identities::from_arg_matches(&matches)?
+                } else {
+                    Identities::default()
+                },
                 Refinements::from_arg_matches(&matches)?,
             ))),
         };
@@ -146,18 +161,30 @@ impl Import {
             .map(check_name)
             .transpose()
             .map_err(|why| Error::setting(format!("--project: {why}")))?;
-        let (origin, records, refinements) = match &self.what {
+        let (origin, records, Identities { identity }, refinements) = match &self.what {
             What::Json(flags) => return json::plan(flags, project, context),
+            What::Exported(all) => return exported::plan(&all.0, &all.1, project, context),
             What::Rows(all) => &**all,
         };
+        let roles = records.roles().into_iter().map(|(_, column)| column);
+        let roles = Vec::from_iter(roles.chain(identity.iter().map(|(_, column)| &**column)));
         let table = match origin {
-            Origin::Csv(flags, additions) => csv::open(flags, additions, records, context)?,
-            Origin::Nginx(flags) => nginx::open(flags, records, context)?,
+            Origin::Csv(flags, additions) => csv::open(flags, additions, records, &roles, context)?,
+            Origin::Nginx(flags) => nginx::open(flags, records, &roles, context)?,
             Origin::MySql(flags, additions) => sql::open_mysql(flags, additions, context)?,
             Origin::Oracle(flags) => sql::open_oracle(flags, context)?,
         };
-        plan::make(table, records, refinements, project, context)
+        plan::make(table, records, identity, refinements, project, context)
     }
+
+    /// Whether it takes the types of columns from a tracking plan.
+    pub fn reads_tracking_plan(&self) -> bool {
+        matches!(self.what, What::Exported(_))
+    }
+}
+
+fn has_users(subcommand: &str) -> bool {
+    subcommand.ends_with("_event") || subcommand.ends_with("_profile")
 }
 
 /// The values of those `flags` that have a say in what the records are.
@@ -194,8 +221,14 @@ fn subcommands() -> Vec<Command> {
     });
     let json =
         (Json::augment_args(Command::new("json")), "Finished records from JSON lines".to_owned());
+    let exported = (
+        Exported::augment_args(Command::new("exported")),
+        "The records that a server's export, or a table of ours, was made of".to_owned(),
+    );
     Vec::from_iter(
-        of_rows.chain([json]).map(|(command, about)| Common::augment_args(command).about(about)),
+        of_rows
+            .chain([json, exported])
+            .map(|(command, about)| Common::augment_args(command).about(about)),
     )
 }
 
@@ -238,11 +271,11 @@ impl Records {
     fn roles(&self) -> Vec<(&'static str, &str)> {
         let roles = match self {
             Records::Event(event) => vec![
-                ("distinct_id", Some(&event.user.distinct_id_from)),
+                ("distinct_id", event.user.distinct_id_from.as_ref()),
                 ("event", event.event_from.as_ref()),
                 ("time", event.timestamp_from.as_ref()),
             ],
-            Records::Profile(user) => vec![("distinct_id", Some(&user.distinct_id_from))],
+            Records::Profile(user) => vec![("distinct_id", user.distinct_id_from.as_ref())],
             Records::Item(item) => {
                 vec![("item_id", Some(&item.item_id)), ("item_type", Some(&item.item_type))]
             }

@@ -6,11 +6,17 @@ use sareplay_engine::Error;
 use sareplay_tables::{Kind, LogFormat, Reading};
 
 use super::Records;
+use super::files::RowFiles;
 use super::flags::{Nginx, listed};
-use super::table::{Supply, Table, TableColumn, TextFile, Traits};
+use super::table::{Supply, Table, TableColumn, Traits};
 use crate::ReadContext;
 
-pub fn open(flags: &Nginx, records: &Records, context: ReadContext<'_>) -> Result<Table, Error> {
+pub fn open(
+    flags: &Nginx,
+    records: &Records,
+    roles: &[&str],
+    context: ReadContext<'_>,
+) -> Result<Table, Error> {
     let mut format = LogFormat::new(&flags.log_format).map_err(Error::setting)?;
     format.ignored.clone_from(&flags.text.ignore_value);
     let usual_ip = Some("remote_addr").filter(|name| format.has_variable(name));
@@ -19,10 +25,9 @@ pub fn open(flags: &Nginx, records: &Records, context: ReadContext<'_>) -> Resul
     let url_fields = Vec::from_iter(
         listed([&flags.url_fields]).into_iter().map(|it| it.trim_start_matches('$')),
     );
-    let roles = records.roles().into_iter().map(|(_, column)| column);
 
     let mut names: Vec<&str> = Vec::new();
-    for name in roles.chain(properties.iter().chain(&kept).copied()).chain(ip) {
+    for name in roles.iter().chain(&properties).chain(&kept).copied().chain(ip) {
         let name = name.trim_start_matches('$');
         if !names.contains(&name) {
             format.add_column(name, &url_fields).map_err(Error::setting)?;
@@ -35,15 +40,15 @@ pub fn open(flags: &Nginx, records: &Records, context: ReadContext<'_>) -> Resul
         .try_for_each(|pattern| format.add_filter(pattern))
         .map_err(Error::setting)?;
 
-    let file = TextFile::open(&flags.text.filename, encoding_rs::UTF_8, context)?;
-    let earlier = file.rejected.iter().flat_map(|heading| heading.header.split(','));
-    let earlier = Vec::from_iter(earlier.zip(file.kinds()?));
+    let files = RowFiles::open(&flags.text.filename, encoding_rs::UTF_8, context)?;
+    let earlier = files.rejected()?.into_iter().flat_map(|heading| heading.header.split(','));
+    let earlier = Vec::from_iter(earlier.zip(files.kinds()?));
     let columns = Vec::from_iter(names.iter().map(|&name| TableColumn {
         name: name.to_owned(),
         property: name.to_owned(),
         kind: earlier.iter().find(|(it, _)| *it == name).map(|&(_, kind)| kind),
     }));
-    let mut table = Table::of_text(&flags.text, file.input, "Nginx", columns, Traits::Log)?;
+    let mut table = Table::of_text(&flags.text, files.inputs, "Nginx", columns, Traits::Log)?;
     table.force("--skip_identify", &kept, Kind::Text)?;
     let (keys, chosen) =
         (listed(&flags.property_list_cnames), table.chosen.get_or_insert_default());
@@ -68,7 +73,7 @@ pub fn open(flags: &Nginx, records: &Records, context: ReadContext<'_>) -> Resul
         is_strict: false,
     };
     Ok(Table {
-        supply: Some(Supply::Sheets(vec![file.sheet], reading)),
+        supply: Some(Supply::Sheets(files.sheets, reading)),
         header: names.join(","),
         ip: ip.map(|name| table.find("--ip_from", name)).transpose()?,
         remarks: Some(Box::new(move || format.remarks())),

@@ -17,6 +17,7 @@ use super::flags::{Event, Refinements};
 use super::mapper::{ImportMapper, LIB_VERSION, lib_block};
 use super::survey::{Findings, Seen, Survey};
 use super::table::{Supply, Table, Traits};
+use crate::identities::Identities;
 use crate::mapping::{Form, IfEmpty, Member, RowMapping, constant, constant_text};
 use crate::names::check_name;
 use crate::time::TimeReader;
@@ -82,6 +83,7 @@ enum Time {
 pub fn make(
     mut table: Table,
     records: &Records,
+    identities: &[(String, String)],
     refinements: &Refinements,
     project: Option<&str>,
     context: ReadContext<'_>,
@@ -101,7 +103,9 @@ pub fn make(
         table.force("--column_type", &[column], *kind)?;
     }
     let mut draft = Draft::new(table, records, time, spelling(refinements, context)?)?;
-    let wanted = draft.wanted(records, &roles);
+    let mut wanted = draft.wanted(records, &roles);
+    let has_id = roles.iter().any(|&(field, _)| field == "distinct_id");
+    draft.add_identities(identities, has_id, &mut wanted)?;
     let findings = draft.survey(&wanted, context)?;
 
     roles.into_iter().for_each(|(field, column)| draft.add_role(field, column));
@@ -136,11 +140,21 @@ fn time(
     }
     let Some(name) = &event.timestamp_from else { return Ok(Time::Now) };
     let column = table.find("--timestamp_from", name.trim())?;
-    let is_typed = matches!(table.traits, Traits::Query { .. });
+    let is_typed = match table.traits {
+        Traits::Query { .. } => true,
+        // A spreadsheet takes `20240301` for a number.
+        Traits::Typed => {
+            event.timestamp_format.is_none() || table.columns[column].kind == Some(Kind::Date)
+        }
+        Traits::Csv | Traits::Log => false,
+    };
     Ok(Time::Column(column, reader(table.columns[column].kind.filter(|_| is_typed))?))
 }
 
-fn spelling(refinements: &Refinements, context: ReadContext<'_>) -> Result<Spelling, Error> {
+pub(super) fn spelling(
+    refinements: &Refinements,
+    context: ReadContext<'_>,
+) -> Result<Spelling, Error> {
     let date_format = refinements.date_format.as_deref().map(Pattern::python).transpose();
     Ok(Spelling {
         decimal_mark: refinements.decimal_mark,
@@ -220,8 +234,14 @@ impl Draft {
         let is_chosen = |column: &usize| {
             self.table.chosen.as_ref().is_none_or(|chosen| chosen.contains(column))
         };
+        let is_margin = |column: usize| {
+            self.table.traits == Traits::Typed
+                && self.table.columns[column].name.is_empty()
+                && self.table.examples.get(column).is_none_or(Option::is_none)
+        };
         all.filter(is_chosen)
             .filter(|&column| !has_role(column) && !matches!(records, Records::Signup(_)))
+            .filter(|&column| !is_margin(column))
             .collect()
     }
 
@@ -260,6 +280,39 @@ impl Draft {
         }
     }
 
+    /// Each of the `identities` is a name and a column, which is a property only if it is listed.
+    /// They give the record its `distinct_id`, unless it `has_id` from a column of its own.
+    fn add_identities(
+        &mut self,
+        identities: &[(String, String)],
+        has_id: bool,
+        wanted: &mut Vec<usize>,
+    ) -> Result<(), Error> {
+        if identities.is_empty() {
+            return Ok(());
+        }
+        let mut all = Identities::new(!has_id, 1..=usize::MAX);
+        for (name, column) in identities {
+            let column = self.table.find("--identity", column)?;
+            all.add(name, Ok(column))
+                .map_err(|why| Error::setting(format!("--identity: {why}")))?;
+            self.columns[column].paths.push(format!("identities.{name}"));
+            self.refuse_bytes(column);
+            wanted.retain(|&it| it != column || self.table.chosen.is_some());
+        }
+        if !has_id {
+            if self.presets.iter().any(|(name, _)| *name == "$is_login_id") {
+                let cure = "name the column with --identity '$identity_login_id=COLUMN'";
+                return Err(Error::setting(format!(
+                    "--is_login needs --distinct_id_from; or {cure}"
+                )));
+            }
+            self.mapping.properties.extend(all.login_flag());
+        }
+        self.mapping.fields.push(Member::Identities(all));
+        Ok(())
+    }
+
     /// A column of `$project` takes the `project` of the flag as its default.
     fn add_property(&mut self, column: usize, seen: Option<&Seen>, project: &mut Option<String>) {
         let (header, name) =
@@ -272,8 +325,9 @@ impl Draft {
             );
         }
         let form = self.form(column, seen);
+        let surveyed = seen.and_then(|seen| seen.first.clone()).map(|(_, text)| text);
         self.columns[column].example =
-            seen.and_then(|seen| seen.first.clone()).map(|(_, text)| text);
+            surveyed.or(self.table.examples.get(column).cloned().flatten());
         let path = match &*name {
             "$project" | "$token" => name[1..].to_owned(),
             "$is_login_id" if self.presets.iter().any(|(it, _)| *it == name) => return,
@@ -341,15 +395,21 @@ impl Draft {
             self.table.notes.push(format!("column `{name}` is text because of {text} on line {line}; see --ignore_value and --column_type"));
         }
         self.table.columns[column].kind = Some(kind);
-        self.columns[column].kind =
-            Some(if kind == Kind::Long { Kind::Number } else { kind }.to_string());
+        self.columns[column].kind = Some(
+            match kind {
+                Kind::Long => Kind::Number,
+                Kind::Json => Kind::List,
+                other => other,
+            }
+            .to_string(),
+        );
         if stated.is_some() { Form::Stated(kind) } else { Form::Inferred(kind) }
     }
 
     fn refuse_bytes(&mut self, column: usize) {
         if self.table.columns[column].kind == Some(Kind::Bytes) {
             let name = &self.columns[column].name;
-            self.problems.push(format!("column `{name}` is binary; leave it out of the query, or convert it there with HEX() or CAST()"));
+            self.problems.push(format!("column `{name}` is binary; leave it out, or convert it in the query with HEX() or CAST()"));
         }
     }
 
@@ -391,22 +451,23 @@ impl Draft {
         let mapper = ImportMapper { mapping, reader, clock };
 
         let is_query = matches!(table.supply, Some(Supply::Query(_)));
-        let (bytes, reading): (Box<dyn Source>, _) = match table
-            .supply
-            .expect("a table that is open has rows")
-        {
-            Supply::Query(prepared) => (
-                Box::new(Results::start(vec![prepared], CHUNK_SIZE, context.progress)?),
-                Reading::of_table(),
-            ),
-            Supply::Sheets(mut sheets, reading) => {
-                let types = Kind::join(
-                    table.columns.iter().map(|column| column.kind.unwrap_or(Kind::Text)),
-                );
-                sheets[0].heading.get_or_insert(Arc::new(Heading { header: table.header, types }));
-                (Box::new(context.files(sheets, &reading)?), reading)
-            }
-        };
+        let (bytes, reading): (Box<dyn Source>, _) =
+            match table.supply.expect("a table that is open has rows") {
+                Supply::Query(prepared) => (
+                    Box::new(Results::start(vec![prepared], CHUNK_SIZE, context.progress)?),
+                    Reading::of_table(),
+                ),
+                Supply::Sheets(mut sheets, reading) => {
+                    let types = Kind::join(
+                        table.columns.iter().map(|column| column.kind.unwrap_or(Kind::Text)),
+                    );
+                    let heading = Arc::new(Heading { header: table.header, types });
+                    for sheet in &mut sheets {
+                        sheet.heading.get_or_insert_with(|| Arc::clone(&heading));
+                    }
+                    (Box::new(context.files(sheets, &reading)?), reading)
+                }
+            };
 
         let notes =
             [table.notes, table.remarks.map(|remarks| remarks()).unwrap_or_default()].concat();

@@ -4,8 +4,9 @@ use sareplay_engine::Error;
 use sareplay_tables::sql::{Database, Prepared, Query, System, Tls};
 use sareplay_tables::{Kind, Reading};
 
+use super::files::RowFiles;
 use super::flags::{MySql, MySqlAdditions, Oracle, Sql, listed};
-use super::table::{Supply, Table, TableColumn, TextFile, Traits};
+use super::table::{Supply, Table, TableColumn, Traits};
 use crate::ReadContext;
 
 pub fn open_mysql(
@@ -31,20 +32,20 @@ fn open(flags: &Sql, database: Database, context: ReadContext<'_>) -> Result<Tab
     let file = flags
         .filename
         .as_ref()
-        .map(|path| TextFile::open(path, encoding_rs::UTF_8, context))
+        .map(|path| RowFiles::open(path, encoding_rs::UTF_8, context))
         .transpose()?;
     let (columns, supply, sql) = match &file {
-        Some(TextFile { rejected: Some(heading), sheet, .. }) => {
+        Some(files) if let Some(heading) = files.rejected()? => {
             let columns = sareplay_tables::Table::columns(heading)
-                .map_err(|why| Error::input(&sheet.input, why))?;
-            (
-                columns,
-                Supply::Sheets(vec![sheet.clone()], Reading::of_table()),
-                "rejects".to_owned(),
-            )
+                .map_err(|why| Error::input(&files.inputs[0], why))?;
+            let supply = Supply::Sheets(files.sheets.clone(), Reading::of_table());
+            (columns, supply, "rejects".to_owned())
+        }
+        Some(files) if files.sheets.len() > 1 => {
+            return Err(Error::setting("--filename names several files, and a query is in one"));
         }
         _ => {
-            let read = |file: &TextFile| file.sheet.input.read_settings();
+            let read = |files: &RowFiles| files.sheets[0].input.read_settings();
             let sql =
                 file.as_ref().map(read).transpose()?.or(flags.sql.clone()).unwrap_or_default();
             let database =
@@ -77,7 +78,7 @@ fn open(flags: &Sql, database: Database, context: ReadContext<'_>) -> Result<Tab
             if is_oracle { "Oracle" } else { "MySQL" },
             sql.replace(['\t', '\n'], " ")
         ),
-        inputs: file.into_iter().map(|file| file.input).collect(),
+        inputs: file.into_iter().flat_map(|files| files.inputs).collect(),
         settings: ca_file.into_iter().collect(),
         notes: note.into_iter().collect(),
         ..Table::default()

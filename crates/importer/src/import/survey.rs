@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use sareplay_engine::{Chain, Concurrency, Error, Options, Sinks, replay};
+use sareplay_engine::{Concurrency, Error};
 use sareplay_tables::decorations::NULL;
 use sareplay_tables::infer::{AMBIGUOUS, NUMBER, PLACEHOLDER, Spelling, TEXT, is_year_last};
-use sareplay_tables::{Batch, Cell, Mapper, Reading, Rows, Sheet, Skip};
+use sareplay_tables::{Batch, Cell, Mapper, Reading, Sheet, Skip};
 
 use super::cell::CellReader;
 use crate::ReadContext;
@@ -128,16 +128,7 @@ impl Survey {
         let findings =
             Findings { columns: vec![Seen::default(); self.width], ..Findings::default() };
         let surveyor = Arc::new(Surveyor(self, Mutex::new(findings)));
-        let whole = ReadContext { shard: None, progress: &Default::default(), ..context };
-        let files = whole.files(sheets.to_vec(), reading)?;
-        let mut rows = Rows {
-            bytes: Box::new(files),
-            reading: reading.clone(),
-            mapper: Arc::clone(&surveyor) as _,
-        };
-        let Options { threads, stop, .. } = context.options.clone();
-        let options = Options { threads, stop, ..Options::default() };
-        replay(&mut rows, &Chain::new(), &mut Sinks::default(), &options, None)?;
+        context.look_at(sheets, reading, Arc::clone(&surveyor) as _)?;
         Ok(std::mem::take(&mut surveyor.1.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 }

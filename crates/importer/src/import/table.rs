@@ -1,18 +1,14 @@
 //! What a CSV file, a log and a query have in common, once their columns are known.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use encoding_rs::Encoding;
-use sareplay_core::Heading;
 use sareplay_engine::Error;
 use sareplay_reader::InputFile;
 use sareplay_tables::sql::Prepared;
-use sareplay_tables::{Kind, Reading, Sheet, unpack_rejects};
+use sareplay_tables::{Kind, Reading, Sheet};
 
 use super::DisplayNames;
 use super::flags::{Text, listed};
-use crate::ReadContext;
 
 #[derive(Default)]
 pub struct Table {
@@ -29,6 +25,8 @@ pub struct Table {
     pub ignored: Vec<String>,
     /// Whether nobody has said what a backslash means.
     pub presumes_no_escapes: bool,
+    /// The first value of each column, if the file tells their types.
+    pub examples: Vec<Option<String>>,
     /// How many rows decide the types, if not all.
     pub sample: Option<u64>,
     /// What `$lib_detail` says.
@@ -66,21 +64,22 @@ pub enum Traits {
     Log,
     /// Its columns have types, and an empty string is a value.
     Query { is_upper_case: bool },
+    /// The same, in an XLSX or Parquet file.
+    Typed,
 }
 
 impl Table {
     /// What the flags of a text file say, whichever its format.
     pub fn of_text(
         flags: &Text,
-        input: InputFile,
+        inputs: Vec<InputFile>,
         label: &str,
         columns: Vec<TableColumn>,
         traits: Traits,
     ) -> Result<Table, Error> {
         let (ignored, detail) =
             (flags.ignore_value.clone(), format!("{label}##{}", flags.filename.display()));
-        let mut table =
-            Table { columns, traits, ignored, detail, inputs: vec![input], ..Table::default() };
+        let mut table = Table { columns, traits, ignored, detail, inputs, ..Table::default() };
         let chosen = listed(&flags.property_list)
             .into_iter()
             .map(|name| table.find("--property_list", name));
@@ -121,51 +120,5 @@ impl Table {
             self.columns[index].kind = Some(kind);
         }
         Ok(())
-    }
-}
-
-/// A file of rows, which can be read twice.
-pub struct TextFile {
-    /// The file as it was named.
-    pub input: InputFile,
-    pub sheet: Sheet,
-    /// If it holds rejects, the heading of the rows that they came from.
-    pub rejected: Option<Heading>,
-}
-
-impl TextFile {
-    pub fn open(
-        path: &Path,
-        encoding: &'static Encoding,
-        context: ReadContext<'_>,
-    ) -> Result<TextFile, Error> {
-        let input =
-            if path == "-" { InputFile::Stdin } else { InputFile::File(context.folder.join(path)) };
-        let copy = if input.is_repeatable() {
-            input.clone()
-        } else {
-            InputFile::copy(&input, |out| io::copy(&mut input.open()?, out).map(drop))?
-        };
-        let Some(sheets) = unpack_rejects(&copy, encoding)? else {
-            return Ok(TextFile {
-                input,
-                sheet: Sheet { input: copy, encoding, heading: None },
-                rejected: None,
-            });
-        };
-        match &sheets[..] {
-            [sheet @ Sheet { heading: Some(heading), .. }] => Ok(TextFile {
-                input,
-                sheet: sheet.clone(),
-                rejected: Some(Heading::clone(heading)),
-            }),
-            _ => Err(Error::input(input, "it holds rejects, but not those of one import of rows")),
-        }
-    }
-
-    /// The types that the rejects' columns had among all their rows.
-    pub fn kinds(&self) -> Result<Vec<Kind>, Error> {
-        Kind::split(self.rejected.as_ref().map_or("", |heading| &heading.types))
-            .map_err(|why| Error::input(&self.input, why))
     }
 }

@@ -6,9 +6,10 @@ use sareplay_core::Clock;
 use sareplay_tables::infer::Spelling;
 
 use super::writer::{
-    Column, EVENT_NAME, IS_LOGIN_ID, LIB, LIB_VERSION, PROJECT, RecordType, TIME, TIME_FREE, TOKEN,
-    Writer,
+    Column, EVENT_NAME, IS_LOGIN_ID, Key, LIB, LIB_VERSION, PROJECT, RecordType, TIME, TIME_FREE,
+    TOKEN, Writer,
 };
+use crate::identities::Identities;
 use crate::mapping::{Form, IfEmpty, Member, RowMapping, constant, constant_text, joined};
 
 /// The server picks its time window by `$lib`, so records stay those of the Java SDK.
@@ -29,6 +30,7 @@ impl Writer {
 
     fn fields(&self) -> Vec<Member> {
         let of_type = |name| Member::Constant(constant_text("type", name));
+        let event = |name| Member::Constant(constant_text("event", name));
         let mut fields = Vec::new();
         match &self.record {
             RecordType::Track { event, needs_time, .. } => {
@@ -43,13 +45,21 @@ impl Writer {
                 fields.push(of_type("profile_set"));
                 fields.extend(self.user(IfEmpty::Now));
             }
-            RecordType::Item(item_type) => {
+            RecordType::Bind => {
+                fields.extend([of_type("track_id_bind"), event("$BindID")]);
+                fields.extend(self.user(IfEmpty::Now));
+            }
+            RecordType::Unbind => {
+                fields.extend([of_type("track_id_unbind"), event("$UnbindID")]);
+                fields.extend(self.user(IfEmpty::Now));
+            }
+            RecordType::Item { item_type, is_deleted } => {
                 let item_type = match item_type {
                     Ok(slot) => Member::column("item_type", *slot, Form::JobName, IfEmpty::Reject),
                     Err(name) => Member::Constant(constant_text("item_type", name)),
                 };
-                let id = Member::column("item_id", self.id, Form::Id, IfEmpty::Reject);
-                fields.extend([of_type("item_set"), item_type, id, Member::Now]);
+                let kind = of_type(if *is_deleted { "item_delete" } else { "item_set" });
+                fields.extend([kind, item_type, self.key("item_id"), Member::Now]);
             }
         }
         fields.extend([
@@ -65,11 +75,33 @@ impl Writer {
         let time_free =
             if self.is_time_free { constant("time_free", "true") } else { String::new() };
         [
-            Member::column("distinct_id", self.id, Form::Id, IfEmpty::Reject),
+            self.key("distinct_id"),
             self.special("time", TIME, Form::Date, without_time),
             Member::TrackId,
             self.special("time_free", TIME_FREE, Form::Switch, IfEmpty::Write(time_free)),
         ]
+    }
+
+    fn key(&self, name: &str) -> Member {
+        match &self.key {
+            Key::Id(slot) => Member::column(name, *slot, Form::Id, IfEmpty::Reject),
+            Key::Identities(_) => Member::Identities(self.identities()),
+        }
+    }
+
+    fn identities(&self) -> Identities {
+        let counts = match self.record {
+            RecordType::Bind => 2..=usize::MAX,
+            RecordType::Unbind => 1..=1,
+            _ => 1..=usize::MAX,
+        };
+        let mut identities = Identities::new(true, counts);
+        if let Key::Identities(all) = &self.key {
+            for (name, source) in all {
+                identities.add(name, source.clone()).expect("the job was checked");
+            }
+        }
+        identities
     }
 
     /// A member from a slot that the job may have excluded, or may never fill.
@@ -86,9 +118,15 @@ impl Writer {
     }
 
     fn properties(&self) -> Vec<Member> {
-        let is_event = matches!(self.record, RecordType::Track { .. });
+        let is_event =
+            matches!(self.record, RecordType::Track { .. } | RecordType::Bind | RecordType::Unbind);
         let slots = self.slots.iter().enumerate().filter(|(_, slot)| slot.is_property);
         let members = slots.map(|(index, slot)| {
+            if index == IS_LOGIN_ID
+                && let Some(flag) = self.identities().login_flag()
+            {
+                return flag;
+            }
             let usual = match index {
                 LIB if is_event => constant_text(&slot.name, "Java"),
                 LIB_VERSION if is_event => constant_text(&slot.name, "3.2.0"),

@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::reader::{Columns, Field, too_few};
 use super::row::{MAX_STRING_UNITS, Resolved};
-use super::writer::{Column, Writer};
+use super::writer::{Column, Key, Writer};
 use crate::mapping::RowMapping;
 
 pub struct JobMapper {
@@ -75,7 +75,7 @@ impl JobMapper {
         cells: &[Cell<'_>],
         why: &str,
     ) -> Result<Value<'static>, String> {
-        if let Columns::Listed(_) = self.fields
+        if let Columns::Listed(_) | Columns::Typed = self.fields
             && let Some(value) = field.read_decorated(cells, self.clock.zone())
         {
             return Ok(value);
@@ -138,7 +138,8 @@ impl Mapper for JobMapper {
         let is_of_file = !matches!(self.fields, Columns::Headed);
         let has_formulas = is_of_file && memchr::memmem::find(feed.text(), b"=\"").is_some();
         let (mut values, mut row) = (Vec::new(), Resolved::new(&self.writer));
-        let now = self.clock.millisecond();
+        let (now, has_identities) =
+            (self.clock.millisecond(), matches!(self.writer.key, Key::Identities(_)));
         batch.for_each(|source, out| {
             row.start(xxh3_64_with_seed(source.text.as_bytes(), file ^ source.line));
             if has_formulas {
@@ -151,6 +152,9 @@ impl Mapper for JobMapper {
             } else {
                 self.read(fields, source.cells, &mut values)?;
                 self.convert(values.len(), |index| copy(&values[index]), &mut row)?;
+            }
+            if has_identities && self.mapping.lacks_identities(&row) {
+                return Err(Skip::Filtered);
             }
             row.finish(&self.mapping)?;
             Ok(self.mapping.write(&row, now, out)?)

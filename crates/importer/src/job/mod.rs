@@ -38,6 +38,8 @@ pub struct JobSettings {
     pub datasources: BTreeMap<String, String>,
     /// Whether to leave `time_free` off, so that the server discards old events.
     pub keeps_time_window: bool,
+    /// The sheet of the XLSX files that it reads.
+    pub sheet: Option<String>,
 }
 
 /// A job that has been read and checked. Nothing has been opened for it yet.

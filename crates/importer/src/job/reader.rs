@@ -11,7 +11,7 @@ use sareplay_engine::{Error, Source};
 use sareplay_reader::InputFile;
 use sareplay_tables::decorations::{bare, is_placeholder};
 use sareplay_tables::sql::{Results, System};
-use sareplay_tables::{Cell, Kind, Reading, Sheet, cells, unpack_rejects};
+use sareplay_tables::{Cell, Kind, Reading, Sheet, Table, cells, unpack_rejects};
 
 use super::database::Queries;
 use super::document::Parsed;
@@ -75,6 +75,8 @@ pub enum Columns {
     Strings,
     /// Each cell has the type that its heading gives.
     Headed,
+    /// The same, in an XLSX or Parquet file.
+    Typed,
     Listed(Vec<Field>),
 }
 
@@ -100,7 +102,7 @@ impl Reader {
         clock: &Clock,
     ) -> Parsed<Reader> {
         let system = match kind {
-            "txtfile" => return TextFiles::parse(parameter, clock).map(Reader::Text),
+            "txtfile" => return TextFiles::parse(parameter, settings, clock).map(Reader::Text),
             "stream" => return Stream::parse(parameter, speed, clock).map(Reader::Stream),
             "mysql" => System::MySql,
             "postgresql" => System::Postgres,
@@ -145,13 +147,13 @@ impl Reader {
             }
             (Reader::Text(files), None) => {
                 settings = files.files(context.folder)?;
-                (files.sheets(&settings)?, files.reading, files.fields)
+                files.open(&settings)?
             }
-            (Reader::Text(files), Some(path)) => (
-                rejected(path, files.encoding, false)?,
-                Reading { header_lines: 0, ..files.reading },
-                files.fields,
-            ),
+            (Reader::Text(mut files), Some(path)) => {
+                let sheets = rejected(path, files.encoding, false)?;
+                files.reading.header_lines = 0;
+                files.read(sheets)
+            }
             (_, Some(path)) => {
                 (rejected(path, encoding_rs::UTF_8, true)?, Reading::of_table(), Columns::Headed)
             }
@@ -176,9 +178,11 @@ impl Reader {
 fn rejected(
     path: &Path,
     encoding: &'static encoding_rs::Encoding,
-    is_headed: bool,
+    is_query: bool,
 ) -> Result<Vec<Sheet>, Error> {
-    let fit = |sheets: &Vec<Sheet>| sheets.iter().all(|sheet| sheet.heading.is_some() == is_headed);
+    let is_of_query =
+        |sheet: &Sheet| sheet.heading.as_deref().is_some_and(|it| !Table::is_of_typed_file(it));
+    let fit = |sheets: &Vec<Sheet>| sheets.iter().all(|sheet| is_of_query(sheet) == is_query);
     (unpack_rejects(&InputFile::File(path.to_owned()), encoding)?.filter(fit))
         .ok_or_else(|| Error::input(path.display(), "it is not a rejects file of this job"))
 }

@@ -38,7 +38,7 @@ impl<'a> Resolved<'a> {
         let login = match self.writer.record {
             RecordType::Track { is_login, .. } => Some((EVENT_LOGIN, is_login)),
             RecordType::User { is_login } => Some((USER_LOGIN, is_login)),
-            RecordType::Item(_) => None,
+            RecordType::Bind | RecordType::Unbind | RecordType::Item { .. } => None,
         };
         if let Some((slot, by_default)) = login
             && self.flag(slot).map_err(|why| mapping.fault(slot, &why))?.unwrap_or(by_default)

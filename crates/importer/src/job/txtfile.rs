@@ -10,20 +10,24 @@ use sareplay_core::Clock;
 use sareplay_engine::Error;
 use sareplay_reader::{DotFiles, InputFile, unarchive};
 use sareplay_tables::decorations::NULL;
-use sareplay_tables::{Blank, Dialect, Escapes, Kind, Reading, Sheet, delimiter};
+use sareplay_tables::{
+    Blank, Dialect, Escapes, HeaderRow, Kind, Reading, Sheet, TypedFile, delimiter,
+};
 
+use super::JobSettings;
 use super::document::{Node, Parsed};
 use super::reader::{Columns, Field};
 
 pub struct TextFiles {
     paths: Vec<String>,
+    sheet_name: Option<String>,
     pub encoding: &'static Encoding,
     pub reading: Reading,
-    pub fields: Columns,
+    fields: Columns,
 }
 
 impl TextFiles {
-    pub fn parse(parameter: Node<'_>, clock: &Clock) -> Parsed<TextFiles> {
+    pub fn parse(parameter: Node<'_>, settings: &JobSettings, clock: &Clock) -> Parsed<TextFiles> {
         parameter.refuse_slips(&[
             "path",
             "column",
@@ -50,6 +54,7 @@ impl TextFiles {
         };
         Ok(TextFiles {
             paths: paths.collect::<Parsed<_>>()?,
+            sheet_name: settings.sheet.clone().or(parameter.text_of("sheet")?.map(String::from)),
             encoding,
             reading: Reading {
                 format: Arc::new(dialect(parameter, encoding)?),
@@ -72,15 +77,40 @@ impl TextFiles {
         Ok(sareplay_reader::once_each(files))
     }
 
-    pub fn sheets(&self, files: &[PathBuf]) -> Result<Vec<Sheet>, Error> {
-        let mut inputs = Vec::new();
-        for file in files {
-            inputs.extend(unarchive(&InputFile::File(file.clone()), DotFiles::Read)?);
+    /// The rows of these `files`.
+    pub fn open(self, files: &[PathBuf]) -> Result<(Vec<Sheet>, Reading, Columns), Error> {
+        let header =
+            if self.reading.header_lines > 0 { HeaderRow::Having(&[]) } else { HeaderRow::None };
+        let mut sheets = Vec::<Sheet>::new();
+        for file in files.iter().cloned().map(InputFile::File) {
+            if !file.is_repeatable() {
+                sheets.push(Sheet::new(file, self.encoding));
+                continue;
+            }
+            for input in unarchive(&file, DotFiles::Read)? {
+                let typed = TypedFile::open(&input, self.sheet_name.as_deref(), header)?;
+                let sheet = typed.map_or_else(|| Sheet::new(input, self.encoding), |it| it.sheet);
+                if let Some(first) = sheets.first()
+                    && first.heading.is_some() != sheet.heading.is_some()
+                {
+                    let why = format!("it is of another format than {}; check `path`", first.input);
+                    return Err(Error::input(sheet.input, why));
+                }
+                sheets.push(sheet);
+            }
         }
-        Ok(inputs
-            .into_iter()
-            .map(|input| Sheet { input, encoding: self.encoding, heading: None })
-            .collect())
+        Ok(self.read(sheets))
+    }
+
+    /// How to read `sheets`. Those that have a heading are of XLSX or Parquet files.
+    pub fn read(self, sheets: Vec<Sheet>) -> (Vec<Sheet>, Reading, Columns) {
+        match self.fields {
+            _ if sheets.iter().all(|sheet| sheet.heading.is_none()) => {
+                (sheets, self.reading, self.fields)
+            }
+            Columns::Listed(_) => (sheets, Reading::of_table(), self.fields),
+            _ => (sheets, Reading::of_table(), Columns::Typed),
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use sareplay_core::Clock;
 
 use super::JobSettings;
 use super::document::{Flaw, Node, Parsed};
+use crate::identities::Identities;
 use crate::names::check_job_name;
 
 /// The value of each name in a row has a numbered slot. These come first.
@@ -34,7 +35,7 @@ const SPECIAL: [&str; 10] = [
 pub struct Writer {
     pub columns: Vec<Column>,
     pub slots: Vec<Slot>,
-    pub id: usize,
+    pub key: Key,
     pub record: RecordType,
     pub is_time_free: bool,
 }
@@ -55,6 +56,14 @@ pub struct Slot {
     pub is_property: bool,
 }
 
+/// Whose a record is.
+pub enum Key {
+    /// The slot of the user's ID, or the item's.
+    Id(usize),
+    /// The name of each identity, with its slot or else its value.
+    Identities(Vec<(String, Result<usize, String>)>),
+}
+
 pub enum RecordType {
     Track {
         event: String,
@@ -64,8 +73,13 @@ pub enum RecordType {
     User {
         is_login: bool,
     },
-    /// With the slot of the item's type, or else the type itself.
-    Item(Result<usize, String>),
+    Bind,
+    Unbind,
+    Item {
+        /// The slot of the item's type, or else the type itself.
+        item_type: Result<usize, String>,
+        is_deleted: bool,
+    },
 }
 
 /// The `sdkDataAddress`, and whether it is the prefix of files.
@@ -89,11 +103,7 @@ impl Writer {
         if let Some(plugin) = parameter.list("plugin").first() {
             return Err(plugin.flaw("Java plugins are not run; use IfElse, or --chain"));
         }
-        if let Some(identity) = parameter.list("identity").first() {
-            return Err(
-                identity.flaw("ID Mapping 3 is not supported; set `identities` with --chain")
-            );
-        }
+        parameter.refuse_slips(&["identity", "useIDM3", "isBind", "isUnBind"])?;
         let (listed, mut slots) = (parameter.need("column")?, Vec::from(SPECIAL.map(Slot::new)));
         let (mut columns, mut earlier) = (Vec::new(), Vec::new());
         for entry in listed.items() {
@@ -114,42 +124,63 @@ impl Writer {
         let block = |name, known: &[&str]| {
             parameter.need(name).and_then(|it| it.refuse_slips(known).map(|()| it))
         };
+        let identities = identities(parameter, slot_of)?;
+        let user_key = |block: Option<Node<'_>>, name| match (identities.clone(), block) {
+            (Some(identities), _) => Ok(Key::Identities(identities)),
+            (None, Some(block)) => slot_of(block.need("distinctIdColumn")?).map(Key::Id),
+            (None, None) => Err(parameter.flaw(format_args!("`{name}` is missing"))),
+        };
+        // With identities, the login ID is one of them.
+        let is_login = |block: Option<Node<'_>>| match block.filter(|_| identities.is_none()) {
+            Some(block) => Ok(block.flag_of("isLoginId")?.unwrap_or(true)),
+            None => Ok(false),
+        };
         let kind = parameter.need("type")?;
-        let (id, record, taken) = match &*kind.text()?.to_ascii_lowercase() {
+        let (key, record, taken) = match &*kind.text()?.to_ascii_lowercase() {
             "track" => {
                 let block = block("track", &["distinctIdColumn", "eventName", "isLoginId"])?;
                 let record = RecordType::Track {
                     event: constant(block.need("eventName")?)?,
-                    is_login: block.flag_of("isLoginId")?.unwrap_or(true),
+                    is_login: is_login(Some(block))?,
                     needs_time: columns.iter().any(|it| it.slot == TIME)
                         && !slots[TIME].is_excluded,
                 };
-                (
-                    block.need("distinctIdColumn")?,
-                    record,
-                    vec![TIME, TIME_FREE, EVENT_NAME, EVENT_LOGIN],
-                )
+                let taken = vec![TIME, TIME_FREE, EVENT_NAME, EVENT_LOGIN];
+                (user_key(Some(block), "track")?, record, taken)
             }
             "user" => {
-                let block = block("user", &["distinctIdColumn", "isLoginId"])?;
-                let record =
-                    RecordType::User { is_login: block.flag_of("isLoginId")?.unwrap_or(true) };
-                (block.need("distinctIdColumn")?, record, vec![TIME, TIME_FREE, USER_LOGIN])
+                let known = ["distinctIdColumn", "isLoginId"];
+                let block = parameter.get("user").map(|_| block("user", &known)).transpose()?;
+                let record = link_type(parameter, identities.as_deref())?
+                    .unwrap_or(RecordType::User { is_login: is_login(block)? });
+                (user_key(block, "user")?, record, vec![TIME, TIME_FREE, USER_LOGIN])
             }
-            "item" => {
-                let block = block("item", &["itemIdColumn", "itemType", "typeIsColumn"])?;
+            name @ ("item" | "itemdelete") => {
+                let is_deleted = name == "itemdelete";
+                let name = if is_deleted { "itemDelete" } else { "item" };
+                let block = block(name, &["itemIdColumn", "itemType", "typeIsColumn"])?;
                 let item_type = if block.flag_of("typeIsColumn")?.unwrap_or(true) {
                     Ok(slot_of(block.need("itemType")?)?)
                 } else {
                     Err(constant(block.need("itemType")?)?)
                 };
                 let taken = item_type.iter().copied().collect();
-                (block.need("itemIdColumn")?, RecordType::Item(item_type), taken)
+                let key = Key::Id(slot_of(block.need("itemIdColumn")?)?);
+                (key, RecordType::Item { item_type, is_deleted }, taken)
             }
-            _ => return Err(kind.flaw("expected track, user or item")),
+            _ => return Err(kind.flaw("expected track, user, item or itemDelete")),
         };
-        let id = slot_of(id)?;
-        for slot in taken.into_iter().chain([id, PROJECT, TOKEN]) {
+        let is_link = matches!(record, RecordType::Bind | RecordType::Unbind);
+        if !is_link && link_type(parameter, identities.as_deref())?.is_some() {
+            return Err(kind.flaw("isBind and isUnBind are for the type user"));
+        }
+        let ids = match &key {
+            Key::Id(slot) => vec![*slot],
+            Key::Identities(all) => all.iter().filter_map(|(_, it)| it.clone().ok()).collect(),
+        };
+        // A link has no properties of the row.
+        let unused = (SPECIAL.len()..slots.len()).filter(|_| is_link);
+        for slot in taken.into_iter().chain(ids).chain(unused).chain([PROJECT, TOKEN]) {
             slots[slot].is_property = false;
         }
         for (column, entry) in
@@ -158,7 +189,7 @@ impl Writer {
             let cure = |why| entry.flaw(format_args!("{why}; rename the column, or exclude it"));
             check_job_name(&slots[column.slot].name).map_err(cure)?;
         }
-        Ok(Writer { columns, slots, id, record, is_time_free: !settings.keeps_time_window })
+        Ok(Writer { columns, slots, key, record, is_time_free: !settings.keeps_time_window })
     }
 
     pub fn check_width(&self, width: usize) -> Parsed<()> {
@@ -171,6 +202,47 @@ impl Writer {
                 Err(Flaw { at: *at, message })
             },
         )
+    }
+}
+
+type Identity = (String, Result<usize, String>);
+
+/// The `identity` list, unless the job is of ID Mapping 2.
+fn identities(
+    parameter: Node<'_>,
+    slot_of: impl Fn(Node<'_>) -> Parsed<usize>,
+) -> Parsed<Option<Vec<Identity>>> {
+    let entries = parameter.list("identity");
+    if entries.is_empty() || parameter.flag_of("useIDM3")? == Some(false) {
+        return Ok(None);
+    }
+    let (mut all, mut checked) = (Vec::new(), Identities::new(true, 0..=0));
+    for entry in entries {
+        entry.refuse_slips(&["idName", "columnName", "column", "isColumn"])?;
+        let (name, column) = (entry.need("idName")?.text()?, entry.need("columnName")?);
+        let is_column = entry.flag_of("column")?.or(entry.flag_of("isColumn")?).unwrap_or(true);
+        let source = if is_column { Ok(slot_of(column)?) } else { Err(column.text()?.to_owned()) };
+        checked.add(name, source.clone()).map_err(|why| entry.flaw(why))?;
+        all.push((name.to_owned(), source));
+    }
+    Ok(Some(all))
+}
+
+/// The type of record that `isBind` or `isUnBind` asks for.
+fn link_type(parameter: Node<'_>, identities: Option<&[Identity]>) -> Parsed<Option<RecordType>> {
+    let is_on = |key| Ok(parameter.flag_of(key)? == Some(true));
+    let count = identities.map_or(0, <[_]>::len);
+    match (is_on("isBind")?, is_on("isUnBind")?) {
+        (false, false) => Ok(None),
+        (true, true) => Err(parameter.need("isBind")?.flaw("isUnBind is true too; choose one")),
+        (true, false) if count < 2 => {
+            Err(parameter.need("isBind")?.flaw("a bind needs two entries in `identity`"))
+        }
+        (false, true) if count == 0 => {
+            Err(parameter.need("isUnBind")?.flaw("an unbind needs an entry in `identity`"))
+        }
+        (true, false) => Ok(Some(RecordType::Bind)),
+        (false, true) => Ok(Some(RecordType::Unbind)),
     }
 }
 

@@ -36,7 +36,7 @@ impl Servers {
         }
         let sending = &plan.sending;
         let last = DeliverStage {
-            is_time_free: sending.time_free,
+            is_time_free: sending.time_free || facts.rows.as_ref().is_some_and(|it| it.is_history),
             limits: (sending.check && (!sending.dry_run || plan.tracking.is_some()))
                 .then(|| plan.limits.clone()),
             plan: plan.tracking.clone(),

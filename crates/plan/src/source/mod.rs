@@ -89,6 +89,10 @@ pub struct RowFacts {
     /// Whether to ask a server first if it is one of Sensors Data, as FormatImporter does.
     #[cfg_attr(not(feature = "deliver"), expect(dead_code))]
     pub greets_server: bool,
+    /// Whether a delivery lifts the server's limit on the age of its events.
+    #[cfg_attr(not(feature = "deliver"), expect(dead_code))]
+    pub is_history: bool,
+    pub reads_tracking_plan: bool,
 }
 
 impl Nature {

@@ -33,9 +33,10 @@ pub fn open_job(
         speed: loaded.speed,
         ..RowFacts::default()
     };
+    let sheet = job.settings.sheet.as_deref().unwrap_or_default();
     let facts = Facts {
         title: job.file.display().to_string(),
-        settings: format!("{} {}", loaded.text(), job.settings.keeps_time_window),
+        settings: format!("{} {}{sheet}", loaded.text(), job.settings.keeps_time_window),
         settings_files: vec![file],
         rows: Some(rows),
         ..Facts::default()
@@ -64,11 +65,14 @@ pub fn open_import(
         problems: columns.problems,
         display_names: columns.display_names,
         greets_server: true,
+        is_history: columns.opened.is_history,
+        reads_tracking_plan: import.reads_tracking_plan(),
         ..RowFacts::default()
     };
+    let types = plan.tracking.as_deref().filter(|_| rows.reads_tracking_plan);
     let facts = Facts {
         title: "the import".to_owned(),
-        settings: import.settings.clone(),
+        settings: import.settings.clone() + types.map_or("", |it| it.settings()),
         settings_files: import.conf_files.clone(),
         progress,
         named_project: common.project.clone(),
@@ -85,7 +89,7 @@ fn heeds_limits(input: &Input, plan: &Replay) -> bool {
 
 fn context<'a>(
     input: &'a Input,
-    plan: &Replay,
+    plan: &'a Replay,
     options: &'a Options,
     progress: &'a Progress,
 ) -> ReadContext<'a> {
@@ -95,6 +99,7 @@ fn context<'a>(
         progress,
         mapping: input.mapping,
         shard: plan.shard,
+        tracking_plan: plan.tracking.as_deref(),
     }
 }
 

@@ -2,18 +2,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use sareplay_core::{Batch, Kind, Path, Processor, Result, path};
-use sareplay_tables::{Column, CsvSpelling, CsvTable, KeyedRows};
+use sareplay_tables::{Column, KeyedRows, LookupSpelling, LookupTable};
 use serde::Deserialize;
 
 use crate::Settings;
 use crate::constant::{ByPath, Constant};
 use crate::key::text_of;
 
-pub const MANUAL: &str = r#"Joins a CSV file by key.
+pub const MANUAL: &str = r#"Joins a CSV, XLSX or Parquet file by key.
 
 | Key | Meaning |
 |---|---|
-| `file`, `encoding` | The file, which takes up to three times its size in memory. It is read as `import` reads one. |
+| `file`, `encoding`, `sheet` | The file, which takes up to three times its size as CSV in memory. It is read as `import` reads one. |
 | `from`, `column` | The field to look up, and the column to find it in. No key may be there twice. Keys lose their padding and a last `.0`, as IDs do in an import, unless the column is in `text`. |
 | `fields` | What to copy, as `{ path = column }`. By default each other column becomes a property. Empty cells are not copied. |
 | `text` | The columns to keep as text. The others are numbers, booleans or dates if all their cells are. |
@@ -46,6 +46,7 @@ out  {"properties":{"sku":71}}
 struct Written {
     file: PathBuf,
     encoding: Option<String>,
+    sheet: Option<String>,
     decimal_mark: Option<char>,
     date_format: Option<String>,
     backslash_escapes: Option<bool>,
@@ -90,16 +91,17 @@ impl Lookup {
         if written.decimal_mark.is_some_and(|mark| !matches!(mark, '.' | ',')) {
             return Err(r#"`decimal_mark` is "." or ",""#.into());
         }
-        let spelling = CsvSpelling {
+        let spelling = LookupSpelling {
             encoding: sareplay_reader::encoding_named(encoding)?,
             backslash_escapes: written.backslash_escapes,
             decimal_mark: written.decimal_mark,
             date_format: written.date_format.as_deref(),
+            sheet: written.sheet.as_deref(),
         };
         let wanted = Vec::from_iter(wanted.map(String::as_str));
-        let read = || CsvTable::read(&file, spelling, &wanted);
-        let csv = read()?;
-        let names = csv.columns();
+        let read = || LookupTable::read(&file, spelling, &wanted);
+        let table = read()?;
+        let names = table.columns();
         let place = |name: &String| {
             let mut places = (0..names.len()).filter(|&at| names[at] == *name);
             match (places.next(), places.next()) {
@@ -120,7 +122,7 @@ impl Lookup {
             place: place(&written.column)?,
             is_text: written.text.contains(&written.column),
         };
-        let rows = KeyedRows::new(csv, &key, &columns, read)?;
+        let rows = KeyedRows::new(table, &key, &columns, read)?;
         Ok(Lookup(Arc::new(Table { written, rows, paths })))
     }
 }

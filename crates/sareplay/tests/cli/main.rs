@@ -17,12 +17,14 @@ mod docs;
 mod drift;
 #[cfg(target_os = "linux")]
 mod durability;
+mod exported;
 mod exports;
 mod expressions;
 #[cfg(unix)]
 mod follow;
 mod gate;
 mod golden;
+mod identities;
 mod import;
 mod import_files;
 mod inputs;
@@ -44,6 +46,8 @@ mod reports;
 mod resuming;
 #[cfg(unix)]
 mod rotation;
+#[cfg(unix)]
+mod round_trip;
 mod routes;
 #[cfg(unix)]
 mod sdks;
@@ -54,9 +58,11 @@ mod server;
 mod shards;
 #[cfg(unix)]
 mod shrinking;
+mod spreadsheets;
 mod stages;
 #[cfg(unix)]
 mod stored;
+mod tables;
 mod tracking_plan;
 mod workdir;
 mod wrappers;

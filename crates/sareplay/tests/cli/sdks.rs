@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use crate::daemon::{Daemon, eventually};
+use crate::identities::{MODES, OWN_FIELDS};
 use crate::workdir::{Workdir, repository};
 
 /// Runs a client of `fixtures/clients`, and gives what it printed.
@@ -60,4 +61,14 @@ fn a_directory_that_one_is_writing_is_followed() {
         dir.column("out", "/properties/n"),
         serde_json::Value::from_iter(0..120).to_string()
     );
+}
+
+#[test]
+#[ignore = "needs the SDKs"]
+fn pythons_identities_are_still_those_that_we_expect() {
+    let dir = Workdir::new().with_content_of("identities");
+    for mode in MODES {
+        client("identities.py", mode, dir.path(mode).to_str().unwrap());
+        dir.run(&format!("diff {mode}.jsonl {mode} {OWN_FIELDS}")).exits(0);
+    }
 }

@@ -103,6 +103,16 @@ impl TrackingPlan {
         &self.settings
     }
 
+    /// The type of the property `name` of events.
+    pub fn event_property_type(&self, name: &str) -> Option<PropertyType> {
+        self.column(Table::Events, "", name).map(|column| column.kind)
+    }
+
+    /// The same for users.
+    pub fn user_property_type(&self, name: &str) -> Option<PropertyType> {
+        self.column(Table::Users, "", name).map(|column| column.kind)
+    }
+
     /// The column whose name is `name` in any case.
     pub(super) fn column(&self, table: Table, item_type: &str, name: &str) -> Option<&Column> {
         let columns = match table {

@@ -36,6 +36,8 @@ pub struct Dialect {
     pub comment: Option<u8>,
     /// Which blank rows are passed over.
     pub blank: Blank,
+    /// Whether a CRLF within quotes stays one, or is a line feed as any other break is.
+    pub keeps_returns: bool,
     /// The text that stands for null.
     pub null: Option<String>,
 }
@@ -76,6 +78,7 @@ impl Dialect {
             trims: false,
             comment: None,
             blank: Blank::Lines,
+            keeps_returns: false,
             null: None,
         }
     }
@@ -129,6 +132,7 @@ impl Dialect {
             (text.as_bytes(), String::new(), open + 1, 0);
         let close = self.closing_quote(bytes, open, |at| {
             let replacement = match (bytes[at], bytes[at + 1]) {
+                (b'\r', b'\n') if self.keeps_returns => return,
                 (b'\r', b'\n') => None,
                 (b'\n' | b'\r', _) => return breaks += 1,
                 (b'\\', letter) => control_character(letter),

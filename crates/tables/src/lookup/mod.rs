@@ -1,6 +1,6 @@
-//! A CSV file in memory, whose rows are found by a key.
+//! A table in memory, whose rows are found by a key.
 
-mod csv;
+mod file;
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -10,11 +10,11 @@ use foldhash::fast::RandomState;
 use hashbrown::hash_table::{Entry, HashTable};
 use jiff::tz::TimeZone;
 use sareplay_converters::Value;
-use sareplay_core::{ToJson, ValueError, WritesValidJson};
+use sareplay_core::{Json, ToJson, ValueError, WritesValidJson};
 use sareplay_engine::Error;
 
-use self::csv::filled;
-pub use self::csv::{Column, CsvSpelling, CsvTable};
+pub use self::file::{Column, LookupSpelling, LookupTable};
+use crate::Kind;
 use crate::decorations::id_of_file;
 
 /// Comes before the milliseconds of a date, whose JSON depends on the zone of the run.
@@ -42,10 +42,10 @@ impl KeyedRows {
     /// Takes the `columns` of the rows of `table` that have a `key`. The table is freed before the
     /// index is made, and `read_again` gives it back to say where a key is repeated.
     pub fn new(
-        table: CsvTable,
+        table: LookupTable,
         key: &Column,
         columns: &[Column],
-        read_again: impl FnOnce() -> Result<CsvTable, Error>,
+        read_again: impl FnOnce() -> Result<LookupTable, Error>,
     ) -> Result<KeyedRows, Error> {
         let rows = Rows::encode(&table, key, columns)?;
         drop(table);
@@ -80,13 +80,18 @@ impl KeyedRows {
 }
 
 impl Rows {
-    fn encode(table: &CsvTable, key: &Column, columns: &[Column]) -> Result<Rows, Error> {
+    fn encode(table: &LookupTable, key: &Column, columns: &[Column]) -> Result<Rows, Error> {
         let (kinds, mut text, mut bounds) = (table.kinds(columns)?, String::new(), vec![0]);
         table.for_each_row(|line, cells| {
-            let Some(own) = filled(&cells[key.place]) else { return Ok(()) };
+            let Some(own) = table.filled(&cells[key.place]) else { return Ok(()) };
             let refuse = |why: &str| Error::input_at(&table.name, line, why);
             for (column, &kind) in columns.iter().zip(&kinds) {
-                match filled(&cells[column.place]).and_then(|cell| table.value(cell.text, kind)) {
+                let cell = table.filled(&cells[column.place]);
+                match cell.and_then(|cell| table.value(cell.text, kind)) {
+                    Some(Value::Text(json)) if kind == Kind::Json => {
+                        let json = Json::parse(&json).map_err(|why| refuse(&why.to_string()))?;
+                        text.push_str(json.value().json());
+                    }
                     Some(Value::Date(instant)) => _ = write!(text, "{DATE_MARK}{instant}"),
                     Some(value) => {
                         value.write_json(&TimeZone::UTC, &mut text).map_err(|why| refuse(&why))?;
@@ -123,10 +128,11 @@ fn as_key(text: &str, is_exact: bool) -> Cow<'_, str> {
 }
 
 /// The error for two rows that have this `text` as their `key`.
-fn repeated(table: &CsvTable, key: &Column, text: &str) -> Result<Error, Error> {
+fn repeated(table: &LookupTable, key: &Column, text: &str) -> Result<Error, Error> {
     let (mut lines, mut spellings) = (Vec::new(), Vec::new());
     table.for_each_row(|line, cells| {
-        let cell = filled(&cells[key.place]).filter(|it| as_key(it.text, key.is_text) == text);
+        let cell =
+            table.filled(&cells[key.place]).filter(|it| as_key(it.text, key.is_text) == text);
         if let Some(cell) = cell.filter(|_| lines.len() < 2) {
             lines.push(line.to_string());
             spellings.push(cell.text.to_owned());

@@ -32,6 +32,10 @@ pub struct Diff {
     #[arg(long, value_name = "PATH")]
     ignore: Vec<String>,
 
+    /// The right log is what `serve` received of the left: pair in any order, and leave out what a delivery adds
+    #[arg(long, conflicts_with = "old")]
+    delivered: bool,
+
     /// The chain as it was
     #[arg(long, value_name = "CHAIN", requires = "new")]
     old: Option<PathBuf>,
@@ -61,7 +65,7 @@ impl Diff {
     pub(in crate::cli) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let (mut plan, baseline) = self.sides(context)?;
         let mut changes = Changes::default();
-        changes.baseline = baseline;
+        (changes.baseline, changes.is_delivered) = (baseline, self.delivered);
         changes.ignore.clone_from(&self.ignore);
         let is_listing = self.records || !self.fields.is_empty();
         if is_listing {

@@ -79,7 +79,7 @@ impl Source {
     pub fn input(&self, paths: &[PathBuf]) -> Result<Input> {
         anyhow::ensure!(
             self.job.is_some() || self.variables.is_empty(),
-            "-D, --params and --datasource are for a job; name one with --job"
+            "-D, --params, --datasource and --sheet are for a job; name one with --job"
         );
         let mut input = self.read(if let Some(conf) = &self.logagent {
             Input::logagent(conf)
@@ -149,6 +149,10 @@ pub struct Variables {
     /// The database of a DataWorks datasource [default: $SAREPLAY_DATASOURCE_<NAME>]
     #[arg(long, value_name = "NAME=URL")]
     datasource: Vec<String>,
+
+    /// The sheet of the XLSX files that a job reads [default: the one that has data]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
 }
 
 impl Variables {
@@ -170,11 +174,14 @@ impl Variables {
                 text.split_once('=').context("give a datasource as --datasource NAME=URL")?;
             job = job.datasource(name, url);
         }
-        Ok(job)
+        Ok(self.sheet.iter().fold(job, Job::sheet))
     }
 
     fn is_empty(&self) -> bool {
-        self.define.is_empty() && self.params.is_empty() && self.datasource.is_empty()
+        self.define.is_empty()
+            && self.params.is_empty()
+            && self.datasource.is_empty()
+            && self.sheet.is_none()
     }
 }
 

@@ -1,23 +1,25 @@
-//! The CSV file of a lookup, read as an import would read it.
+//! The file of a lookup, read as an import would read it.
 
 use std::borrow::Cow;
 use std::path::Path;
+use std::sync::Arc;
 
 use encoding_rs::Encoding;
-use sareplay_converters::Value;
 use sareplay_converters::date::{Moment, Pattern, write_datetime};
-use sareplay_core::Clock;
-use sareplay_engine::Error;
+use sareplay_converters::{Value, number};
+use sareplay_core::{Clock, Feed};
+use sareplay_engine::{BatchWait, Error, Source};
+use sareplay_reader::{InputFile, Progress};
 
 use crate::cells::word_flag;
 use crate::decorations::{Bare, NULL, bare};
 use crate::header::{Header, Known};
 use crate::infer::{self, AMBIGUOUS, Doubt, Spelling};
-use crate::{Cell, Escapes, Format, Kind, Skip};
+use crate::{Cell, Escapes, Files, Format, HeaderRow, Kind, Skip, Table, TypedFile};
 
 /// What the user has said of how a table is written.
 #[derive(Clone, Copy)]
-pub struct CsvSpelling<'a> {
+pub struct LookupSpelling<'a> {
     /// Its encoding, unless it has a byte-order mark.
     pub encoding: &'static Encoding,
     /// Whether a backslash is an escape.
@@ -26,6 +28,8 @@ pub struct CsvSpelling<'a> {
     pub decimal_mark: Option<char>,
     /// A pattern of Python's for its dates.
     pub date_format: Option<&'a str>,
+    /// The sheet to read, if it is a workbook.
+    pub sheet: Option<&'a str>,
 }
 
 /// A column to copy.
@@ -36,17 +40,74 @@ pub struct Column {
     pub is_text: bool,
 }
 
-/// The text of a CSV file, and its header.
-pub struct CsvTable {
+/// The text of a table, and its columns.
+pub struct LookupTable {
     pub(super) name: String,
+    names: Vec<String>,
+    /// The type of each column, if the file tells them.
+    stated: Option<Vec<Kind>>,
+    format: Box<dyn Format>,
     text: String,
-    header: Header,
+    /// Where the rows start in the text, and on which line.
+    start: (usize, u64),
     spelling: Spelling,
 }
 
-impl CsvTable {
+impl LookupTable {
     /// Reads `path`, whose header is the first row that has the `wanted` columns.
-    pub fn read(path: &Path, how: CsvSpelling<'_>, wanted: &[&str]) -> Result<CsvTable, Error> {
+    pub fn read(
+        path: &Path,
+        how: LookupSpelling<'_>,
+        wanted: &[&str],
+    ) -> Result<LookupTable, Error> {
+        let date_format = how.date_format.map(Pattern::python).transpose();
+        let spelling = Spelling {
+            decimal_mark: how.decimal_mark,
+            date_format: date_format
+                .map_err(|why| Error::setting(format!("`date_format`: {why}")))?,
+            zone: Clock::default().zone().clone(),
+        };
+        let input = InputFile::File(path.to_owned());
+        let typed = if input.is_repeatable() {
+            TypedFile::open(&input, how.sheet, HeaderRow::Having(wanted))?
+        } else {
+            None
+        };
+        match typed {
+            Some(file) => LookupTable::read_typed(input.to_string(), file, wanted, spelling),
+            None => LookupTable::read_csv(path, how, wanted, spelling),
+        }
+    }
+
+    fn read_typed(
+        name: String,
+        TypedFile { sheet, columns, .. }: TypedFile,
+        wanted: &[&str],
+        spelling: Spelling,
+    ) -> Result<LookupTable, Error> {
+        let (names, kinds): (Vec<_>, _) = columns.into_iter().unzip();
+        if let Some(missing) = wanted.iter().find(|&it| !names.iter().any(|name| name == it)) {
+            let why = format!("it has no column `{missing}`, but {:.500}", names.join(", "));
+            return Err(Error::input(name, why));
+        }
+        let mut files = Files::new(vec![sheet], Arc::new(Table), &Progress::default());
+        let (mut bytes, mut feed) = (Vec::new(), Feed::default());
+        while files.fill(&mut feed, BatchWait::NONE)? {
+            bytes.extend_from_slice(feed.text());
+            feed.mapped = None;
+        }
+        let text = String::from_utf8(bytes)
+            .map_err(|_| Error::input(&name, "a column of it has bytes that are not UTF-8"))?;
+        let (stated, format) = (Some(kinds), Box::new(Table));
+        Ok(LookupTable { name, names, stated, format, text, start: (0, 1), spelling })
+    }
+
+    fn read_csv(
+        path: &Path,
+        how: LookupSpelling<'_>,
+        wanted: &[&str],
+        spelling: Spelling,
+    ) -> Result<LookupTable, Error> {
         let name = path.display().to_string();
         let mut bytes = std::fs::read(path).map_err(|cause| Error::read(&name, cause))?;
         let refuse = |line: u64, why: &str| Error::input_at(&name, line, why);
@@ -79,19 +140,14 @@ impl CsvTable {
                 String::from_utf8(bytes).expect("it was borrowed as text")
             }
         };
-        let date_format = how.date_format.map(Pattern::python).transpose();
-        let spelling = Spelling {
-            decimal_mark: how.decimal_mark,
-            date_format: date_format
-                .map_err(|why| Error::setting(format!("`date_format`: {why}")))?,
-            zone: Clock::default().zone().clone(),
-        };
-        Ok(CsvTable { name, text, header, spelling })
+        let Header { dialect, names, end, line, .. } = header;
+        let (format, start) = (Box::new(dialect), (end, line + 1));
+        Ok(LookupTable { name, names, stated: None, format, text, start, spelling })
     }
 
     /// The names in the header.
     pub fn columns(&self) -> &[String] {
-        &self.header.names
+        &self.names
     }
 
     /// Gives `visit` the line and the cells of each row.
@@ -99,12 +155,12 @@ impl CsvTable {
         &self,
         mut visit: impl FnMut(u64, &[Cell<'_>]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let Header { dialect, names, end, line, .. } = &self.header;
-        let (mut rest, mut line, mut cells) = (&self.text[*end..], line + 1, Vec::new());
+        let (mut rest, mut line) = (&self.text[self.start.0..], self.start.1);
+        let mut cells = Vec::new();
         while !rest.is_empty() {
             cells.clear();
-            let split = dialect.split(rest, &mut cells);
-            let (found, wanted) = (cells.len(), names.len());
+            let split = self.format.split(rest, &mut cells);
+            let (found, wanted) = (cells.len(), self.names.len());
             match split.skip {
                 Some(Skip::Fatal(why)) => return Err(Error::input_at(&self.name, line, &why)),
                 Some(_) => {}
@@ -121,10 +177,16 @@ impl CsvTable {
 
     /// The type of each of these `columns`.
     pub(super) fn kinds(&self, columns: &[Column]) -> Result<Vec<Kind>, Error> {
+        if let Some(stated) = &self.stated {
+            let kind =
+                |column: &Column| if column.is_text { Kind::Text } else { stated[column.place] };
+            return Ok(columns.iter().map(kind).collect());
+        }
         let mut looks = vec![0; columns.len()];
         self.for_each_row(|_, cells| {
             for (column, looks) in columns.iter().zip(&mut looks).filter(|(it, _)| !it.is_text) {
-                *looks |= filled(&cells[column.place]).map_or(0, |cell| self.spelling.look(cell));
+                *looks |=
+                    self.filled(&cells[column.place]).map_or(0, |cell| self.spelling.look(cell));
             }
             Ok(())
         })?;
@@ -143,7 +205,7 @@ impl CsvTable {
             Doubt::DayOrMonthFirst => r#"say which with a date_format such as "%d/%m/%Y", or "#,
             Doubt::CodeOrNumber => "write its numbers in full, or ",
         };
-        self.for_each_row(|line, cells| match filled(&cells[column]) {
+        self.for_each_row(|line, cells| match self.filled(&cells[column]) {
             Some(cell) if self.spelling.look(cell) & AMBIGUOUS != 0 => {
                 Err(Error::setting(format!(
                     "{}, column `{}`, line {line}: {} {}; {setting}list the column in `text`",
@@ -160,6 +222,9 @@ impl CsvTable {
     /// Only a placeholder gives `None`.
     pub(super) fn value<'a>(&self, cell: &'a str, kind: Kind) -> Option<Value<'a>> {
         Some(match kind {
+            Kind::Long | Kind::Number if self.stated.is_some() => {
+                Value::Decimal(number::decimal(cell.into()).ok()?)
+            }
             Kind::Number => Value::Decimal(self.spelling.exact_number(cell)?),
             Kind::Bool => Value::Bool(word_flag(cell.trim_ascii())?),
             Kind::Date => match self.spelling.moment(cell)? {
@@ -177,10 +242,11 @@ impl CsvTable {
             _ => cell.into(),
         })
     }
-}
 
-/// What a cell holds, unless it is empty.
-pub(super) fn filled<'a>(cell: &'a Cell<'_>) -> Option<Bare<'a>> {
-    let cell = bare(cell.as_deref()?);
-    (cell.text != NULL && !Value::from(cell.text).is_empty()).then_some(cell)
+    /// What a cell holds, unless it is empty.
+    pub(super) fn filled<'a>(&self, cell: &'a Cell<'_>) -> Option<Bare<'a>> {
+        let text = cell.as_deref()?;
+        let cell = if self.stated.is_some() { Bare { text, is_text: false } } else { bare(text) };
+        (cell.text != NULL && !Value::from(cell.text).is_empty()).then_some(cell)
+    }
 }
