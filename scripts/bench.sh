@@ -11,7 +11,7 @@ python=$(python_with target/bench/venv chdb duckdb SensorsAnalyticsSDK)
 case $suite in
   sources) start_databases; start_sink ;;
   stages) build_jars ;;
-  interfaces | growth) need time zstd ;;
+  interfaces | growth) need time zstd lz4 unzip xz-utils ;;
   live) need apache2-utils ;;
 esac
 no_proxy=127.0.0.1 "$python" "scripts/compare_$suite.py" "${@:2}"

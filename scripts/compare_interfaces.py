@@ -42,7 +42,7 @@ def events(records: int, seed: int) -> Path:
     return million if records == 1_000_000 else cached(f"events-{seed}-{records}.jsonl", islice(lines(), records))
 
 
-def jobs(log: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Contestants]]:
+def jobs(log: Path, records: int, seed: int, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Contestants]]:
     def classify(source: Path, out: Path = OUT, status: int = 0) -> Callable[[], object]:
         return ours("run", source, "--chain", CLASSIFY, "-o", out, status=status)
 
@@ -75,6 +75,33 @@ def jobs(log: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Contes
         process(BINARY, "profile", log, "--save-plan", plan)()
         return {"sareplay": ours(*check, "--plan", plan), "check": process(BINARY, *check)}
 
+    def wrapped(shape: str, *flags: str) -> Contestants:
+        source = cached(f"{shape}-{seed}-{records}.jsonl", workloads.lines(shape, records, seed))
+        return beside_empty(ours("run", source, *flags, "-o", OUT))
+
+    def table_out(job: str, extension: str) -> Contestants:
+        out = OUT.with_suffix(extension)
+
+        def afresh(run: Callable[[], object]) -> Callable[[], object]:
+            def timed_part() -> object:
+                out.unlink(missing_ok=True)
+                return run()
+
+            return timed_part
+
+        contestants = {"sareplay": ours("run", log, "-o", out)} | peers.queries(job, out, log, log)
+        return {name: afresh(run) for name, run in contestants.items()}
+
+    def parquet_in(is_ours: bool) -> Contestants:
+        source = log.with_suffix(".parquet" if is_ours else ".duckdb.parquet")
+        if not source.exists():
+            (ours("run", log, "-o", source) if is_ours else peers.queries("parquet", source, log, log)["DuckDB"])()
+        return {"sareplay": ours("import", "exported", "-f", source, "-O", OUT)} | peers.queries("rows", OUT, source, log)
+
+    def archive(extension: str, pack: str, unpack: str) -> Contestants:
+        source = made(log.with_suffix(extension), pack, log)
+        return {"sareplay": ours("run", source, "-o", OUT), unpack: shell(f"{unpack} {{}} > {{}}", source, OUT)}
+
     cents = cached("cents.toml", ["[[stage]]\nuse = 'cents'\n"])
     table: dict[str, Callable[[], Contestants]] = {
         "file": lambda: beside_peers(log),
@@ -88,6 +115,18 @@ def jobs(log: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Contes
         "10000-files": lambda: beside_peers(
             made(log.with_suffix(".d"), "mkdir {1}; split -a4 -n l/10000 {0} {1}/", log) / "*"
         ),
+        "tar.gz": lambda: archive(".tar.gz", "tar czf {1} {0}", "tar xzOf"),
+        "zip": lambda: archive(".zip", "python3 -m zipfile -c {1} {0}", "unzip -p"),
+        "xz": lambda: archive(".xz", "xz -1 -c {} > {}", "xz -dc"),
+        "lz4": lambda: archive(".lz4", "lz4 -q {} {}", "lz4 -dc"),
+        "docker": lambda: wrapped("docker"),
+        "cri": lambda: wrapped("cri"),
+        "filebeat": lambda: wrapped("filebeat", "--unwrap", "message"),
+        "log4j": lambda: wrapped("log4j", "--strip-prefix"),
+        "parquet-out": lambda: table_out("parquet", ".parquet"),
+        "csv-out": lambda: table_out("table", ".csv"),
+        "parquet-in": lambda: parquet_in(is_ours=True),
+        "duckdb-parquet-in": lambda: parquet_in(is_ours=False),
         "pipes": piped,
         "bad-lines": bad_lines,
         "ten-stages": lambda: chain(CHAINS / "ten.toml"),
@@ -115,7 +154,7 @@ def main() -> None:
 
     log = events(arguments.records, arguments.seed)
     print("| Job | Seconds | MB | Beside | Its seconds | Lead |\n|---|--:|--:|---|--:|--:|")
-    for name, contestants in jobs(log, lambda name: name in (arguments.jobs or [name])):
+    for name, contestants in jobs(log, arguments.records, arguments.seed, lambda name: name in (arguments.jobs or [name])):
         os.sync()
         seconds = (
             medians(contestants, arguments.rounds)

@@ -36,8 +36,9 @@ bash -n "$scratch/installed/unpacked/complete/sareplay.bash"
 grep -q '^\.TH' "$scratch/installed/unpacked/sareplay.1"
 cargo package --workspace --locked --allow-dirty --no-verify
 
-duckdb=$(python_with "$PWD/target/duckdb" duckdb)
+duckdb=$(python_with "$PWD/target/duckdb" duckdb pyarrow openpyxl)
 "$duckdb" scripts/expressions_test.py target/debug/sareplay
+"$duckdb" scripts/tables_test.py target/debug/sareplay
 
 need valgrind
 python3 scripts/count_instructions.py

@@ -42,6 +42,10 @@ def clickhouse_query(job: str, out: Path, first: Path, second: Path) -> str | No
             FROM (SELECT JSONExtractString(line, 'event') AS event,
                          JSONExtractKeysAndValuesRaw(line, 'properties') AS members FROM {lines})
             ARRAY JOIN members AS member GROUP BY ALL {sink}""",
+        # The columns are guessed from the start of the file.
+        "parquet": f"""
+            SELECT * EXCEPT (properties), properties.* FROM file('{first}', 'JSONEachRow')
+            INTO OUTFILE '{out}' TRUNCATE FORMAT Parquet""",
         # Column types are given, so there is no inference pass.
         "csv": f"""
             SELECT 'track' AS type, uid AS distinct_id, action AS event, toUnixTimestamp(at) * 1000 AS time,
@@ -87,6 +91,12 @@ def duckdb_query(job: str, out: Path, first: Path, second: Path) -> str | None:
         "diff": f"""
             COPY (SELECT count_if(a.sum IS DISTINCT FROM b.sum) FROM ({keyed} {lines}) a
                   FULL JOIN ({keyed} read_ndjson_objects('{second}')) b USING (id)) {sink}""",
+        "parquet": f"""
+            COPY (SELECT * EXCLUDE (properties), properties.* FROM read_ndjson('{first}'))
+            TO '{out}' (FORMAT parquet, COMPRESSION zstd)""",
+        "table": f"COPY (SELECT * EXCLUDE (properties), properties.* FROM read_ndjson('{first}')) TO '{out}'",
+        # It writes each row as it is, and makes no record of it.
+        "rows": f"COPY (FROM '{first}') TO '{out}' (FORMAT json)",
         "csv": f"""
             COPY (SELECT 'track' AS type, uid AS distinct_id, action AS event, epoch_ms("at") - 28800000 AS time,
                          true AS time_free, {{'$lib': {LIB}, '$lib_version': '1.13.12', '$lib_method': 'tools',

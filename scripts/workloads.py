@@ -16,6 +16,7 @@ AGENTS = [
     "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/124.0.0.0 Safari/537.36",
 ]
 START = 1_735_660_800
+LOGGED = "2025-01-01T00:00:00.123456789Z"
 
 Record = dict[str, Any]
 
@@ -114,6 +115,23 @@ def shuffled(record: Record, rng: random.Random) -> str:
     return compact(shuffle(record | {"properties": shuffle(record["properties"])}), rng)
 
 
+def docker(record: Record, rng: random.Random) -> str:
+    return compact({"log": compact(record, rng) + "\n", "stream": "stdout", "time": LOGGED}, rng)
+
+
+def cri(record: Record, rng: random.Random) -> str:
+    return f"{LOGGED} stdout F {compact(record, rng)}"
+
+
+def filebeat(record: Record, rng: random.Random) -> str:
+    place = {"offset": record["time"] % 10**9, "file": {"path": "/var/log/service.log"}}
+    return compact({"@timestamp": LOGGED, "log": place, "message": compact(record, rng)}, rng)
+
+
+def log4j(record: Record, rng: random.Random) -> str:
+    return f"2025-01-01 00:00:00,123 [main] INFO  com.example.shop.Tracker - {compact(record, rng)}"
+
+
 SHAPES: dict[str, Callable[[Record, random.Random], str]] = {
     "events": compact,
     "escaped": escaped,
@@ -123,6 +141,10 @@ SHAPES: dict[str, Callable[[Record, random.Random], str]] = {
     "shuffled": shuffled,
     "regulars": regulars,
     "varied": varied,
+    "docker": docker,
+    "cri": cri,
+    "filebeat": filebeat,
+    "log4j": log4j,
 }
 
 
