@@ -2,7 +2,7 @@
 //! more than the work.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x32};
+use fearless_simd::{Level, Simd, dispatch, mask8x16, u8x16, u8x32};
 
 /// `left == right`.
 #[inline(always)]
@@ -27,13 +27,23 @@ const ONES: u64 = u64::MAX / 255;
 /// The position of the first byte that is one of `bytes`, none of which may be 0xFF.
 #[inline(always)]
 pub fn find_any<const N: usize>(text: &[u8], bytes: [u8; N]) -> Option<usize> {
-    find(text, |word| bytes.iter().fold(0, |found, &byte| found | equal(word, byte)))
+    if text.len() >= 16 {
+        return dispatch!(Level::baseline(), simd => find_in_long(simd, text, #[inline(always)] |block| {
+            bytes[1..].iter().fold(block.simd_eq(bytes[0]), |found, &byte| found | block.simd_eq(byte))
+        }));
+    }
+    find_in_short(text, |word| bytes.iter().fold(0, |found, &byte| found | equal(word, byte)))
 }
 
 /// The position of the first byte that a JSON string must escape.
 #[inline(always)]
 pub fn find_special(text: &[u8]) -> Option<usize> {
-    find(text, |word| equal(word, b'"') | equal(word, b'\\') | below(word, b' '))
+    if text.len() >= 16 {
+        return dispatch!(Level::baseline(), simd => find_in_long(simd, text, #[inline(always)] |block| {
+            block.simd_eq(b'"') | block.simd_eq(b'\\') | block.simd_lt(b' ')
+        }));
+    }
+    find_in_short(text, |word| equal(word, b'"') | equal(word, b'\\') | below(word, b' '))
 }
 
 /// Sets the top bit of the first byte that is under `bound`, and of none before it.
@@ -47,22 +57,37 @@ fn equal(word: u64, byte: u8) -> u64 {
     below(word ^ (ONES * u64::from(byte)), 1)
 }
 
-/// Searches eight bytes at a time. `test` must not match the byte 0xFF.
+/// Searches a `text` of 16 bytes or fewer, as two words. `test` must not match the byte 0xFF.
 #[inline(always)]
-fn find(text: &[u8], test: impl Fn(u64) -> u64) -> Option<usize> {
+fn find_in_short(text: &[u8], test: impl Fn(u64) -> u64) -> Option<usize> {
     let search = |start: usize, word: u64| {
         let found = test(word) & (ONES << 7);
         (found != 0).then(|| start + found.trailing_zeros() as usize / 8)
     };
-    let Some(&last) = text.last_chunk() else {
-        return search(0, text.iter().rfold(u64::MAX, |word, &byte| word << 8 | u64::from(byte)));
-    };
-    for (index, &word) in text[..text.len() - 1].as_chunks().0.iter().enumerate() {
-        if let Some(found) = search(index * 8, u64::from_le_bytes(word)) {
-            return Some(found);
-        }
+    match (text.first_chunk(), text.last_chunk()) {
+        (Some(&first), Some(&last)) => search(0, u64::from_le_bytes(first))
+            .or_else(|| search(text.len() - 8, u64::from_le_bytes(last))),
+        _ => search(0, text.iter().rfold(u64::MAX, |word, &byte| word << 8 | u64::from(byte))),
     }
-    search(text.len() - 8, u64::from_le_bytes(last))
+}
+
+/// Searches a `text` of 16 bytes or more.
+#[inline(always)]
+fn find_in_long<S: Simd>(
+    simd: S,
+    text: &[u8],
+    test: impl Fn(u8x16<S>) -> mask8x16<S>,
+) -> Option<usize> {
+    let (mut start, last) = (0, text.len() - 16);
+    loop {
+        let found = test(u8x16::from_slice(simd, &text[start..start + 16])).to_bitmask();
+        if found != 0 {
+            return Some(start + found.trailing_zeros() as usize);
+        } else if start == last {
+            return None;
+        }
+        start = last.min(start + 16);
+    }
 }
 
 /// Asks for the cache line of `value`, which will soon be read.

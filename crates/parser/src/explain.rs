@@ -76,6 +76,9 @@ fn hint(problem: &str, before: &str, rest: &str) -> Option<&'static str> {
 }
 
 fn too_deep(text: &str) -> Option<Flaw> {
+    if text.len() <= 2 * MAX_DEPTH {
+        return None;
+    }
     let (mut depth, mut in_string, mut is_escaped) = (0, false, false);
     let at = text.bytes().position(|byte| {
         match byte {

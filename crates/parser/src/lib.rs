@@ -17,7 +17,7 @@ mod stops;
 pub mod string;
 mod unescape;
 
-pub use bytes::{common_prefix, find_any, prefetch, same_bytes};
+pub use bytes::{common_prefix, find_any, find_special, prefetch, same_bytes};
 pub use document::{Container, Document, Line, Member};
 pub use explain::{Flaw, explain};
 pub use index::{Finder, Key};

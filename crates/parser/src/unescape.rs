@@ -1,9 +1,12 @@
 //! Undoes the escapes of a JSON string that has one every few bytes, as one that holds JSON does.
 
-use crate::{Stops, string};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, Simd, dispatch, mask8x64, u8x64};
 
-/// Text between escapes is copied as a block of this size, unless it is longer.
-const BLOCK: usize = 32;
+use crate::string;
+
+const BLOCK: usize = 64;
+const EVEN: u64 = 0x5555_5555_5555_5555;
 
 /// Appends to `out` the text that `content`, the inside of a JSON string, stands for. A line feed
 /// becomes a tab, which is to JSON what it was, so that the text stays on one line.
@@ -12,38 +15,50 @@ const BLOCK: usize = 32;
 pub fn unescape_line(content: &[u8], out: &mut Vec<u8>) -> Option<()> {
     let start = out.len();
     out.resize(start + content.len() + BLOCK, 0);
-    let len = unescape_into(content, &mut out[start..]);
+    let len = dispatch!(Level::new(), simd => unescape_into(simd, content, &mut out[start..]));
     out.truncate(start + len.unwrap_or(0));
     len.map(drop)
 }
 
+/// Nearly every escape is `\"` or `\\`, which is undone by dropping its first byte. That is done for
+/// a block at once, up to the first byte that needs more.
 #[inline(always)]
-fn unescape_into(content: &[u8], out: &mut [u8]) -> Option<usize> {
-    let mut stops = Stops::new(content, *b"\\\"");
-    // The bytes from `copied` on are yet to be copied, and those from `unread` on to be looked at.
-    let (mut copied, mut unread, mut len) = (0, 0, 0);
-    loop {
-        let at = stops.next_or_end();
-        if at < unread {
+fn unescape_into<S: Simd>(simd: S, mut content: &[u8], out: &mut [u8]) -> Option<usize> {
+    let mut len = 0;
+    while !content.is_empty() {
+        let mut padded;
+        let block = match content.first_chunk() {
+            Some(block) => block,
+            None => {
+                padded = [0; BLOCK];
+                padded[..content.len()].copy_from_slice(content);
+                &padded
+            }
+        };
+        let bytes = u8x64::load_array_ref(simd, block);
+        let (backslashes, quotes) =
+            (bytes.simd_eq(b'\\').to_bitmask(), bytes.simd_eq(b'"').to_bitmask());
+        let escapers = escapers(backslashes);
+        let others = (escapers & !((backslashes | quotes) >> 1)) | (quotes & !(escapers << 1));
+        let taken = content.len().min(others.trailing_zeros() as usize);
+        if taken == 0 {
+            let (taken, written) = unescape_one(content, &mut out[len..])?;
+            (content, len) = (&content[taken..], len + written);
             continue;
         }
-        match content[copied..].first_chunk::<BLOCK>() {
-            Some(block) if at - copied <= BLOCK => out[len..len + BLOCK].copy_from_slice(block),
-            _ => out[len..len + at - copied].copy_from_slice(&content[copied..at]),
-        }
-        len += at - copied;
-        match content[at..] {
-            [b'\\', b'"' | b'\\', ..] => {
-                stops.next_or_end();
-                (copied, unread) = (at + 1, at + 2);
-            }
-            [] => return Some(len),
-            _ => {
-                let (taken, written) = unescape_one(&content[at..], &mut out[len..])?;
-                (copied, unread, len) = (at + taken, at + taken, len + written);
-            }
-        }
+        let kept = !escapers & (u64::MAX >> (BLOCK - taken));
+        bytes.compress(mask8x64::from_bitmask(simd, kept)).store_slice(&mut out[len..len + BLOCK]);
+        (content, len) = (&content[taken..], len + kept.count_ones() as usize);
     }
+    Some(len)
+}
+
+/// Those of the `backslashes` that start an escape: in a run the first, the third, and so on.
+#[inline(always)]
+fn escapers(backslashes: u64) -> u64 {
+    let even_starts = backslashes & !(backslashes << 1) & EVEN;
+    // The sum clears each run that starts at an even place.
+    backslashes & (backslashes.wrapping_add(even_starts) ^ EVEN)
 }
 
 /// Gives the length of the escape that `text` starts with, and that of what it has written.

@@ -21,7 +21,7 @@ fn the_readme() {
 #[test]
 fn the_pages_that_are_typed_along_with() {
     for (name, outputs) in
-        [("walkthrough", 4), ("quickstart.zh-CN", 2), ("scale", 1), ("profile", 1)]
+        [("walkthrough", 4), ("quickstart.zh-CN", 2), ("scale", 1), ("profile", 1), ("tables", 1)]
     {
         assert_eq!(type_along(&format!("docs/{name}.md")), outputs, "{name}");
     }

@@ -9,6 +9,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::access_log;
+use crate::archives::tar;
+use crate::wrappers::docker;
 use crate::daemon::Daemon;
 use crate::serve::{form, post};
 use crate::server::{Reply, Server, status};
@@ -31,11 +33,14 @@ const JOB: &str = r#"{"job": {"content": [{
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Source {
     Files,
+    /// A tar.gz of Docker's logs.
+    Archive,
     Pipe,
     Following,
     LogAgent,
     AccessLog,
     Import,
+    Parquet,
     Job,
     Requests,
 }
@@ -100,6 +105,7 @@ impl Cell {
         let requests = (0..RECORDS).map(|n| BASE64_STANDARD.encode(record(n).to_string()));
         let rows = (0..RECORDS).map(|n| format!("u{},{},\"line\n{n}\"\n", n % 7, time(n)));
         let utf16 = format!("\u{FEFF}{}", lines(50..60));
+        let member = |name, numbers| (name, docker(&lines(numbers), "").into_bytes());
         let dir = Workdir::new()
             .with("old.toml", OLD)
             .with("new.toml", NEW)
@@ -109,6 +115,7 @@ impl Cell {
             .with("logs/2.gz", gzip(lines(30..50)))
             .with("logs/3", Vec::from_iter(utf16.encode_utf16().flat_map(u16::to_le_bytes)))
             .with("logs/4", lines(60..RECORDS))
+            .with("logs.tar.gz", gzip(tar(&[member("b", 40..RECORDS), member("a", 0..40)])))
             .with("agent.conf", "path=logs\npattern=*")
             .with("access", String::from_iter(requests.map(|it| access_log::line("GET", &it, "-"))))
             .with("rows.csv", format!("uid,at,note\n{}", String::from_iter(rows)))
@@ -126,6 +133,11 @@ impl Cell {
         let name = match self.source {
             None => "plain",
             Some(Source::Files) => "logs",
+            Some(Source::Archive) => "logs.tar.gz",
+            Some(Source::Parquet) => {
+                self.dir.run("run logs -o logs.parquet").exits(0);
+                "--import 'exported -f logs.parquet'"
+            }
             Some(Source::Pipe) => "-",
             Some(Source::Following) => "logs --follow",
             Some(Source::LogAgent) => "--logagent agent.conf",
@@ -332,6 +344,16 @@ fn an_access_log() {
 #[test]
 fn an_import() {
     every_cell_of(Source::Import);
+}
+
+#[test]
+fn an_archive() {
+    every_cell_of(Source::Archive);
+}
+
+#[test]
+fn a_parquet_file() {
+    every_cell_of(Source::Parquet);
 }
 
 #[test]

@@ -8,7 +8,7 @@
 //! | A list or an object | Its JSON and a space, which tells it from text that holds JSON |
 
 use sareplay_core::{Kind, Value};
-use sareplay_parser::{explain, find_any, string};
+use sareplay_parser::{Stops, explain, find_any, string};
 
 /// What a cell stands for.
 #[derive(Debug, Eq, PartialEq)]
@@ -38,18 +38,31 @@ pub fn write_text(text: &str, out: &mut String) {
     let guard = if needs_guard(text) { "'" } else { "" };
     // A spreadsheet in another locale splits at semicolons, and would run what follows one.
     let needs_quotes = find_any(text.as_bytes(), *b",;\t\"\n\r").is_some()
-        || text.trim().len() < text.len()
+        || text.starts_with(char::is_whitespace)
+        || text.ends_with(char::is_whitespace)
         || text.is_empty()
         || is_scalar(text);
-    if needs_quotes { write_quoted([guard, text, ""], out) } else { out.extend([guard, text]) }
+    if needs_quotes {
+        return write_quoted([guard, text, ""], out);
+    }
+    out.push_str(guard);
+    out.push_str(text);
 }
 
 fn write_quoted([before, text, after]: [&str; 3], out: &mut String) {
-    out.extend(["\"", before]);
-    for piece in text.split_inclusive('"') {
-        out.extend([piece, if piece.ends_with('"') { "\"" } else { "" }]);
+    out.push('"');
+    out.push_str(before);
+    let (mut quotes, mut start) = (Stops::new(text.as_bytes(), *b"\""), 0);
+    // Each quote is written twice: as the end of one piece, and as the start of the next.
+    while let at = quotes.next_or_end()
+        && at < text.len()
+    {
+        out.push_str(&text[start..=at]);
+        start = at;
     }
-    out.extend([after, "\""]);
+    out.push_str(&text[start..]);
+    out.push_str(after);
+    out.push('"');
 }
 
 /// The reverse of [`write`], for a `cell` that has lost its quotes.
@@ -94,5 +107,7 @@ fn is_scalar(text: &str) -> bool {
     let is_of_number = |byte: u8| byte.is_ascii_digit() || b"+-.eE".contains(&byte);
     matches!(text, "true" | "false")
         || sareplay_converters::number::is_plain(text)
-        || (!text.is_empty() && text.bytes().all(is_of_number) && explain(text).is_none())
+        || (text.bytes().all(is_of_number)
+            && text.parse::<f64>().is_ok()
+            && explain(text).is_none())
 }

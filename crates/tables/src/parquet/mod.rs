@@ -2,6 +2,7 @@
 
 mod leaf;
 mod nested;
+mod pages;
 mod scalar;
 
 use std::fs::File;
@@ -9,6 +10,7 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
+use parquet::column::reader::get_column_reader;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use sareplay_core::{Feed, MAX_MEMBERS};
@@ -17,6 +19,7 @@ use sareplay_reader::{Expansion, InputFile, Progress};
 
 use self::leaf::Leaf;
 use self::nested::Node;
+use self::pages::FilledPages;
 use self::scalar::Scalar;
 use crate::{Kind, Sheet, TableWriter, TypedFile};
 
@@ -201,7 +204,9 @@ impl Rows {
                 metadata.columns().iter().zip(&self.file.scalars).enumerate()
             {
                 let max_definition = column.column_descr().max_def_level();
-                leaves.push(Leaf::new(reader.get_column_reader(index)?, scalar, max_definition));
+                let pages = Box::new(FilledPages(reader.get_column_page_reader(index)?));
+                let values = get_column_reader(column.column_descr_ptr(), pages);
+                leaves.push(Leaf::new(values, scalar, max_definition));
             }
         }
         let values: u64 = metadata.columns().iter().map(|it| it.num_values().unsigned_abs()).sum();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use parquet::basic::{ConvertedType, Repetition};
 use parquet::schema::types::Type;
 use sareplay_core::MAX_RECORD_LEN;
-use sareplay_parser::string;
+use sareplay_parser::{find_special, string};
 
 use super::leaf::Leaf;
 use crate::Kind;
@@ -190,9 +190,13 @@ fn write_leaf(leaf: &mut Leaf, room: &mut String, out: &mut Vec<u8>) -> bool {
 /// Bytes that are not UTF-8 stay as they are, and their row is rejected for them.
 fn write_string(bytes: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
-    for piece in bytes.utf8_chunks() {
-        out.extend_from_slice(string::escape(piece.valid()).as_bytes());
-        out.extend_from_slice(piece.invalid());
+    if find_special(bytes).is_none() {
+        out.extend_from_slice(bytes);
+    } else {
+        for piece in bytes.utf8_chunks() {
+            out.extend_from_slice(string::escape(piece.valid()).as_bytes());
+            out.extend_from_slice(piece.invalid());
+        }
     }
     out.push(b'"');
 }

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use jiff::Timestamp;
+use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type as Physical};
 use parquet::schema::types::ColumnDescriptor;
-use sareplay_converters::date::write_datetime;
+use sareplay_converters::date::{timestamp, write_datetime};
 use sareplay_converters::number::write_double;
 
 use crate::Kind;
@@ -96,16 +96,21 @@ impl Scalar {
         match self {
             Scalar::Unsigned => out.push_str(itoa::Buffer::new().format(integer.cast_unsigned())),
             Scalar::Decimal { scale } => write_decimal(integer.into(), scale, out),
-            Scalar::Date if let Some(text) = datetime(integer.saturating_mul(MILLIS_IN_DAY)) => {
-                out.push_str(&text[.."yyyy-MM-dd".len()]);
+            Scalar::Date if let Some(day) = datetime(integer.saturating_mul(MILLIS_IN_DAY)) => {
+                write_datetime(day, out);
+                out.truncate(out.len() - " 00:00:00.000".len());
             }
-            Scalar::Time { per_milli } if let Some(text) = datetime(integer / per_milli) => {
-                out.push_str(text["yyyy-MM-dd ".len()..].trim_end_matches(".000"));
+            Scalar::Time { per_milli } if let Some(datetime) = datetime(integer / per_milli) => {
+                let start = out.len();
+                write_datetime(datetime, out);
+                out.drain(start..start + "yyyy-MM-dd ".len());
+                out.truncate(out.trim_end_matches(".000").len());
             }
             Scalar::Timestamp { per_milli, is_utc }
-                if let Some(text) = datetime(integer.div_euclid(per_milli)) =>
+                if let Some(datetime) = datetime(integer.div_euclid(per_milli)) =>
             {
-                out.extend([&*text, if is_utc { "Z" } else { "" }]);
+                write_datetime(datetime, out);
+                out.extend(is_utc.then_some('Z'));
             }
             _ => out.push_str(itoa::Buffer::new().format(integer)),
         }
@@ -137,11 +142,8 @@ pub fn write_float(double: f64, out: &mut String) {
     out.truncate(out.strip_suffix(".0").unwrap_or(out).len());
 }
 
-fn datetime(millisecond: i64) -> Option<String> {
-    let datetime = Offset::UTC.to_datetime(Timestamp::from_millisecond(millisecond).ok()?);
-    let mut text = String::with_capacity(24);
-    write_datetime(datetime, &mut text);
-    (datetime.year() > 0).then_some(text)
+fn datetime(millisecond: i64) -> Option<DateTime> {
+    Some(Offset::UTC.to_datetime(timestamp(millisecond).ok()?))
 }
 
 fn big_endian(bytes: &[u8]) -> Option<i128> {

@@ -56,6 +56,7 @@ pub fn write(
 /// The fields of the records, and whether all their text is ASCII.
 fn survey(spool: &Spool<'_>) -> Result<(Fields, bool), Error> {
     let (mut all, mut is_all_ascii) = (Fields::default(), true);
+    let unicode_escape = memchr::memmem::Finder::new(br"\u");
     spool.for_each(
         &spool.ranges(8 * MAX_TASK_LEN)?,
         |chunk: &mut Chunk, range| {
@@ -63,8 +64,8 @@ fn survey(spool: &Spool<'_>) -> Result<(Fields, bool), Error> {
             while spool.read(&mut range, chunk)? {
                 for record in chunk.records() {
                     fields.visit(record, |_, _| {});
-                    let json = record.whole().json();
-                    is_ascii = is_ascii && json.is_ascii() && !json.contains(r"\u");
+                    let json = record.whole().json().as_bytes();
+                    is_ascii = is_ascii && json.is_ascii() && unicode_escape.find(json).is_none();
                 }
                 fields.check_len().map_err(|cause| spool.failure(cause))?;
             }

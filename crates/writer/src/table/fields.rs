@@ -60,13 +60,9 @@ impl Fields {
 
     #[inline(always)]
     fn next(&mut self, is_property: bool, name: &str) -> usize {
-        let is_it = |&number: &usize| match &self.all[number] {
-            Field::Top(own) => !is_property && same_bytes(own.as_bytes(), name.as_bytes()),
-            Field::Property(own) => is_property && same_bytes(own.as_bytes(), name.as_bytes()),
-        };
         self.last = match self.followers.get(self.last) {
-            Some([first, _]) if is_it(first) => *first,
-            Some([_, second]) if is_it(second) => *second,
+            Some(&[first, _]) if self.is(first, is_property, name) => first,
+            Some(&[_, second]) if self.is(second, is_property, name) => second,
             _ => {
                 let number = self.look_up(is_property, name);
                 self.followers[self.last] = [number, self.followers[self.last][0]];
@@ -74,6 +70,13 @@ impl Fields {
             }
         };
         self.last
+    }
+
+    #[inline(always)]
+    fn is(&self, number: usize, is_property: bool, name: &str) -> bool {
+        let field @ (Field::Top(own) | Field::Property(own)) = &self.all[number];
+        matches!(field, Field::Property(_)) == is_property
+            && same_bytes(own.as_bytes(), name.as_bytes())
     }
 
     #[inline(never)]

@@ -233,6 +233,7 @@ fn typed(text: &str, kind: Kind) -> Result<Option<Cell<'_>>, String> {
             Some(flaw) => return Err(flaw.to_string()),
             None => Cell::Json(text.trim_ascii()),
         },
+        Kind::Bool if matches!(text, "true" | "false") => Cell::Json(text),
         // A spreadsheet may have such a word among values of any type.
         _ if is_placeholder(text.trim_ascii()) => return Ok(None),
         Kind::Bool => Cell::Json(if cells::flag(text)? { "true" } else { "false" }),

@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::mem;
+use std::ops::Range;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -34,9 +35,19 @@ struct Entries {
 
 impl Entries {
     #[inline(always)]
-    fn get(&self, index: usize) -> &str {
+    fn range(&self, index: usize) -> Range<usize> {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.text[start as usize..self.ends[index] as usize]
+        start as usize..self.ends[index] as usize
+    }
+
+    #[inline(always)]
+    fn get(&self, index: usize) -> &str {
+        &self.text[self.range(index)]
+    }
+
+    #[inline(always)]
+    fn bytes(&self, index: usize) -> &[u8] {
+        &self.text.as_bytes()[self.range(index)]
     }
 
     #[inline(always)]
@@ -62,11 +73,12 @@ impl Cells {
             return self.entries.push(json);
         }
         let hash = self.hasher.hash_one(json.as_bytes());
-        let is_it = |&it: &u16| same_bytes(self.entries.get(it.into()).as_bytes(), json.as_bytes());
-        match self.dictionary.find(hash, is_it) {
-            Some(&index) => self.indexes.push(index),
-            None => self.add_entry(json, hash),
+        for &index in self.dictionary.iter_hash(hash) {
+            if same_bytes(self.entries.bytes(index.into()), json.as_bytes()) {
+                return self.indexes.push(index);
+            }
         }
+        self.add_entry(json, hash);
     }
 
     #[inline(never)]
