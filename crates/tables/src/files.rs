@@ -122,12 +122,14 @@ impl Source for Files {
                 feed.heading.clone_from(&self.heading);
                 return Ok(true);
             }
+            self.current = None;
             let Some(Sheet { input, encoding, heading, parquet_rows }) = self.sheets.next() else {
                 return Ok(false);
             };
             self.heading = heading;
             if let Some(rows) = parquet_rows {
-                let rows = parquet::rows(&input, rows, self.chunk_size, &self.progress)?;
+                // Each feed passes between two threads, so they are larger than a text file's.
+                let rows = parquet::rows(&input, rows, self.chunk_size * 2, &self.progress)?;
                 self.current = Some(rows);
                 continue;
             }

@@ -10,6 +10,7 @@ const EVEN: u64 = 0x5555_5555_5555_5555;
 pub struct StringLexer {
     inside: u64,
     is_escape_open: bool,
+    has_other_escapes: bool,
     backslashes: Words,
     even_runs: u64,
     escapers: Words,
@@ -34,7 +35,12 @@ impl StringLexer {
             self.is_escape_open = bytes.is(b'\\').words()[B::WORDS - 1] >> 58 != 0;
             let escaped = self.escaped(bytes);
             quotes = quotes & !escaped;
-            faults = self.bad_escapes(bytes, escaped);
+            // JSON inside a string has an escaped quote every few bytes, and seldom any other.
+            let had_others = self.has_other_escapes;
+            self.has_other_escapes = (escaped & !bytes.is(b'"')).any();
+            if had_others | self.has_other_escapes {
+                faults = self.bad_escapes(bytes, escaped);
+            }
         }
         let mut inside = quotes.between(&mut self.inside);
         if (inside & bytes.controls()).any() {

@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 
 use crate::access_log;
 use crate::archives::tar;
-use crate::wrappers::docker;
 use crate::daemon::Daemon;
 use crate::serve::{form, post};
 use crate::server::{Reply, Server, status};
 use crate::workdir::{Ran, Workdir, gzip};
+use crate::wrappers::docker;
 
 const RECORDS: usize = 90;
 const LIMIT: usize = 37;
@@ -33,7 +33,7 @@ const JOB: &str = r#"{"job": {"content": [{
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Source {
     Files,
-    /// A tar.gz of Docker's logs.
+    /// Docker's logs in tar.gz files.
     Archive,
     Pipe,
     Following,
@@ -82,7 +82,7 @@ fn record(n: usize) -> Value {
     let note = if n % 20 == 19 { json!("many") } else { json!(n) };
     json!({
         "type": "track", "event": format!("Pay{}", n % 2), "distinct_id": format!("u{}", n % 7),
-        "time": time(n), "_track_id": n % 70, "properties": {"note": note},
+        "time": time(n), "_track_id": n % 70, "time_free": true, "properties": {"note": note},
     })
 }
 
@@ -106,6 +106,7 @@ impl Cell {
         let rows = (0..RECORDS).map(|n| format!("u{},{},\"line\n{n}\"\n", n % 7, time(n)));
         let utf16 = format!("\u{FEFF}{}", lines(50..60));
         let member = |name, numbers| (name, docker(&lines(numbers), "").into_bytes());
+        let archive = |n| gzip(tar(&[member("b", n + 10..n + 30), member("a", n..n + 10)]));
         let dir = Workdir::new()
             .with("old.toml", OLD)
             .with("new.toml", NEW)
@@ -115,7 +116,9 @@ impl Cell {
             .with("logs/2.gz", gzip(lines(30..50)))
             .with("logs/3", Vec::from_iter(utf16.encode_utf16().flat_map(u16::to_le_bytes)))
             .with("logs/4", lines(60..RECORDS))
-            .with("logs.tar.gz", gzip(tar(&[member("b", 40..RECORDS), member("a", 0..40)])))
+            .with("archives/1.tar.gz", archive(0))
+            .with("archives/2.tar.gz", archive(30))
+            .with("archives/3.tar.gz", archive(60))
             .with("agent.conf", "path=logs\npattern=*")
             .with("access", String::from_iter(requests.map(|it| access_log::line("GET", &it, "-"))))
             .with("rows.csv", format!("uid,at,note\n{}", String::from_iter(rows)))
@@ -133,7 +136,7 @@ impl Cell {
         let name = match self.source {
             None => "plain",
             Some(Source::Files) => "logs",
-            Some(Source::Archive) => "logs.tar.gz",
+            Some(Source::Archive) => "archives",
             Some(Source::Parquet) => {
                 self.dir.run("run logs -o logs.parquet").exits(0);
                 "--import 'exported -f logs.parquet'"
