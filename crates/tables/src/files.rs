@@ -128,8 +128,7 @@ impl Source for Files {
             };
             self.heading = heading;
             if let Some(rows) = parquet_rows {
-                // Each feed passes between two threads, so they are larger than a text file's.
-                let rows = parquet::rows(&input, rows, self.chunk_size * 2, &self.progress)?;
+                let rows = parquet::rows(&input, rows, self.chunk_size, &self.progress)?;
                 self.current = Some(rows);
                 continue;
             }

@@ -106,8 +106,8 @@ impl Cell {
         let rows = (0..RECORDS).map(|n| format!("u{},{},\"line\n{n}\"\n", n % 7, time(n)));
         let utf16 = format!("\u{FEFF}{}", lines(50..60));
         let member = |name, numbers| (name, docker(&lines(numbers), "").into_bytes());
-        let archive = |n| gzip(tar(&[member("b", n + 10..n + 30), member("a", n..n + 10)]));
-        let dir = Workdir::new()
+        let archive = |n| gzip(tar(&[member("b", n + 5..n + 15), member("a", n..n + 5)]));
+        let mut dir = Workdir::new()
             .with("old.toml", OLD)
             .with("new.toml", NEW)
             .with("plain", plain)
@@ -116,13 +116,13 @@ impl Cell {
             .with("logs/2.gz", gzip(lines(30..50)))
             .with("logs/3", Vec::from_iter(utf16.encode_utf16().flat_map(u16::to_le_bytes)))
             .with("logs/4", lines(60..RECORDS))
-            .with("archives/1.tar.gz", archive(0))
-            .with("archives/2.tar.gz", archive(30))
-            .with("archives/3.tar.gz", archive(60))
             .with("agent.conf", "path=logs\npattern=*")
             .with("access", String::from_iter(requests.map(|it| access_log::line("GET", &it, "-"))))
             .with("rows.csv", format!("uid,at,note\n{}", String::from_iter(rows)))
             .with("job.json", JOB);
+        for first in (0..RECORDS).step_by(15) {
+            dir = dir.with(&format!("archives/{first:02}.tar.gz"), archive(first));
+        }
         Cell { dir, source }
     }
 

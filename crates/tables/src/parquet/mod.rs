@@ -1,6 +1,5 @@
 //! Reads the rows of a Parquet file, a few hundred at a time.
 
-mod ahead;
 mod leaf;
 mod nested;
 mod pages;
@@ -18,7 +17,6 @@ use sareplay_core::{Feed, MAX_MEMBERS};
 use sareplay_engine::{BatchWait, Error, Source, panic};
 use sareplay_reader::{Expansion, InputFile, Progress};
 
-use self::ahead::Ahead;
 use self::leaf::Leaf;
 use self::nested::Node;
 use self::pages::FilledPages;
@@ -65,7 +63,7 @@ pub fn rows(
     chunk_size: usize,
     progress: &Progress,
 ) -> Result<Box<dyn Source>, Error> {
-    let rows = Rows {
+    Ok(Box::new(Rows {
         file: ParquetFile::open(input)?,
         name: input.to_string().into(),
         wanted: rows,
@@ -74,8 +72,7 @@ pub fn rows(
         next_group: 0,
         next_row: 0,
         group: Group::default(),
-    };
-    Ok(Box::new(Ahead::spawn(rows).map_err(|cause| Error::read(input, cause))?))
+    }))
 }
 
 impl ParquetFile {
@@ -141,7 +138,8 @@ struct Group {
 
 impl Source for Rows {
     fn fill(&mut self, feed: &mut Feed, _: BatchWait) -> Result<bool, Error> {
-        let mut table = TableWriter { bytes: Vec::with_capacity(self.chunk_size * 9 / 8) };
+        let mut table = TableWriter { bytes: std::mem::take(&mut feed.bytes) };
+        table.bytes.clear();
         let first = self.next_row.max(self.wanted.start);
         guarded(|| self.write_rows(&mut table)).map_err(|cause| Error::read(&self.name, cause))?;
         (feed.bytes, feed.file) = (table.bytes, Arc::clone(&self.name));
