@@ -202,6 +202,11 @@ impl Chunk {
             document.is_object(element) && start == Some(document.span(element).start as usize)
         });
         if are_objects && scan::next_item(text, end).is_none() {
+            let first = elements.first().map(|&it| &document.text()[document.span(it).range()]);
+            if first.is_some_and(|first| hints::of_object(first).is_some()) {
+                let cure = "the array holds wrapped records; put each on a line (jq -c '.[]')";
+                return self.refuse(line, span, cure.to_owned(), None);
+            }
             return elements.into_iter().for_each(|object| self.admit(line, object));
         }
         let kinds = Value::new(&document.text()[span.range()]).elements().map(Value::kind);

@@ -130,3 +130,16 @@ fn what_would_lose_a_link_or_rows_is_not_passed_over() {
         Workdir::new().with("in", file).run("import exported -f in -O out").says(why).exits(2);
     }
 }
+
+#[test]
+fn what_a_spreadsheet_has_saved_is_read_or_named() {
+    let flat = "type;event;distinct_id;gift;word;price\ntrack;Pay;u1;TRUE;\"TRUE\";6,5\n;;;;;\n";
+    let properties = json!({"gift": true, "word": "TRUE", "price": 6.5});
+    let [record] = &import(flat, "--decimal_mark ,")[..] else { panic!() };
+    assert_eq!(record["properties"], properties);
+
+    let dir =
+        Workdir::new().with("flat", flat).with("events", EVENTS.replace("19.90", "\"1,990\""));
+    dir.run("import exported -f flat -O out").says("give --decimal_mark").exits(1);
+    dir.run("import exported -f events -O out").says("`price` has a comma").exits(2);
+}

@@ -140,3 +140,10 @@ fn a_record_that_only_looks_like_a_wrapper_is_kept() {
     ]);
     assert_eq!(super::workdir().with("log", &records).run("run log").exits(0), records);
 }
+
+#[test]
+fn an_array_of_wrapped_lines_is_no_array_of_records() {
+    let line = docker_line("stdout", "{\"type\":\"track\",\"distinct_id\":\"u1\"}\n");
+    let dir = crate::workdir::Workdir::new().with("log", format!("[{}]", line.trim()));
+    assert_eq!(dir.run("run log").says("holds wrapped records").exits(1), "");
+}

@@ -187,7 +187,7 @@ impl Dialect {
             if self.quote.is_some() && bytes.get(start) == self.quote.as_ref() {
                 self.read_quoted(text, start).inspect(|&(.., end)| stops.restart_at(end))?
             } else {
-                ("".into(), 0, start)
+                (text[start..start].into(), 0, start)
             };
         let end = self.end_of_field(bytes, stops);
         let bare = &text[start..start + self.without_padding(&bytes[start..end])];

@@ -10,6 +10,8 @@
 use sareplay_core::{Kind, Value};
 use sareplay_parser::{Stops, explain, find_any, string};
 
+use crate::cells::word_flag;
+
 /// What a cell stands for.
 #[derive(Debug, Eq, PartialEq)]
 pub enum Meaning<'a> {
@@ -19,6 +21,8 @@ pub enum Meaning<'a> {
     Text(&'a str),
     /// Any value, as JSON on one line.
     Json(&'a str),
+    /// A number with a comma, or text that has lost its quotes. A spreadsheet has saved it.
+    WithComma(&'a str),
 }
 
 /// Appends the cell for `value`.
@@ -41,7 +45,8 @@ pub fn write_text(text: &str, out: &mut String) {
         || text.starts_with(char::is_whitespace)
         || text.ends_with(char::is_whitespace)
         || text.is_empty()
-        || is_scalar(text);
+        || word_flag(text).is_some()
+        || is_number(text);
     if needs_quotes {
         return write_quoted([guard, text, ""], out);
     }
@@ -70,7 +75,11 @@ fn write_quoted([before, text, after]: [&str; 3], out: &mut String) {
 pub fn read(cell: &str, was_quoted: bool) -> Meaning<'_> {
     match cell {
         "" if !was_quoted => Meaning::Absent,
-        _ if !was_quoted && is_scalar(cell) => Meaning::Json(cell),
+        _ if !was_quoted && let Some(flag) = word_flag(cell) => {
+            Meaning::Json(if flag { "true" } else { "false" })
+        }
+        _ if !was_quoted && is_number(cell) => Meaning::Json(cell),
+        _ if !was_quoted && is_number_with_comma(cell) => Meaning::WithComma(cell),
         _ if is_marked_json(cell) => Meaning::Json(cell.trim_ascii_end()),
         _ => Meaning::Text(unguarded(cell)),
     }
@@ -103,11 +112,15 @@ fn is_marked_json(text: &str) -> bool {
 }
 
 #[inline]
-fn is_scalar(text: &str) -> bool {
+fn is_number(text: &str) -> bool {
     let is_of_number = |byte: u8| byte.is_ascii_digit() || b"+-.eE".contains(&byte);
-    matches!(text, "true" | "false")
-        || sareplay_converters::number::is_plain(text)
+    sareplay_converters::number::is_plain(text)
         || (text.bytes().all(is_of_number)
             && text.parse::<f64>().is_ok()
             && explain(text).is_none())
+}
+
+#[inline]
+fn is_number_with_comma(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit() || b"-.,".contains(&byte)) && text.contains(',')
 }

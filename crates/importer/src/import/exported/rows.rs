@@ -122,6 +122,9 @@ impl FeedReader<'_> {
         if *shape == Shape::JsonLines {
             return self.read_line(row.text, &mut visit);
         }
+        if row.cells.iter().flatten().all(|cell| cell.trim_ascii().is_empty()) {
+            return Err(Skip::Filtered);
+        }
         let (found, wanted) = (row.cells.len(), self.names.len());
         if found != wanted {
             return Err(format!("the row has {found} fields, and the header {wanted}").into());
@@ -149,6 +152,7 @@ impl FeedReader<'_> {
                         Meaning::Absent => continue,
                         Meaning::Text(text) => Cell::Text(text),
                         Meaning::Json(json) => Cell::Json(json),
+                        Meaning::WithComma(text) => Cell::Untyped(text),
                     }
                 }
                 _ if is_plain(text) => Cell::Untyped(text),

@@ -6,7 +6,7 @@ use sareplay_engine::Error;
 use sareplay_sensors::{PropertyType, TrackingPlan, has_reserved_prefix, preset_type};
 use sareplay_tables::Kind;
 use sareplay_tables::flat::Field;
-use sareplay_tables::infer::{self, NUMBER, PLACEHOLDER, TEXT};
+use sareplay_tables::infer::{self, Doubt, NUMBER, PLACEHOLDER, TEXT};
 use serde::{Deserialize, Serialize};
 
 use super::open::Export;
@@ -226,7 +226,20 @@ impl Draft {
             }
             // Its words for no value then count as empty.
             0 if shape == Shape::Csv => Kind::Number,
-            looks if shape == Shape::Csv => infer::kind(looks),
+            looks if shape == Shape::Csv => {
+                if let Some(doubt) = Doubt::of(looks) {
+                    let flag = match doubt {
+                        Doubt::DecimalMark => "--decimal_mark".to_owned(),
+                        Doubt::DayOrMonthFirst => "--date_format".to_owned(),
+                        Doubt::CodeOrNumber => format!("--column_type '{name}=number'"),
+                    };
+                    self.problems.push(format!(
+                        "a cell of column `{name}` {}; give {flag}, or --column_type '{name}=string'",
+                        doubt.question()
+                    ));
+                }
+                infer::kind(looks)
+            }
             _ => Kind::Json,
         }
     }

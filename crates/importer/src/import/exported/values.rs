@@ -5,7 +5,7 @@ use sareplay_converters::date::write_datetime;
 use sareplay_parser::string;
 use sareplay_sensors::is_datetime;
 use sareplay_tables::decorations::is_placeholder;
-use sareplay_tables::infer::Spelling;
+use sareplay_tables::infer::{Doubt, Spelling};
 use sareplay_tables::{Kind, cells};
 
 use super::rows::Cell;
@@ -20,6 +20,7 @@ pub fn write(
     out: &mut String,
 ) -> Result<bool, String> {
     match (kind, cell) {
+        (None, Cell::Untyped(_)) => return convert(cell, Kind::Number, spelling, out),
         (None | Some(Kind::Text), Cell::Text(text) | Cell::Untyped(text)) => {
             string::encode(text, out)
         }
@@ -50,6 +51,10 @@ fn convert(
         }
         (Kind::Number, _) if spelling.is_plain_number(text) => out.push_str(text),
         _ if is_placeholder(text.trim_ascii()) => return Ok(false),
+        (Kind::Number, _) if text.contains(',') && spelling.decimal_mark.is_none() => {
+            let doubt = Doubt::DecimalMark.question();
+            return Err(format!("{text:.80} {doubt}; give --decimal_mark, or --column_type"));
+        }
         (Kind::Number, _) => out.push_str(&spelling.number(text).map_err(|_| misfit("a number"))?),
         (Kind::Bool, _) => {
             let flag = bit(text).or_else(|| cells::word_flag(text.trim_ascii()));
