@@ -259,6 +259,12 @@ impl<'a> Record<'a> {
         self.context.chunk.origin(self.row.input)
     }
 
+    /// How often the input had been read through before, in a run that loops it.
+    #[doc(hidden)]
+    pub fn lap(&self) -> u64 {
+        self.context.chunk.feed().lap
+    }
+
     /// The request that brought the record.
     pub fn request(&self) -> &'a Request {
         self.context.chunk.request(self.row.input)

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use sareplay_core::{
     Change, ChangeKind, Chunk, Difference, Fate, Json, Origin, Pairing, Trace, Value,
 };
-use sareplay_engine::{Error, Preparer, Sink, State, from_state, to_state};
+use sareplay_engine::{Chain, Error, Preparer, Sink, State, from_state, to_state};
 use sareplay_report::changes::{Changes, Sides};
 
 use crate::Lens;
@@ -53,6 +53,13 @@ impl Sink for Ledger<'_> {
         part.flush_listing(&mut self.listing)?;
         self.total.absorb(part);
         Ok(())
+    }
+
+    /// The changes of two chains make no one report, so it starts afresh.
+    fn set_chain(&mut self, chain: &Chain) {
+        let Lens { stages, is_hidden, masks, .. } = Lens::of(chain);
+        self.lens = Lens { stages, is_hidden, masks, ..std::mem::take(&mut self.lens) };
+        self.total = Tally::default();
     }
 
     fn save(&mut self) -> Result<State, Error> {

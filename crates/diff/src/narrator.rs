@@ -1,7 +1,7 @@
 use std::io::Write;
 
 use sareplay_core::{Change, Chunk, Difference, Fate, Feed};
-use sareplay_engine::{Error, Sink};
+use sareplay_engine::{Chain, Error, Sink};
 use sareplay_report::changes::list;
 use sareplay_report::text::printable;
 
@@ -25,6 +25,10 @@ impl<W: Write + Send> Sink for Narrator<W> {
     type Part = ();
 
     const TAKES_DRY_RUNS: bool = true;
+
+    fn set_chain(&mut self, chain: &Chain) {
+        self.lens = Lens::of(chain);
+    }
 
     fn commit(&mut self, chunk: &Chunk, (): &mut ()) -> Result<(), Error> {
         if !(self.is_wanted)(chunk.feed()) {

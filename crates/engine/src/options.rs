@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use sareplay_core::{Clock, Request};
 
-use crate::{Error, Position};
+use crate::{Error, NextChain, Position};
 
 /// Is told, in a line for people, of what happens while a run goes on.
 pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;
@@ -35,6 +35,8 @@ pub struct Options {
     /// Whether the source has no end but a stop. That is then no error, and all that has been read
     /// goes through.
     pub is_live: bool,
+    /// Where another chain may be offered while the run goes on.
+    pub next_chain: NextChain,
 }
 
 impl Default for Options {
@@ -51,6 +53,7 @@ impl Default for Options {
             clock: Clock::default(),
             stop: Arc::default(),
             is_live: false,
+            next_chain: NextChain::default(),
         }
     }
 }

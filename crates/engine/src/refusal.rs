@@ -7,6 +7,12 @@ const OR_AFRESH: &str =
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Conflict {
+    /// A load test lacks something, or has something that it cannot go with.
+    #[error("a load test {why}")]
+    LoadTest {
+        /// What, and what to do.
+        why: &'static str,
+    },
     /// A file would be written over while it is read.
     #[error("the {role} {file} is also the input {input}; write it somewhere else")]
     WritesInput {

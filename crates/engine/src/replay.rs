@@ -6,6 +6,7 @@
 //! read* -> find the records -> count* -> stage 1 .. stage n -> prepare -> commit*
 //! ```
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -14,6 +15,7 @@ use sareplay_scheduler::{Flow, Pipeline};
 
 use crate::counter::{Counter, Numbering};
 use crate::pacer::Pacer;
+use crate::reload::{Berth, inherited};
 use crate::snapshotter::{Marker, Snapshotter};
 use crate::stage::Instance;
 use crate::supply::{Intake, Supplier};
@@ -21,7 +23,8 @@ use crate::watch::Watch;
 use crate::weight::Growth;
 use crate::work::{Work, timed};
 use crate::{
-    Chain, Concurrency, Error, Options, Sinks, Snapshot, Snapshots, Source, StageSummary, Summary,
+    Chain, Concurrency, Error, Options, Sinks, Snapshot, Snapshots, Source, StageSummary, State,
+    Summary,
 };
 
 type Steps<'a> = Pipeline<'a, Work, Error>;
@@ -35,21 +38,20 @@ pub fn replay(
     options: &Options,
     snapshots: Option<Snapshots<'_>>,
 ) -> Result<Summary, Error> {
-    assert!(chain.stages.len() <= 3 * Chain::MAX_LEN, "too many stages");
     let (mut start, storing) = match snapshots {
         Some(Snapshots { start, every, store }) => (start, Some((every, store))),
         None => (Snapshot::default(), None),
     };
     let has_moved = storing.is_some() && source.seek(start.position.bookmarks_mut())?;
     let rebuilds = storing.is_some() && !has_moved && chain.stage_that_cannot_save().is_some();
-    let run = Run { chain, options, start: &start, has_moved, rebuilds };
-    let (mut summary, weight) = (run.first_summary(), AtomicU64::new(0));
+    let first = Run { chain, options, start: &start, has_moved, rebuilds, berths: &[] };
+    let (mut summary, weight) = (first.first_summary(), AtomicU64::new(0));
     let marker = storing.as_ref().map(|(every, _)| Marker::new(*every, &weight));
     let mut snapshotter = storing
         .map(|(_, store)| Snapshotter::new(start.position.clone(), has_moved, &weight, store));
 
     let translator = source.translator();
-    let takes_fingerprints = options.takes_fingerprints || marker.is_some() || run.skips();
+    let takes_fingerprints = options.takes_fingerprints || marker.is_some() || first.skips();
     let intake = || Intake {
         translate: translator.as_ref().map(|translator| (translator.make)()),
         is_indexed: !chain.stages.is_empty() || options.pace.is_some(),
@@ -65,50 +67,74 @@ pub fn replay(
     let mut supplier =
         Supplier::new(source, options, wait, &growth, early_intake, pacer, summary.chunks);
 
-    let prepare = sinks.preparer();
-    let mut steps = Pipeline::new(|work| supplier.supply(work));
-    if options.pace.is_none() {
-        let concurrency = translator.as_ref().map_or(Concurrency::Parallel, |it| it.concurrency);
-        steps = add_step(steps, concurrency, move || {
-            let mut intake = intake();
-            move |work| {
-                intake.run(work)?;
-                if concurrency == Concurrency::Ordered {
-                    work.summary.overhead.ordered += work.summary.overhead.indexing;
-                }
-                Ok(())
+    let mut counting = first.counting(marker);
+
+    let mut chain = Cow::Borrowed(chain);
+    let mut berths = Vec::from_iter(chain.stages.iter().map(|_| Berth::default()));
+    let mut states = &start.stages[..];
+    loop {
+        let (run, prepare) = (Run { chain: &chain, berths: &berths, ..first }, sinks.preparer());
+        let mut has_ended = false;
+        let mut steps = Pipeline::new(|work| supplier.supply(work));
+        if options.pace.is_none() {
+            let concurrency = translator.as_ref().map(|translator| translator.concurrency);
+            steps = add_intake(steps, concurrency.unwrap_or(Concurrency::Parallel), &intake);
+        }
+        steps = steps.ordered(|work| counting.count(work));
+        steps = run.add_stages(steps, states);
+        steps = run.add_tolerance(steps);
+        steps = add_step(steps, Concurrency::Parallel, || {
+            |work: &mut Work| {
+                growth.learn(work);
+                let Work { chunk, parts, summary, .. } = work;
+                timed(&mut summary.overhead.preparing, || prepare(chunk, parts))
             }
         });
+        steps = steps.ordered(|work| {
+            Work::check_text(&work.chunk)?;
+            work.guarded(|work| commit(work, sinks, &mut summary))?;
+            if let Some(snapshotter) = &mut snapshotter {
+                snapshotter.pass(work, &summary, sinks)?;
+            }
+            has_ended = work.ending.is_some();
+            Ok(Flow::Continue)
+        });
+        steps.parallel(|| release_mapping).run(options.threads)?;
+
+        let next = if has_ended { None } else { options.next_chain.start() };
+        let Some((next, earlier)) = next else { return Ok(summary) };
+        (berths, states) = (inherited(berths, &earlier), &[]);
+        summary.stages = inherited(summary.stages, &earlier);
+        sinks.set_chain(&next);
+        supplier.wait = next.batch_wait();
+        counting.marker.iter_mut().for_each(Marker::restart);
+        chain = Cow::Owned(next);
     }
-    steps = run.add_counter(steps, marker);
-    steps = run.add_stages(steps);
-    steps = run.add_tolerance(steps);
-    steps = add_step(steps, Concurrency::Parallel, || {
-        |work: &mut Work| {
-            growth.learn(work);
-            let Work { chunk, parts, summary, .. } = work;
-            timed(&mut summary.overhead.preparing, || prepare(chunk, parts))
-        }
-    });
-    let steps = steps.ordered(|work| {
-        Work::check_text(&work.chunk)?;
-        work.guarded(|work| commit(work, sinks, &mut summary))?;
-        if let Some(snapshotter) = &mut snapshotter {
-            snapshotter.pass(work, &summary, sinks)?;
-        }
-        Ok(Flow::Continue)
-    });
-    let steps = steps.parallel(|| {
-        |work: &mut Work| {
-            // A spare chunk must not keep its region of the file mapped.
-            if work.chunk.feed().mapping.is_some() {
-                work.chunk.refill();
+}
+
+fn add_intake<'a>(
+    steps: Steps<'a>,
+    concurrency: Concurrency,
+    make: &'a (impl Fn() -> Intake + Sync),
+) -> Steps<'a> {
+    add_step(steps, concurrency, move || {
+        let mut intake = make();
+        move |work| {
+            intake.run(work)?;
+            if concurrency == Concurrency::Ordered {
+                work.summary.overhead.ordered += work.summary.overhead.indexing;
             }
             Ok(())
         }
-    });
-    steps.run(options.threads)?;
-    Ok(summary)
+    })
+}
+
+/// A spare chunk must not keep its region of the file mapped.
+fn release_mapping(work: &mut Work) -> Result<(), Error> {
+    if work.chunk.feed().mapping.is_some() {
+        work.chunk.refill();
+    }
+    Ok(())
 }
 
 fn commit(work: &mut Work, sinks: &mut Sinks<'_>, total: &mut Summary) -> Result<(), Error> {
@@ -120,6 +146,7 @@ fn commit(work: &mut Work, sinks: &mut Sinks<'_>, total: &mut Summary) -> Result
         summary.skipped = chunk.places() - summary.counts.read - done as u64;
         summary.skipped_nuls = chunk.feed().skipped_nuls;
         total.add(summary);
+        sinks.count(summary);
     }
     Ok(())
 }
@@ -154,6 +181,35 @@ struct Run<'a> {
     has_moved: bool,
     /// Whether the ordered stages are given those records again, because one cannot save its state.
     rebuilds: bool,
+    /// One for each stage.
+    berths: &'a [Berth],
+}
+
+/// The step that numbers the lines and the records.
+struct Counting<'a> {
+    counter: Option<Counter<'a>>,
+    marker: Option<Marker<'a>>,
+    rebuilds: bool,
+    next_line: u64,
+}
+
+impl Counting<'_> {
+    fn count(&mut self, work: &mut Work) -> Result<Flow, Error> {
+        let feed = work.chunk.feed_mut();
+        if feed.is_continued {
+            feed.first_line = self.next_line;
+        }
+        self.next_line = feed.first_line + feed.lines;
+        let Some(counter) = &mut self.counter else { return Ok(Flow::Continue) };
+        work.guarded(|work| counter.count(work))?;
+        if !self.rebuilds && !work.is_done.is_empty() {
+            work.chunk.skip(|place| work.is_done.get(place as usize) == Some(&true));
+        }
+        if let Some(marker) = &mut self.marker {
+            marker.mark(work);
+        }
+        Ok(if work.ending.is_some() { Flow::Last } else { Flow::Continue })
+    }
 }
 
 impl<'a> Run<'a> {
@@ -180,29 +236,15 @@ impl<'a> Run<'a> {
         summary
     }
 
-    fn add_counter(self, steps: Steps<'a>, mut marker: Option<Marker<'a>>) -> Steps<'a> {
+    fn counting(self, marker: Option<Marker<'a>>) -> Counting<'a> {
         let is_needed = marker.is_some() || self.options.limit.is_some() || self.skips();
-        let mut counter = is_needed.then(|| Counter::new(self.start, self.has_moved, self.options));
-        let mut next_line = 1;
-        steps.ordered(move |work| {
-            let feed = work.chunk.feed_mut();
-            if feed.is_continued {
-                feed.first_line = next_line;
-            }
-            next_line = feed.first_line + feed.lines;
-            let Some(counter) = &mut counter else { return Ok(Flow::Continue) };
-            work.guarded(|work| counter.count(work))?;
-            if !self.rebuilds && !work.is_done.is_empty() {
-                work.chunk.skip(|place| work.is_done.get(place as usize) == Some(&true));
-            }
-            if let Some(marker) = &mut marker {
-                marker.mark(work);
-            }
-            Ok(if work.ending.is_some() { Flow::Last } else { Flow::Continue })
-        })
+        let counter = is_needed.then(|| Counter::new(self.start, self.has_moved, self.options));
+        Counting { counter, marker, rebuilds: self.rebuilds, next_line: 1 }
     }
 
-    fn add_stages(self, mut steps: Steps<'a>) -> Steps<'a> {
+    /// `states` are those that a checkpoint has kept.
+    fn add_stages(self, mut steps: Steps<'a>, states: &'a [Option<State>]) -> Steps<'a> {
+        assert!(self.chain.stages.len() <= 3 * Chain::MAX_LEN, "too many stages");
         let (chain, stateful_len) = (self.chain, self.stateful_len());
         for index in 0..=chain.stages.len() {
             if index == stateful_len && (self.skips() || self.rebuilds) {
@@ -210,19 +252,21 @@ impl<'a> Run<'a> {
             }
             steps = self.add_turns(steps, index);
             let Some(stage) = chain.stages.get(index) else { break };
-            let state = self.start.stages.get(index).and_then(Option::as_deref);
+            let state = states.get(index).and_then(Option::as_deref);
             let watch = Arc::new(Watch::new(&stage.reads));
             steps = add_step(steps, Concurrency::Parallel, move || {
                 let watch = Arc::clone(&watch);
-                let instance = Instance::new(StageId(index as u16), chain, self.options, None);
+                let instance = Instance::new(StageId(index as u16), chain, self.options);
                 move |work| {
                     instance.prepare(work, &watch);
                     Ok(())
                 }
             });
             steps = add_step(steps, stage.concurrency, move || {
-                let state = state.filter(|_| !self.rebuilds);
-                let mut instance = Instance::new(StageId(index as u16), chain, self.options, state);
+                let mut instance = Instance::new(StageId(index as u16), chain, self.options);
+                if stage.concurrency == Concurrency::Ordered {
+                    instance.inherit(&self.berths[index], state.filter(|_| !self.rebuilds));
+                }
                 move |work| instance.run(work)
             });
         }

@@ -4,7 +4,7 @@ use std::any::Any;
 
 use sareplay_core::Chunk;
 
-use crate::Error;
+use crate::{Chain, Error, Summary};
 
 /// What a sink or an ordered stage has saved for a checkpoint.
 pub type State = Vec<u8>;
@@ -17,9 +17,10 @@ pub type Preparer<Part> = Box<dyn Fn(&Chunk, &mut Part) -> Result<(), Error> + S
 ///
 /// 1. [`restore`](Sink::restore), if the run goes on from a checkpoint.
 /// 2. For each chunk, the [`preparer`](Sink::preparer) on any core, and then
-///    [`commit`](Sink::commit) in input order.
+///    [`commit`](Sink::commit) in input order. Once every sink has it, [`count`](Sink::count).
 /// 3. Between two commits, for a checkpoint: [`save`](Sink::save) on every sink, and once the
-///    checkpoint is on the disk, [`stored`](Sink::stored).
+///    checkpoint is on the disk, [`stored`](Sink::stored). For a reload:
+///    [`set_chain`](Sink::set_chain).
 /// 4. Only if the run has succeeded: [`seal`](Sink::seal) on every sink, and then
 ///    [`publish`](Sink::publish). A sink that is dropped without these leaves no half result.
 pub trait Sink: Send {
@@ -42,6 +43,12 @@ pub trait Sink: Send {
     /// Takes a chunk and its prepared part. It is called even for an empty chunk, and not again
     /// after an error anywhere in the run up to that chunk.
     fn commit(&mut self, chunk: &Chunk, part: &mut Self::Part) -> Result<(), Error>;
+
+    /// Is told what became of the records of the last chunk, stage by stage.
+    fn count(&mut self, _: &Summary) {}
+
+    /// Is told that the chunks from here on have been through another chain.
+    fn set_chain(&mut self, _: &Chain) {}
 
     /// Puts on the disk what it has written, and gives all that it needs to go on from here. The
     /// first call comes before any record.
@@ -130,6 +137,14 @@ impl<'a> Sinks<'a> {
         self.0.iter_mut().zip(parts).try_for_each(|((_, sink), part)| sink.commit(chunk, part))
     }
 
+    pub(crate) fn count(&mut self, summary: &Summary) {
+        self.0.iter_mut().for_each(|(_, sink)| sink.count(summary));
+    }
+
+    pub(crate) fn set_chain(&mut self, chain: &Chain) {
+        self.0.iter_mut().for_each(|(_, sink)| sink.set_chain(chain));
+    }
+
     pub(crate) fn save(&mut self) -> Result<Vec<(String, State)>, Error> {
         self.0.iter_mut().map(|(name, sink)| Ok((name.clone(), sink.save()?))).collect()
     }
@@ -146,6 +161,8 @@ trait AnySink: Send {
     fn restore(&mut self, state: &[u8]) -> Result<(), Error>;
     fn preparer(&self) -> Preparer<AnyPart>;
     fn commit(&mut self, chunk: &Chunk, part: &mut AnyPart) -> Result<(), Error>;
+    fn count(&mut self, summary: &Summary);
+    fn set_chain(&mut self, chain: &Chain);
     fn save(&mut self) -> Result<State, Error>;
     fn stored(&mut self) -> Result<(), Error>;
     fn seal(&mut self) -> Result<(), Error>;
@@ -168,6 +185,14 @@ impl<S: Sink> AnySink for S {
 
     fn commit(&mut self, chunk: &Chunk, part: &mut AnyPart) -> Result<(), Error> {
         if takes::<S>(chunk) { Sink::commit(self, chunk, part_of::<S>(part)) } else { Ok(()) }
+    }
+
+    fn count(&mut self, summary: &Summary) {
+        Sink::count(self, summary);
+    }
+
+    fn set_chain(&mut self, chain: &Chain) {
+        Sink::set_chain(self, chain);
     }
 
     fn save(&mut self) -> Result<State, Error> {

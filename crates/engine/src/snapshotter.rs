@@ -27,6 +27,11 @@ impl<'a> Marker<'a> {
         Marker { every, weight, is_first: true, news_since: None, marked_at: Instant::now() }
     }
 
+    /// Has the next chunk marked, whatever it holds.
+    pub fn restart(&mut self) {
+        self.is_first = true;
+    }
+
     pub fn mark(&mut self, work: &mut Work) {
         if work.chunk.feed().is_dry_run() {
             return;

@@ -6,6 +6,7 @@ use std::time::Instant;
 use sareplay_core::{Chunk, Clock, Fatal, Pass, Processor, Record, StageId};
 use sareplay_sensors::arrival;
 
+use crate::reload::Berth;
 use crate::watch::Watch;
 use crate::work::Work;
 use crate::{
@@ -26,17 +27,22 @@ pub struct Instance<'a> {
     hides_data: bool,
     /// Absent until it is needed, and again after a panic has left it in an unknown state.
     processor: Option<Box<dyn Processor + Send>>,
+    /// Where the processor is left for the next chain.
+    berth: Option<&'a Berth>,
     /// Whether the last error was [`Fatal`].
     is_fatal: bool,
 }
 
+impl Drop for Instance<'_> {
+    fn drop(&mut self) {
+        if let Some(berth) = self.berth {
+            berth.replace(self.processor.take());
+        }
+    }
+}
+
 impl<'a> Instance<'a> {
-    pub fn new(
-        id: StageId,
-        chain: &'a Chain,
-        options: &'a Options,
-        state: Option<&'a [u8]>,
-    ) -> Instance<'a> {
+    pub fn new(id: StageId, chain: &'a Chain, options: &'a Options) -> Instance<'a> {
         let index = id.index();
         Instance {
             id,
@@ -44,11 +50,17 @@ impl<'a> Instance<'a> {
             options,
             is_first: chain.is_boundary(index),
             is_last: chain.is_boundary(index + 1),
-            state,
+            state: None,
+            berth: None,
             hides_data: chain.has_mask(),
             processor: None,
             is_fatal: false,
         }
+    }
+
+    /// Has an ordered stage go on with the processor in `berth`, or from a checkpoint's `state`.
+    pub fn inherit(&mut self, berth: &'a Berth, state: Option<&'a [u8]>) {
+        (self.processor, self.berth, self.state) = (berth.replace(None), Some(berth), state);
     }
 
     /// Does what must come before the stage, and needs none of its state.
@@ -101,7 +113,7 @@ impl<'a> Instance<'a> {
 
     /// Another instance in the same state, if that can be saved.
     fn twin(&mut self) -> Result<Instance<'a>, Error> {
-        let mut twin = Instance { processor: None, is_fatal: false, ..*self };
+        let mut twin = Instance { processor: None, berth: None, is_fatal: false, ..*self };
         if let Some(state) = self.save() {
             twin.restore(&state)?;
         }

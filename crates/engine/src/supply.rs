@@ -45,11 +45,11 @@ impl Intake {
 }
 
 /// Gives the chunks of a source, after an empty one and before another. Those two carry the first
-/// snapshot and the last.
+/// snapshot and the last. It ends early if another chain is waiting, and can then start again.
 pub struct Supplier<'a> {
     source: &'a mut dyn Source,
     options: &'a Options,
-    wait: BatchWait,
+    pub wait: BatchWait,
     growth: &'a Growth,
     /// Finds the records here, where a chunk must be paced or split. Rows are never split.
     intake: Option<Intake>,
@@ -88,6 +88,10 @@ impl<'a> Supplier<'a> {
             Phase::Starting => {
                 self.phase = Phase::Reading;
                 work.chunk.refill().bytes.clear();
+            }
+            Phase::Reading if self.held.is_none() && self.options.next_chain.is_waiting() => {
+                self.phase = Phase::Starting;
+                return Ok(Supply::End);
             }
             Phase::Reading => {
                 if !self.next_chunk(work)? {

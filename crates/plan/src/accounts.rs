@@ -58,7 +58,8 @@ impl Accounts {
             self.tracking_plan =
                 Some(file.write_last(sareplay_profile::tracking_plan(profile)?.as_bytes())?);
         }
-        let subject = (outcome.profile.as_ref().map(Subject::Profile))
+        let subject = (outcome.load.as_ref().map(Subject::Load))
+            .or(outcome.profile.as_ref().map(Subject::Profile))
             .or(outcome.findings.as_ref().map(Subject::Findings))
             .or(outcome.changes.as_ref().map(Subject::Changes));
         if let Some((file, subject)) = self.report.take().zip(subject) {

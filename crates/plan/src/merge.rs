@@ -136,6 +136,8 @@ fn read(input: &InputFile) -> Result<File, Error> {
         records: Option<IgnoredAny>,
         findings: Option<IgnoredAny>,
         events: Option<IgnoredAny>,
+        read: Option<IgnoredAny>,
+        latency_ms: Option<IgnoredAny>,
         run: Option<Account>,
     }
     let input = if input.is_repeatable() {
@@ -155,6 +157,10 @@ fn read(input: &InputFile) -> Result<File, Error> {
     let shard = head.shard.map(|shard| shard.parse()).transpose();
     let shard = shard.map_err(|why| Error::input(&input, format!("shard: {why}")))?;
     let kind = match (head.events, head.findings, head.records) {
+        _ if head.read.is_some() => Kind::Summary,
+        _ if head.latency_ms.is_some() => {
+            return Err(Error::input(input, "it is a load test's report; merge the summaries"));
+        }
         (Some(_), ..) => Kind::Profile,
         (_, Some(_), _) => Kind::Findings,
         (.., Some(_)) => Kind::Changes,

@@ -8,6 +8,7 @@ use sareplay_core::{Counts, StageCounts};
 use sareplay_engine::{Chain, Overhead, Summary};
 use sareplay_report::changes::Changes;
 use sareplay_report::findings::Findings;
+use sareplay_report::load::{Load, Traffic};
 use sareplay_report::profile::Profile;
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +38,10 @@ pub struct Outcome {
     pub findings: Option<Findings>,
     /// What is in the records, if the plan asked.
     pub profile: Option<Profile>,
+    /// The requests that were made to servers, if an output is one.
+    pub traffic: Option<Traffic>,
+    /// What a load test has measured, if the plan is one.
+    pub load: Option<Load>,
     /// How many requests were not taken, by the status that they got.
     pub refused_requests: BTreeMap<u16, u64>,
     /// What else a person should know.

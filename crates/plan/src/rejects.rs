@@ -187,8 +187,14 @@ impl Sink for Collector {
     }
 
     fn commit(&mut self, chunk: &Chunk, (): &mut ()) -> Result<(), Error> {
-        chunk.rejects().for_each(|reject| self.add(&reject));
+        if chunk.feed().lap == 0 {
+            chunk.rejects().for_each(|reject| self.add(&reject));
+        }
         Ok(())
+    }
+
+    fn set_chain(&mut self, chain: &Chain) {
+        self.chain = chain.clone();
     }
 
     fn save(&mut self) -> Result<State, Error> {

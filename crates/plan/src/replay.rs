@@ -11,8 +11,11 @@ use sareplay_reader::Shard;
 use sareplay_sensors::{Limits, TrackingPlan};
 
 use crate::input::Kind;
+use crate::monitor::Monitor;
 use crate::output::SharedWriter;
-use crate::{Checkpoint, Input, Outcome, Output, RejectsTo, ReplayError, Run, Sending};
+use crate::{
+    Checkpoint, Input, LoadTest, Outcome, Output, RejectsTo, Reload, ReplayError, Run, Sending,
+};
 
 /// Is given the bytes that have been read, and how many there are in all if that is known.
 pub type OnProgress = Arc<dyn Fn(u64, Option<u64>) + Send + Sync>;
@@ -32,6 +35,8 @@ pub struct Replay {
     pub outputs: Vec<Output>,
     /// How they are sent, if an output is a server.
     pub sending: Sending,
+    /// If set, the one output is a server that is put under load, and [`Outcome::load`] says how it bore that.
+    pub load: Option<LoadTest>,
     /// Where those go that cannot be read, or that a stage fails on.
     pub rejects: RejectsTo,
     /// If set, [`Outcome::changes`] says what differs.
@@ -46,7 +51,7 @@ pub struct Replay {
     pub(crate) tracking: Option<Arc<TrackingPlan>>,
     /// If set, [`Outcome::profile`] says what is in the records that leave the chain.
     pub profile: Option<Profiling>,
-    /// A file for the profile, or else the findings, or else the changes: `.json`, `.html` or `.md`.
+    /// A file for the load test, or else the profile, or else the findings, or else the changes: `.json`, `.html` or `.md`.
     pub report: Option<PathBuf>,
     /// A file for the counts, as JSON.
     pub summary: Option<PathBuf>,
@@ -68,6 +73,14 @@ pub struct Replay {
     pub request: Request,
     /// Set this to end the run. A live one then finishes, and any other fails as interrupted.
     pub stop: Arc<AtomicBool>,
+    /// Lets the chain be replaced while live input is read.
+    pub reload: Option<Reload>,
+    /// Where to serve `/health` and `/metrics`: `HOST:PORT`, or a port on loopback.
+    pub metrics: Option<String>,
+    /// What those tell, once the run is open.
+    pub(crate) monitor: Monitor,
+    /// Whether it delivers the file of another run, whose monitor it has.
+    pub(crate) is_forwarder: bool,
     /// Is told of what happens on the way, in lines for people.
     pub on_notice: Notify,
     /// Is called often, unless the input is live.
@@ -135,6 +148,7 @@ impl From<Input> for Replay {
             chain: Chain::new(),
             outputs: Vec::new(),
             sending: Sending::default(),
+            load: None,
             rejects: RejectsTo::default(),
             changes: None,
             check: false,
@@ -153,6 +167,10 @@ impl From<Input> for Replay {
             clock: Clock::default(),
             request: Request::default(),
             stop: Arc::default(),
+            reload: None,
+            metrics: None,
+            monitor: Monitor::default(),
+            is_forwarder: false,
             on_notice: Arc::new(|_| {}),
             on_progress: None,
             protected: Vec::new(),

@@ -16,7 +16,8 @@ pub struct Sending {
     pub check: bool,
     /// Whether the server only validates each record, and stores none.
     pub dry_run: bool,
-    /// How many requests may be under way at once. By default that is what a job says, or else 4.
+    /// How many requests may be under way at once. By default that is what a job says, or else 4,
+    /// or 900 in a load test.
     pub connections: Option<NonZero<u16>>,
     /// The most records in a request: 50 by default.
     pub batch_size: NonZero<usize>,
@@ -26,8 +27,9 @@ pub struct Sending {
     pub max_bytes: Option<NonZero<u64>>,
     /// The longest that a request may take: 30 seconds by default.
     pub timeout: Duration,
-    /// How often to try a request again, at growing intervals: 8 times by default.
-    pub retries: u32,
+    /// How often to try a request again, at growing intervals. By default that is 8 times, or
+    /// without end for files that are followed.
+    pub retries: Option<u32>,
     /// A PEM file of the certificates to trust, in place of the public ones.
     pub ca_file: Option<PathBuf>,
     /// Whether to trust any certificate, so that anyone on the way can read the records.
@@ -59,7 +61,7 @@ impl Default for Sending {
             max_records: None,
             max_bytes: None,
             timeout: Duration::from_secs(30),
-            retries: 8,
+            retries: None,
             ca_file: None,
             insecure: false,
         }

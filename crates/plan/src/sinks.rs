@@ -8,12 +8,14 @@ use sareplay_core::Chunk;
 use sareplay_diff::Ledger;
 use sareplay_engine::{Error, Preparer, Sink, Sinks, State};
 use sareplay_profile::Profiler;
+use sareplay_reader::Backlog;
 use sareplay_writer::{
     Keeping, Rate, Records, Rejects, Routes, Table, Tabulation, Taken, Throttle,
 };
 
 use crate::checkpoint::OpenCheckpoint;
 use crate::delivery::Servers;
+use crate::monitor::Monitor;
 use crate::notices::Meter;
 use crate::output::{Kind, SharedWriter};
 use crate::rejects::Collector;
@@ -47,6 +49,8 @@ pub struct RunSinks {
     pub profiler: Option<Profiler>,
     throttle: Option<Throttle>,
     meter: Option<Meter>,
+    monitor: Option<Monitor>,
+    backlog: Option<Backlog>,
 }
 
 impl RunSinks {
@@ -125,6 +129,12 @@ impl RunSinks {
             })
         });
         let collector = Collector::new(choice.is_in_memory, chain);
+        let is_watched = plan.metrics.is_some() || opened.receiver.is_some();
+        let mut monitor = is_watched.then(|| plan.monitor.clone());
+        if let Some(monitor) = &mut monitor {
+            monitor.set_chain(chain);
+            opened.backlog.iter().for_each(|backlog| monitor.watch(0, backlog.clone()));
+        }
         Ok(RunSinks {
             servers,
             rejects,
@@ -138,6 +148,8 @@ impl RunSinks {
             profiler,
             throttle,
             meter,
+            monitor,
+            backlog: opened.backlog.clone(),
         })
     }
 
@@ -187,6 +199,12 @@ impl RunSinks {
         }
         if let Some(meter) = &mut self.meter {
             sinks.push("progress", meter);
+        }
+        if let Some(monitor) = &mut self.monitor {
+            sinks.push("monitor", monitor);
+        }
+        if let Some(backlog) = &mut self.backlog {
+            sinks.push("backlog", backlog);
         }
         sinks
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use sareplay_core::Counts;
 use sareplay_report::ShardLabel;
+use sareplay_report::load::{Load, Traffic};
 use serde::{Deserialize, Serialize};
 
 use crate::Outcome;
@@ -29,6 +30,16 @@ pub struct SummaryFile {
     bytes: u64,
     skipped_nul_bytes: u64,
     stages: Vec<StoredStage>,
+    #[serde(flatten)]
+    sent: Option<Sent>,
+}
+
+/// The figures of a load test begin with those of a delivery.
+#[derive(Deserialize, Serialize)]
+#[serde(untagged)]
+enum Sent {
+    Load(Box<Load>),
+    Delivery(Traffic),
 }
 
 #[derive(Deserialize, Serialize)]
@@ -71,6 +82,10 @@ impl SummaryFile {
             bytes: outcome.bytes,
             skipped_nul_bytes: outcome.skipped_nuls,
             stages: stages.collect(),
+            sent: match (&outcome.load, &outcome.traffic) {
+                (Some(load), _) => Some(Sent::Load(Box::new(load.clone()))),
+                (None, traffic) => traffic.clone().map(Sent::Delivery),
+            },
         }
     }
 
@@ -82,6 +97,11 @@ impl SummaryFile {
     pub fn absorb(&mut self, other: SummaryFile) -> Result<(), &'static str> {
         if !self.stages.iter().map(|it| &it.name).eq(other.stages.iter().map(|it| &it.name)) {
             return Err("it is of another chain than those before it");
+        }
+        match (&mut self.sent, other.sent) {
+            (Some(Sent::Load(own)), Some(Sent::Load(other))) => own.absorb(*other),
+            (Some(Sent::Delivery(own)), Some(Sent::Delivery(other))) => own.absorb(other),
+            (own, _) => *own = None,
         }
         self.read += other.read;
         self.added += other.added;

@@ -25,8 +25,8 @@ pub struct DeliverStage {
     pub plan: Option<Arc<TrackingPlan>>,
     /// Which project the records go to.
     pub project: ProjectRule,
-    /// Is told of the links between IDs, in input order.
-    pub people: Arc<People>,
+    /// Is told of the links between IDs, in input order, if a delivery goes by them.
+    pub people: Option<Arc<People>>,
 }
 
 /// What to do about a record's own `project`, which on the server wins over the URL's.
@@ -91,11 +91,11 @@ impl Processor for Running {
     }
 
     fn save(&self) -> Option<Vec<u8>> {
-        Some(self.settings.people.save())
+        Some(self.settings.people.as_ref().map(|people| people.save()).unwrap_or_default())
     }
 
     fn restore(&mut self, state: &[u8]) -> Result {
-        self.settings.people.restore(state);
+        self.settings.people.iter().for_each(|people| people.restore(state));
         Ok(())
     }
 }
@@ -114,7 +114,7 @@ impl Running {
         if let Some(judge) = &mut self.judge {
             check(judge, record, verdict)?;
         }
-        self.settings.people.meet(record);
+        self.settings.people.iter().for_each(|people| people.meet(record));
         Ok(())
     }
 }

@@ -45,7 +45,7 @@ pub use crate::bound::{Bound, Bounds};
 pub use crate::by_products::DotFiles;
 pub use crate::decode::encoding_named;
 pub use crate::expansion::Expansion;
-pub use crate::follow::{Follower, Following, Listing, bookmarks_of_version_1};
+pub use crate::follow::{Backlog, Follower, Following, Listing, bookmarks_of_version_1};
 pub use crate::framing::{Framing, JsonLines};
 pub use crate::input_file::{InputFile, Part};
 pub use crate::listing::{expand, files_at, list, nothing_at, once_each};

@@ -1,7 +1,7 @@
 //! What a run has found, and how that is shown.
 //!
-//! A [`Report`] is the [`Account`] of a run and one [`Subject`]: its [`changes`], its [`findings`]
-//! or its [`profile`]. Each subject is plain data with a JSON format of its own. For people it is
+//! A [`Report`] is the [`Account`] of a run and one [`Subject`]: its [`changes`], its [`findings`],
+//! its [`profile`] or its [`load`]. Each subject is plain data with a JSON format of its own. For people it is
 //! laid out as *blocks* (`document.rs`), which a terminal, Markdown and HTML each draw in their way.
 
 mod account;
@@ -10,6 +10,7 @@ mod document;
 mod examples;
 pub mod findings;
 pub mod html;
+pub mod load;
 mod markdown;
 pub mod profile;
 mod report;

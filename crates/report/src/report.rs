@@ -10,6 +10,7 @@ use crate::account::{self, Account};
 use crate::changes::{self, Changes};
 use crate::document::{Block, Medium};
 use crate::findings::{self, Findings};
+use crate::load::{self, Load};
 use crate::profile::{self, Profile};
 use crate::{html, markdown};
 
@@ -45,6 +46,8 @@ pub enum Subject<'a> {
     Findings(&'a Findings),
     /// What is in them.
     Profile(&'a Profile),
+    /// How a server bore them.
+    Load(&'a Load),
 }
 
 /// What one run, or all the shards of one, have found.
@@ -82,6 +85,13 @@ struct Stored<'a, T> {
     totals: Option<&'a RawValue>,
 }
 
+#[derive(Serialize)]
+struct StoredLoad<'a> {
+    version: u32,
+    #[serde(flatten)]
+    load: &'a Load,
+}
+
 impl Report<'_> {
     /// Writes the content of its file.
     pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
@@ -97,6 +107,9 @@ impl Report<'_> {
                 self.write_json(findings::stored(findings), out)
             }
             (Format::Json, Subject::Profile(profile)) => self.write_json(profile, out),
+            (Format::Json, Subject::Load(load)) => {
+                self.write_json(StoredLoad { version: 1, load }, out)
+            }
         }
     }
 
@@ -123,6 +136,7 @@ impl Report<'_> {
             Subject::Findings(findings) => {
                 blocks.extend(findings::layout(findings, self.account, medium))
             }
+            Subject::Load(load) => blocks.extend(load::layout(load, medium)),
             Subject::Profile(profile) => {
                 blocks.extend(profile::layout(profile, self.account, medium))
             }

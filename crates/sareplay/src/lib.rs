@@ -98,8 +98,8 @@ pub use sareplay_engine::{
     Chain, CheckpointProblem, Conflict, Error as ErrorKind, OnError, Position, SettingsError, Stage,
 };
 pub use sareplay_plan::{
-    Baseline, Changes, Checkpoint, Delivered, Input, Job, Outcome, Output, Profiling, Projects,
-    Rejected, RejectsTo, Replay, ReplayError, Sending, StageOutcome, Trial,
+    Baseline, Changes, Checkpoint, Delivered, Input, Job, LoadTest, Outcome, Output, Profiling,
+    Projects, Rejected, RejectsTo, Reload, Replay, ReplayError, Sending, StageOutcome, Trial,
 };
 pub use sareplay_processors::{Registry, Settings};
 pub use sareplay_reader::{Mapping, Shard};
@@ -120,7 +120,7 @@ pub mod findings {
     pub use sareplay_sensors::{Effect, Rule};
 }
 
-pub use sareplay_report::profile;
+pub use sareplay_report::{load, profile};
 
 /// What the `chain`, given as the text of its file, makes of the lines of `input`. A reject is an
 /// error. It is meant for tests and examples.
@@ -162,5 +162,5 @@ struct Library;
 
 /// Runs the `sareplay` command line with the processors in `registry`.
 pub fn main(registry: Registry) -> std::process::ExitCode {
-    cli::main(&registry)
+    cli::main(&std::sync::Arc::new(registry))
 }

@@ -18,13 +18,16 @@ mod table;
 mod taken;
 mod target;
 mod throttle;
+mod traffic;
 
 pub use destination::Destination;
 use durable::rename_durably;
 pub use durable::{Unsynced, sync_name};
 pub use file::{Extent, FileState, Keeping};
 #[cfg(feature = "deliver")]
-pub use http::{Address, Console, Delivery, Endpoint, Naming, Transport};
+pub use http::{
+    Address, Console, Delivery, Endpoint, LoadTest, Naming, OnSecond, Timetable, Transport,
+};
 use partial::private;
 pub use records::Records;
 pub use rejects::{Rejects, RejectsFile};
@@ -33,3 +36,4 @@ pub use table::{Table, TableFormat, Tabulation, refuse_unwritten};
 pub use taken::Taken;
 pub use target::{Target, behind_links};
 pub use throttle::{Rate, Throttle};
+pub use traffic::TrafficMeter;

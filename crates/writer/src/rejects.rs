@@ -51,11 +51,6 @@ impl Rejects {
         Ok(Rejects { file, how, stages: chain.names(), has_written: false })
     }
 
-    /// Takes the rejects of another `chain` from here on.
-    pub fn set_chain(&mut self, chain: &Chain) {
-        self.stages = chain.names();
-    }
-
     /// Notes in `unsynced` each time that the file is written.
     pub fn note_in(&mut self, unsynced: &Unsynced) {
         self.file.note_in(unsynced);
@@ -119,7 +114,12 @@ impl Sink for Rejects {
     }
 
     fn commit(&mut self, chunk: &Chunk, (): &mut ()) -> Result<(), Error> {
-        self.write(&mut chunk.rejects())
+        // Each lap has the same ones.
+        if chunk.feed().lap == 0 { self.write(&mut chunk.rejects()) } else { Ok(()) }
+    }
+
+    fn set_chain(&mut self, chain: &Chain) {
+        self.stages = chain.names();
     }
 
     fn save(&mut self) -> Result<State, Error> {

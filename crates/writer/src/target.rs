@@ -33,6 +33,11 @@ impl Target {
         if let Target::File(path) = self { Target::Appended(path) } else { self }
     }
 
+    /// Whether its name asks for compression.
+    pub fn is_compressed(&self) -> bool {
+        self.path().and_then(crate::compression::Compression::of).is_some()
+    }
+
     /// The path, unless this is standard output.
     pub fn path(&self) -> Option<&Path> {
         match self {

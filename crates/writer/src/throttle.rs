@@ -1,8 +1,9 @@
 //! Holds a run to a rate.
 
+use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use sareplay_core::Chunk;
@@ -10,6 +11,7 @@ use sareplay_engine::{Error, Sink};
 
 /// How much of a lull may be made up for, and how often a sleeper looks for a stop.
 const SLACK: Duration = Duration::from_millis(50);
+const SECOND: Duration = Duration::from_secs(1);
 
 /// Limits for each second.
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,14 +25,25 @@ pub struct Rate {
 /// Makes its callers wait. As a sink, it counts the rows and the bytes that a source has read.
 pub struct Throttle {
     rate: Rate,
-    next_turn: Mutex<Instant>,
+    turns: Mutex<Turns>,
     stop: Arc<AtomicBool>,
+}
+
+/// The *cost* of a turn is the time that its records or bytes take at the rate.
+struct Turns {
+    /// When the next turn would come if it cost nothing.
+    next: Instant,
+    /// How much of a lull may be made up for, beyond the slack.
+    credit: Duration,
+    /// The fewest last turns that cost a second, each with its time and its cost.
+    recent: VecDeque<(Instant, Duration)>,
+    recent_cost: Duration,
 }
 
 impl Throttle {
     /// A throttle whose waits end once `stop` is set.
     pub fn new(rate: Rate, stop: Arc<AtomicBool>) -> Throttle {
-        Throttle { rate, next_turn: Mutex::new(Instant::now()), stop }
+        Throttle { rate, turns: Mutex::new(Turns::new(Instant::now())), stop }
     }
 
     /// Waits until this much is paid for.
@@ -39,13 +52,49 @@ impl Throttle {
             rate.map_or(0.0, |rate| amount as f64 / rate.get() as f64)
         };
         let cost = time(records, self.rate.records).max(time(bytes, self.rate.bytes));
-        let turn = {
-            let mut next = self.next_turn.lock().unwrap_or_else(PoisonError::into_inner);
-            let lull = next.elapsed().saturating_sub(SLACK);
-            *next += lull + Duration::from_secs_f64(cost);
-            *next
-        };
+        if cost == 0.0 {
+            return Ok(());
+        }
+        let turn = self.turns().take(Duration::from_secs_f64(cost), Instant::now());
         sleep_until(turn, &self.stop)
+    }
+
+    /// Lets the time that retries have `lost` be made up for, as far as no second gets too much.
+    pub fn excuse(&self, lost: Duration) {
+        let mut turns = self.turns();
+        turns.credit = SECOND.min(turns.credit + lost);
+    }
+
+    fn turns(&self) -> MutexGuard<'_, Turns> {
+        self.turns.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Turns {
+    fn new(now: Instant) -> Turns {
+        let (credit, recent, recent_cost) = Default::default();
+        Turns { next: now, credit, recent, recent_cost }
+    }
+
+    fn take(&mut self, cost: Duration, now: Instant) -> Instant {
+        let behind = now.saturating_duration_since(self.next);
+        self.next += behind.saturating_sub(SLACK + self.credit) + cost;
+        self.credit = self.credit.min(behind);
+
+        while let Some(&(_, first)) = self.recent.front()
+            && self.recent_cost - first >= SECOND
+        {
+            self.recent_cost -= first;
+            self.recent.pop_front();
+        }
+        let mut turn = self.next;
+        if let Some(&(then, _)) = self.recent.front().filter(|_| self.recent_cost >= SECOND) {
+            turn = turn.max(then + self.recent_cost);
+        }
+        // A caller that wakes a little late must not delay the turns a second later.
+        self.recent.push_back((turn.max(now.checked_sub(SLACK).unwrap_or(now)), cost));
+        self.recent_cost += cost;
+        turn
     }
 }
 
@@ -68,4 +117,24 @@ pub(crate) fn sleep_until(end: Instant, stop: &AtomicBool) -> Result<(), Error> 
         std::thread::sleep(left.min(SLACK));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pauses_for_retries_are_made_up_for_and_no_second_gets_too_much() {
+        let (start, cost, pause) = (Instant::now(), SECOND / 100, SECOND / 4);
+        let (mut turns, mut now, mut times) = (Turns::new(start), start, Vec::new());
+        for number in 0..1000 {
+            now = turns.take(cost, now).max(now);
+            times.push(now);
+            if number % 70 == 69 {
+                (now, turns.credit) = (now + pause, SECOND.min(turns.credit + pause));
+            }
+        }
+        assert!(now - start < SECOND * 11, "{:?}", now - start);
+        assert!(times.windows(101).all(|it| it[100] - it[0] >= SECOND - SLACK));
+    }
 }

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::sync::Arc;
+use std::time::Instant;
 
 use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
@@ -27,6 +28,10 @@ pub struct Feed {
     pub file: Arc<str>,
     /// How many chunks of the run come before this one.
     pub sequence: u32,
+    /// How often the input has been read through before, in a run that loops it.
+    pub lap: u64,
+    /// If a source of growing files had no more than this, when it found that.
+    pub caught_up_at: Option<Instant>,
     /// The number of the first line.
     pub first_line: u64,
     /// How many lines there are, which says how much memory the records will take. A source that
@@ -122,6 +127,8 @@ impl Default for Feed {
             oversized: None,
             file: Arc::default(),
             sequence: 0,
+            lap: 0,
+            caught_up_at: None,
             first_line: 1,
             lines: 0,
             is_continued: false,

@@ -13,7 +13,7 @@ impl Chunk {
         let feed = self.refill();
         feed.bytes.clear();
         (feed.file, feed.first_line) = (Arc::clone(&whole.feed.file), whole.feed.first_line);
-        feed.is_continued = whole.feed.is_continued;
+        (feed.is_continued, feed.lap) = (whole.feed.is_continued, whole.feed.lap);
         feed.requests.clone_from(&whole.feed.requests);
         feed.heading.clone_from(&whole.feed.heading);
         if places.end == whole.inputs.len() {
@@ -21,6 +21,7 @@ impl Chunk {
             feed.oversized = whole.feed.oversized.take();
             (feed.lines, feed.skipped_nuls) = (whole.feed.lines, whole.feed.skipped_nuls);
             feed.has_senders = whole.feed.has_senders;
+            feed.caught_up_at = whole.feed.caught_up_at;
         }
 
         let earlier = whole.rejections.partition_point(|it| (it.input as usize) < places.start);

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use sareplay_engine::{Error, Stage};
+use sareplay_engine::{Chain, Error, Stage};
 use sareplay_writer::Target;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -24,9 +24,11 @@ pub struct Identity {
     pub is_growing: bool,
     /// By what a message calls them.
     pub settings: BTreeMap<String, u64>,
-    /// The name and the hash of each stage.
-    pub stages: Vec<(String, u64)>,
+    pub stages: StageHashes,
 }
+
+/// The name and the hash of each stage.
+pub type StageHashes = Vec<(String, u64)>;
 
 impl Identity {
     pub fn of(run: &Run) -> Result<Identity, Error> {
@@ -64,30 +66,19 @@ impl Identity {
                 hash(&serde_json::to_string(&report).expect("it is JSON")),
             );
         }
-        let stages =
-            chain.stages.iter().map(|stage| Ok((stage.name.clone(), hash_of_stage(stage)?)));
         Ok(Identity {
             outputs: hash(&format!("{}\n{rejects}", describe_outputs(run).join("\n"))),
             is_growing: opened.facts.nature.is_growing(),
             settings,
-            stages: stages.collect::<Result<_, Error>>()?,
+            stages: hashes_of(chain)?,
         })
-    }
-
-    /// For each stage, its index in the `earlier` chain if it has not changed since.
-    pub fn unchanged_stages(&self, earlier: &Identity) -> Vec<Option<usize>> {
-        let mut by_hash = BTreeMap::<u64, Vec<usize>>::new();
-        for (index, (_, hash)) in earlier.stages.iter().enumerate().rev() {
-            by_hash.entry(*hash).or_default().push(index);
-        }
-        self.stages.iter().map(|(_, hash)| by_hash.get_mut(hash)?.pop()).collect()
     }
 
     /// What has changed since the `earlier` run. A report that is no longer wanted is no change.
     pub fn changes_since(&self, earlier: &Identity) -> Vec<String> {
         let mut changes = Vec::new();
         if self.stages != earlier.stages {
-            let stages = self.stages.iter().zip(self.unchanged_stages(earlier));
+            let stages = self.stages.iter().zip(unchanged_stages(&self.stages, &earlier.stages));
             let new = stages
                 .filter(|(_, index)| index.is_none())
                 .map(|((name, _), _)| format!("`{name}`"));
@@ -103,8 +94,25 @@ impl Identity {
     }
 }
 
+pub fn hashes_of(chain: &Chain) -> Result<StageHashes, Error> {
+    chain.stages.iter().map(|stage| Ok((stage.name.clone(), hash_of_stage(stage)?))).collect()
+}
+
+/// For each of the `stages`, its index among the `earlier` ones if it has not changed since.
+pub fn unchanged_stages(stages: &StageHashes, earlier: &StageHashes) -> Vec<Option<usize>> {
+    let mut by_hash = BTreeMap::<u64, Vec<usize>>::new();
+    for (index, (_, hash)) in earlier.iter().enumerate().rev() {
+        by_hash.entry(*hash).or_default().push(index);
+    }
+    stages.iter().map(|(_, hash)| by_hash.get_mut(hash)?.pop()).collect()
+}
+
 /// A text for each output: the servers first, and then the others.
 pub fn describe_outputs(run: &Run) -> Vec<String> {
+    // What waits in a buffer goes to the server's new address, if that is mended.
+    if run.plan.is_forwarder {
+        return Vec::new();
+    }
     let suffix = if run.plan.sending.dry_run { " debug" } else { "" };
     let servers = run.servers.names().into_iter().map(|name| name + suffix);
     let others = run.plan.outputs.iter().filter_map(|output| match &output.0 {

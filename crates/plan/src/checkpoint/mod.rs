@@ -17,8 +17,8 @@ use sareplay_engine::{CheckpointProblem, Concurrency, Ending, Error, Sinks, Snap
 use sareplay_writer::Keeping;
 
 use self::file::Found;
-pub use self::identity::hash_of_stage;
 use self::identity::{Identity, REPORT, hash};
+pub use self::identity::{StageHashes, hash_of_stage, hashes_of, unchanged_stages};
 use crate::sinks::{CHANGES, FINDINGS, PROFILE, is_output};
 use crate::source::Nature;
 use crate::{Replay, Run};
@@ -136,6 +136,11 @@ impl OpenCheckpoint {
         (std::mem::take(&mut self.start), self.every)
     }
 
+    /// Says that the snapshots from here on are of another chain.
+    pub fn set_stages(&mut self, stages: StageHashes) {
+        self.identity.stages = stages;
+    }
+
     pub fn store(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
         // A run that has ended stays so until it reads more.
         let count = snapshot.position.count();
@@ -221,7 +226,7 @@ fn fit(
 
     let notify = &run.plan.on_notice;
     notify(&format!("going on with another {}", changes.join(" and another ")));
-    let unchanged = own.unchanged_stages(&stored);
+    let unchanged = unchanged_stages(&own.stages, &stored.stages);
     let (mut states, counts) =
         (std::mem::take(&mut start.stages), std::mem::take(&mut start.summary.stages));
     for (stage, earlier) in run.chain.stages.iter().zip(unchanged) {

@@ -2,10 +2,11 @@
 
 use sareplay_core::NotBuilt;
 use sareplay_engine::{Chain, Error, Sinks};
-use sareplay_writer::{Keeping, Taken};
+use sareplay_report::load::Traffic;
+use sareplay_writer::{Keeping, Taken, Unsynced};
 
-use crate::Replay;
-use crate::source::Facts;
+use crate::source::{Facts, Opened};
+use crate::{Outcome, Replay};
 
 /// No servers.
 #[derive(Default)]
@@ -29,6 +30,22 @@ impl Servers {
         _: &Facts,
         _: impl Fn(usize) -> Option<Keeping>,
     ) -> Result<(), Error> {
+        Ok(())
+    }
+
+    pub fn loop_input(&self, opened: Opened, _: &Replay) -> Result<Opened, Error> {
+        Ok(opened)
+    }
+
+    pub fn start_forwarding(&mut self, _: &Replay, _: Option<&Unsynced>) -> Result<(), Error> {
+        Ok(())
+    }
+
+    pub fn traffic(&self) -> Option<Traffic> {
+        None
+    }
+
+    pub fn conclude(&mut self, _: &mut Outcome) -> Result<(), Error> {
         Ok(())
     }
 

@@ -14,8 +14,9 @@ use crate::accounts::Accounts;
 use crate::checkpoint::OpenCheckpoint;
 use crate::older::{Older, ProfilePart, scope};
 use crate::rejects::Choice;
+use crate::reload::Reloading;
 use crate::sinks::{Lines, RunSinks};
-use crate::source::Opened;
+use crate::source::{Opened, Receiver};
 use crate::{Outcome, Replay, ReplayError, comparison, unused};
 
 impl Run {
@@ -29,12 +30,16 @@ impl Run {
         let older = self.older.take().map(Older::into_profile).transpose()?;
         let mut kept = OpenCheckpoint::open(&mut self)?;
         let mut sinks = self.open_sinks(kept.as_ref(), others.reborrow())?;
+        let Replay { metrics, monitor, on_notice, .. } = &self.plan;
+        let _status = metrics.as_deref().map(|it| monitor.serve(it, on_notice)).transpose()?;
+        let reloading = Reloading::start(&self)?;
 
         let Run { plan, opened, chain, options, rejects: choice, .. } = self;
         let Opened { mut source, mut receiver, facts, remarks, .. } = opened;
         let list = sinks.in_order(others.reborrow(), receiver.as_mut());
-        let result = replay_from(kept.as_mut(), &mut *source, &chain, list, &options);
-        drop(source);
+        let result = replay_from(kept.as_mut(), &mut *source, &chain, list, &options, &reloading);
+        drop((source, reloading));
+        let chain = sinks.collector.chain.clone();
         let refused_requests = receiver.map(|receiver| receiver.finish()).unwrap_or_default();
 
         let stopped = Stopped::new(&mut sinks, &options, kept.as_ref());
@@ -44,8 +49,10 @@ impl Run {
                 // An output that keeps part of the records is accounted for. The run's own error is
                 // the one to report.
                 if let Some(summary) = stopped.summary() {
-                    let outcome = sinks.outcome(&summary, &chain);
-                    let _ = accounts.publish_summary(&Outcome { refused_requests, ..outcome });
+                    let (outcome, traffic) =
+                        (sinks.outcome(&summary, &chain), sinks.servers.traffic());
+                    let _ =
+                        accounts.publish_summary(&Outcome { refused_requests, traffic, ..outcome });
                 }
                 return Err(stopped.error(error));
             }
@@ -61,6 +68,7 @@ impl Run {
             tolerates_rejects: error_limit.is_some(),
             ..sinks.outcome(&summary, &chain)
         };
+        sinks.servers.conclude(&mut outcome)?;
         if summary.late > 0 {
             let late = thousands(summary.late);
             outcome.remarks.push(format!("{late} were out of order, and went without a wait"));
@@ -99,7 +107,9 @@ impl Run {
             kept.restore(&mut sinks.in_order(others.reborrow(), self.opened.receiver.as_mut()))?;
         }
         sinks.files.iter_mut().try_for_each(|file| file.open())?;
-        if let Some(rejects) = sinks.rejects.as_ref().filter(|_| self.options.is_live) {
+        let unsynced = self.opened.receiver.as_ref().map(Receiver::unsynced);
+        sinks.servers.start_forwarding(&self.plan, unsynced)?;
+        if let Some(rejects) = sinks.rejects.as_ref().filter(|_| self.plan.input.is_live()) {
             sinks.collector.telling =
                 Some((Arc::clone(&self.plan.on_notice), rejects.target().to_string()));
         }
@@ -114,10 +124,16 @@ fn replay_from(
     chain: &Chain,
     mut sinks: Sinks<'_>,
     options: &Options,
+    reloading: &Reloading,
 ) -> Result<Summary, Error> {
     let Some(kept) = checkpoint else { return replay(source, chain, &mut sinks, options, None) };
     let (start, every) = kept.take_start();
-    let store = &mut |snapshot: &Snapshot| kept.store(snapshot);
+    let store = &mut |snapshot: &Snapshot| {
+        if let Some(stages) = reloading.take_hashes() {
+            kept.set_stages(stages);
+        }
+        kept.store(snapshot)
+    };
     replay(source, chain, &mut sinks, options, Some(Snapshots { start, every, store }))
 }
 

@@ -12,10 +12,11 @@ use sareplay_importer::Column;
 use sareplay_reader::InputFile;
 use sareplay_writer::Target;
 
-use self::resolve::{files_written, first_options, needs_rerun, settle};
-pub(crate) use self::resolve::{options_for, whole_chain};
+pub(crate) use self::resolve::{files_written, options_for, whole_chain};
+use self::resolve::{first_options, needs_rerun, settle};
 use crate::conflicts::{self};
 use crate::delivery::Servers;
+use crate::monitor::Monitor;
 use crate::older::Older;
 use crate::rejects::Choice;
 use crate::route_guard::RouteGuard;
@@ -44,7 +45,12 @@ impl Run {
         if plan.pace.is_some_and(|speed| !(speed.is_finite() && speed > 0.0)) {
             return Err(Error::setting("the pace must be a number above 0"));
         }
-        if plan.report.is_some() && !plan.check && plan.profile.is_none() {
+        if !plan.is_forwarder {
+            plan.monitor = Monitor::default();
+        }
+        if let Some(load) = &plan.load {
+            load.check(&plan)?;
+        } else if plan.report.is_some() && !plan.check && plan.profile.is_none() {
             plan.changes.get_or_insert_with(Changes::default);
         }
         if let Some(file) = &plan.tracking_plan {
@@ -67,6 +73,7 @@ impl Run {
 
         let mut chain = whole_chain(&plan, &opened);
         let servers = Servers::new(&plan, &opened.facts, &mut chain)?;
+        let opened = servers.loop_input(opened, &plan)?;
         if needs_rerun(&plan) {
             chain.add_rerun();
         }
@@ -166,6 +173,9 @@ impl Run {
         let (input, chain) = (&self.opened.facts.title, self.plan.chain_title.as_deref());
         match (&self.old, self.plan.baseline()) {
             (Some(old), _) => format!("{} → {input}", old.facts.title),
+            _ if self.plan.load.is_some() => {
+                format!("{} under the load of {input}", self.servers.names().concat())
+            }
             _ if self.plan.profile.is_some() => format!("What is in {input}"),
             _ if let Some(file) = self.plan.tracking_plan.as_ref().filter(|_| self.plan.check) => {
                 format!("How {input} keeps to {}", file.display())

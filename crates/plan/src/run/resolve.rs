@@ -25,7 +25,8 @@ pub fn first_options(plan: &Replay) -> Options {
         threads: plan.threads.unwrap_or(threads),
         limit: plan.limit,
         skip: plan.resume.clone(),
-        pace: plan.pace,
+        // A load test has its own timetable.
+        pace: plan.pace.filter(|_| plan.load.is_none()),
         first_chunk: plan.shard.map_or(0, |shard| shard.share(1 << 31).start as u32),
         request: Arc::new(plan.request.clone()),
         clock: plan.clock.clone(),
@@ -44,8 +45,9 @@ pub fn options_for(mut options: Options, plan: &Replay, opened: &Opened) -> Opti
     if !plan.sending.dry_run && plan.outputs.iter().any(|output| output.url().is_some()) {
         options.threads = options.threads.saturating_add(1);
     }
-    options.takes_fingerprints = plan.outputs.iter().any(Output::is_lasting);
-    options.is_live = plan.input.is_live();
+    options.takes_fingerprints = plan.load.is_none() && plan.outputs.iter().any(Output::is_lasting);
+    // A load test that is stopped still has its figures.
+    options.is_live = plan.input.is_live() || plan.load.is_some();
     options
 }
 

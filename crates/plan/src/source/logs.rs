@@ -129,8 +129,10 @@ fn growing(
     if followed.written.iter().any(|own| own.exists()) || !followed.templates.is_empty() {
         followed.files()?;
     }
-    let follower = Follower::new(Box::new(followed), how);
-    Ok(Opened::of(Box::new(follower), Facts { nature: Nature::Growing, ..facts }))
+    let mut follower = Follower::new(Box::new(followed), how);
+    let backlog = (plan.metrics.is_some() || plan.is_forwarder).then(|| follower.backlog());
+    let facts = Facts { nature: Nature::Growing, ..facts };
+    Ok(Opened { backlog, ..Opened::of(Box::new(follower), facts) })
 }
 
 /// What names the files.

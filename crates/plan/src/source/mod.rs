@@ -1,6 +1,8 @@
 //! Opens the input of a plan. Each kind declares the same facts, and the rest of the plan goes by
 //! those alone.
 
+#[cfg(feature = "deliver")]
+mod laps;
 mod logs;
 #[cfg_attr(not(feature = "serve"), path = "requests_absent.rs")]
 mod requests;
@@ -13,7 +15,7 @@ use std::path::{Path, PathBuf};
 use sareplay_core::{Bookmark, Feed};
 use sareplay_engine::{BatchWait, Error, Options, Source, Stage, Translator};
 use sareplay_importer::{Column, DisplayNames, ErrorLimit, Speed};
-use sareplay_reader::{InputFile, Progress};
+use sareplay_reader::{Backlog, InputFile, Progress};
 
 pub use self::requests::Receiver;
 use crate::input::Kind;
@@ -26,10 +28,14 @@ pub struct Opened {
     pub receiver: Option<Receiver>,
     pub facts: Facts,
     /// Opens the source again from its start, if it is a log that can be.
-    pub reopen: Option<Box<dyn Fn() -> Box<dyn Source>>>,
+    pub reopen: Option<Reopen>,
+    /// How far the run is behind files that grow, if anyone may ask.
+    pub backlog: Option<Backlog>,
     /// Says, after the run, what else a person should know.
     pub remarks: Box<dyn FnOnce() -> Vec<String>>,
 }
+
+type Reopen = Box<dyn Fn() -> Box<dyn Source> + Send>;
 
 /// What an input declares.
 #[derive(Default)]
@@ -133,7 +139,8 @@ impl Opened {
     }
 
     fn of(source: Box<dyn Source>, facts: Facts) -> Opened {
-        Opened { source, receiver: None, facts, reopen: None, remarks: Box::new(Vec::new) }
+        let remarks = Box::new(Vec::new);
+        Opened { source, receiver: None, facts, reopen: None, backlog: None, remarks }
     }
 }
 

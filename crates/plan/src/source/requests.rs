@@ -41,7 +41,9 @@ pub fn open(
             || format!("refused a request from {}: {status} {code}", peer.to_canonical());
         counted.by_status().entry(*status).or_default().add(&notify, describe);
     });
-    let settings = Settings { token, limits: plan.limits.clone(), on_refusal };
+    let (monitor, metrics) = (plan.monitor.clone(), plan.monitor.metrics());
+    let on_answer = Box::new(move |status| monitor.count_answer(status));
+    let settings = Settings { token, limits: plan.limits.clone(), on_refusal, on_answer, metrics };
     let written = unsynced.clone();
     let started = listener.start(settings, Box::new(move || written.sync()), options);
     let (_server, inbox, replies) = started.map_err(failed)?;

@@ -6,6 +6,7 @@
 //! A *log* is one such file. It is known by its content and not by its name, so it is read once
 //! however it is renamed, copied or compressed.
 
+mod backlog;
 mod bookmark;
 mod copies;
 mod log;
@@ -28,6 +29,7 @@ use encoding_rs::Encoding;
 use sareplay_core::{Bookmark, Feed};
 use sareplay_engine::{BatchWait, Error, Notify, Source};
 
+pub use self::backlog::Backlog;
 use self::bookmark::Stored;
 pub use self::bookmark::bookmarks_of_version_1;
 use self::log::{Log, Place, Progress, Unfinished};
@@ -42,7 +44,7 @@ const POLLS_IN_A_BEAT: usize = 10;
 const LONG_GONE: Duration = Duration::from_secs(30);
 
 /// The files to follow.
-pub trait Listing: Send {
+pub trait Listing: Send + Sync {
     /// Those that there are now, in the order in which they are read.
     fn files(&self) -> Result<Vec<PathBuf>, Error>;
 
@@ -70,7 +72,8 @@ pub struct Following {
 
 /// A source that keeps its place in each file by content.
 pub struct Follower {
-    listing: Box<dyn Listing>,
+    listing: Arc<dyn Listing>,
+    backlog: Option<Backlog>,
     how: Following,
     logs: Logs,
     /// The last log in the order of reading.
@@ -100,7 +103,8 @@ impl Follower {
 
     fn with_timer(listing: Box<dyn Listing>, how: Following, timer: Arc<dyn Timer>) -> Follower {
         Follower {
-            listing,
+            listing: listing.into(),
+            backlog: None,
             logs: Logs::new(how.encoding, timer),
             how,
             last: None,
@@ -109,6 +113,17 @@ impl Follower {
             keeps_bookmarks: false,
             next_listing: None,
         }
+    }
+
+    /// A sink that measures how far the run is behind.
+    pub fn backlog(&mut self) -> Backlog {
+        self.keeps_bookmarks = true;
+        self.backlog.get_or_insert_with(|| Backlog::new(Arc::clone(&self.listing))).clone()
+    }
+
+    /// Whether some log is known to have more than has been read.
+    fn is_behind(&self) -> bool {
+        self.logs.queue().any(|log| log.trail().map_or(0, |it| it.offset) < log.stamp.len)
     }
 
     fn is_waiting(&self) -> bool {
@@ -240,6 +255,7 @@ impl Source for Follower {
         if !is_fed {
             feed.bytes.clear();
         }
+        feed.caught_up_at = (!is_fed || !self.is_behind()).then(Instant::now);
         let bookmarks = self.logs.take_bookmarks();
         if self.keeps_bookmarks {
             feed.bookmarks.extend(bookmarks);
@@ -261,6 +277,7 @@ impl Source for Follower {
         self.begin(stored?)?;
         self.plan_listing(started);
         *bookmarks = self.logs.take_bookmarks().filter_map(|(key, it)| Some((key, it?))).collect();
+        self.backlog.iter().for_each(|backlog| backlog.start_at(bookmarks));
         Ok(true)
     }
 }

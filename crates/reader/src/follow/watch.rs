@@ -53,7 +53,11 @@ impl Follower {
         let unlisted = self.logs.iter().map(|log| log.key).filter(|key| !listed.contains(key));
         let mut unread = Vec::new();
         for key in Vec::from_iter(unlisted) {
-            unread.extend(self.see_unlisted(key)?);
+            // While an output made us wait, it may have been rotated more than once.
+            let log = &self.logs[key];
+            let left = Unread { path: log.path.clone(), id: log.id, stamp: log.stamp };
+            let has_just_left = log.place == Place::Listed;
+            unread.extend(self.see_unlisted(key)?.or(has_just_left.then_some(left)));
         }
         let is_left = |key: &Key| match self.logs[*key].progress {
             Progress::Unfinished(rule) => rule != self.rule_for(*key),

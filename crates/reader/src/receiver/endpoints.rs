@@ -17,9 +17,10 @@ use sareplay_sensors::request::{Form, MAX_INFLATED, NO_DATA, Refusal, access_log
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::Settings;
 use super::allowance::Allowance;
 use super::inbox::{Submission, Waiter};
+use super::server::Routes;
+use super::{Settings, status};
 
 const MAX_BODY: usize = 8 << 20;
 /// The bytes of all the bodies and records that may be waiting at once, apart from one large request.
@@ -36,7 +37,7 @@ const PIXEL: &[u8] = b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\0\0\0!\xF9\x04\x01\0\0\0
 
 pub struct Endpoints {
     inbox: Sender<Submission>,
-    pub settings: Settings,
+    settings: Settings,
     clock: Clock,
     allowance: Allowance,
     memory: Arc<Semaphore>,
@@ -46,23 +47,15 @@ pub struct Endpoints {
 /// A type and a body.
 type Content = (&'static str, &'static [u8]);
 
-impl Endpoints {
-    pub fn new(inbox: Sender<Submission>, settings: Settings, clock: Clock) -> Endpoints {
-        Endpoints {
-            inbox,
-            settings,
-            clock,
-            allowance: Allowance::new(),
-            memory: Semaphore::new(BUDGET).into(),
-            large: Semaphore::new(1).into(),
-        }
-    }
-
-    pub async fn answer(
+impl Routes for Endpoints {
+    async fn answer(
         &self,
         request: hyper::Request<Incoming>,
         peer: IpAddr,
     ) -> Response<Full<Bytes>> {
+        if let Some(page) = status::page(request.uri().path(), &self.settings.metrics) {
+            return page;
+        }
         let (head, body) = request.into_parts();
         let (status, kind, content) = match self.route(&head, body, peer).await {
             Ok(_) if head.method == Method::OPTIONS => (204, "text/plain", Bytes::new()),
@@ -74,11 +67,30 @@ impl Endpoints {
                 (status, "application/json", body.to_string().into())
             }
         };
+        (self.settings.on_answer)(status);
         let mut response = Response::new(Full::new(content));
         *response.status_mut() = StatusCode::from_u16(status).expect("it is a status");
         response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(kind));
         allow_browsers(&head.headers, response.headers_mut());
         response
+    }
+
+    fn note_refusal(&self, refusal: &Refusal, peer: IpAddr) {
+        (self.settings.on_refusal)(refusal, peer);
+        (self.settings.on_answer)(refusal.status);
+    }
+}
+
+impl Endpoints {
+    pub fn new(inbox: Sender<Submission>, settings: Settings, clock: Clock) -> Endpoints {
+        Endpoints {
+            inbox,
+            settings,
+            clock,
+            allowance: Allowance::new(),
+            memory: Semaphore::new(BUDGET).into(),
+            large: Semaphore::new(1).into(),
+        }
     }
 
     async fn route(&self, head: &Parts, body: Incoming, peer: IpAddr) -> Result<Content, Refusal> {

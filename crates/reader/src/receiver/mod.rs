@@ -5,7 +5,9 @@ mod endpoints;
 mod inbox;
 mod replies;
 mod server;
+mod status;
 
 pub use inbox::Inbox;
 pub use replies::{Replies, SyncFiles};
 pub use server::{Listener, Server, Settings};
+pub use status::Metrics;

@@ -8,6 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use http_body_util::Full;
+use hyper::Response;
+use hyper::body::{Bytes, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -20,6 +23,7 @@ use tokio::time::{sleep, timeout};
 
 use super::endpoints::Endpoints;
 use super::inbox::{self, Inbox};
+use super::status::{Metrics, StatusPages};
 use super::{Replies, SyncFiles};
 
 const MAX_CONNECTIONS: usize = 900;
@@ -37,9 +41,25 @@ pub struct Settings {
     pub limits: Limits,
     /// Is told of each request that is not taken, and of its peer.
     pub on_refusal: OnRefusal,
+    /// Is told of the status of each answer, apart from those for `/health` and `/metrics`.
+    pub on_answer: Box<dyn Fn(u16) + Send + Sync>,
+    /// Gives the text of `/metrics`.
+    pub metrics: Metrics,
 }
 
 type OnRefusal = Box<dyn Fn(&Refusal, IpAddr) + Send + Sync>;
+
+/// What answers the requests of a server.
+pub(super) trait Routes: Send + Sync + 'static {
+    fn answer(
+        &self,
+        request: hyper::Request<Incoming>,
+        peer: IpAddr,
+    ) -> impl Future<Output = Response<Full<Bytes>>> + Send;
+
+    /// Is told of a request that never reached [`Routes::answer`].
+    fn note_refusal(&self, _: &Refusal, _: IpAddr) {}
+}
 
 /// A socket that is bound. Clients can connect, and are answered once it is started.
 pub struct Listener(TcpListener);
@@ -74,21 +94,36 @@ impl Listener {
         options: &Options,
     ) -> io::Result<(Server, Inbox, Replies)> {
         let (sender, inbox, waiters) = inbox::open();
-        let is_dropped = Arc::<AtomicBool>::default();
         let replies = Replies::start(waiters, sync)?;
         let endpoints = Arc::new(Endpoints::new(sender, settings, options.clock.clone()));
+        let stops = vec![Arc::clone(&options.stop)];
+        let server = self.spawn(endpoints, options.threads.get().min(32), stops)?;
+        Ok((server, inbox, replies))
+    }
+
+    /// Serves only `/health` and `/metrics`, until the server is dropped.
+    pub fn start_status(self, metrics: Metrics) -> io::Result<Server> {
+        self.spawn(Arc::new(StatusPages(metrics)), 1, Vec::new())
+    }
+
+    fn spawn(
+        self,
+        routes: Arc<impl Routes>,
+        threads: usize,
+        mut stops: Vec<Arc<AtomicBool>>,
+    ) -> io::Result<Server> {
+        let is_dropped = Arc::<AtomicBool>::default();
+        stops.push(Arc::clone(&is_dropped));
         let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(options.threads.get().min(32))
+            .worker_threads(threads)
             .enable_all()
             .build()?;
         self.0.set_nonblocking(true)?;
         let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(self.0) })?;
-        let serving =
-            serve(listener, endpoints, [Arc::clone(&options.stop), Arc::clone(&is_dropped)]);
         let thread = thread::Builder::new()
             .name("server".to_owned())
-            .spawn(move || runtime.block_on(serving))?;
-        Ok((Server { thread: Some(thread), is_dropped }, inbox, replies))
+            .spawn(move || runtime.block_on(serve(listener, routes, stops)))?;
+        Ok(Server { thread: Some(thread), is_dropped })
     }
 }
 
@@ -101,8 +136,8 @@ impl Drop for Server {
 
 async fn serve(
     listener: tokio::net::TcpListener,
-    endpoints: Arc<Endpoints>,
-    stops: [Arc<AtomicBool>; 2],
+    endpoints: Arc<impl Routes>,
+    stops: Vec<Arc<AtomicBool>>,
 ) {
     let (graceful, seats, mut http) =
         (GracefulShutdown::new(), Arc::new(Semaphore::new(MAX_CONNECTIONS)), http1::Builder::new());
@@ -135,7 +170,7 @@ async fn serve(
                 Err(why) if why.is_parse() => Refusal::new(400, "NOT_HTTP", why),
                 _ => return,
             };
-            (endpoints.settings.on_refusal)(&refusal, peer.ip());
+            endpoints.note_refusal(&refusal, peer.ip());
             drop(seat);
         });
     }

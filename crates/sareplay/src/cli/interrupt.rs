@@ -46,11 +46,11 @@ impl Interrupt {
         Ok(())
     }
 
-    /// For a service, which must outlive its terminal and logrotate's `postrotate`.
-    pub fn ignore_hangup(&self) -> io::Result<()> {
-        // With any action at all, it no longer ends the process.
+    /// Has SIGHUP only set `flag`. A service must outlive its terminal and logrotate's `postrotate`.
+    #[cfg_attr(not(unix), expect(unused_variables))]
+    pub fn note_hangup_in(&self, flag: Arc<AtomicBool>) -> io::Result<()> {
         #[cfg(unix)]
-        flag::register(signal_hook::consts::SIGHUP, Arc::default())?;
+        flag::register(signal_hook::consts::SIGHUP, flag)?;
         for action in self.on_hangup.take() {
             low_level::unregister(action);
         }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use clap::Parser;
 use sareplay_engine::Error;
-use sareplay_plan::{Input, Replay};
+use sareplay_plan::{Input, Reload, Replay};
 use sareplay_processors::Registry;
 use sareplay_report::text::printable;
 use sareplay_writer::Target;
@@ -55,6 +55,8 @@ impl Exit {
 /// What every command is given.
 struct Context<'a> {
     chains: Chains<'a>,
+    /// That of the chains, for a thread that loads them again.
+    registry: &'a Arc<Registry>,
     interrupt: &'a Interrupt,
 }
 
@@ -72,16 +74,20 @@ impl Context<'_> {
         plan.chain_title =
             Some(file.map_or("an empty chain".to_owned(), |it| it.display().to_string()));
         plan.protected.extend(file.map(Path::to_owned));
+        plan.reload = file.map(|file| {
+            let (registry, file) = (Arc::clone(self.registry), file.to_owned());
+            Reload::new(move || Ok(Chains { registry: &registry }.reload(&file)?))
+        });
         Ok(())
     }
 }
 
-pub fn main(registry: &Registry) -> ExitCode {
+pub fn main(registry: &Arc<Registry>) -> ExitCode {
     allocator::tune();
     let interrupt = Interrupt::default();
     let outcome = Cli::try_parse().map_err(Into::into).and_then(|Cli { command }| {
         interrupt.listen()?;
-        command.run(&Context { chains: Chains { registry }, interrupt: &interrupt })
+        command.run(&Context { chains: Chains { registry }, registry, interrupt: &interrupt })
     });
     ExitCode::from(match outcome {
         Ok(Exit::Clean) => 0,

@@ -1,10 +1,12 @@
 //! The progress bar, on standard error.
 
 use std::io::{self, IsTerminal};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use sareplay_engine::Notify;
 use sareplay_plan::OnProgress;
 
 /// A run that is over by then shows no bar.
@@ -31,4 +33,19 @@ fn new_bar(total: Option<u64>) -> ProgressBar {
     };
     let style = ProgressStyle::with_template(template).expect("the templates are valid");
     bar.with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+/// Shows the latest line of a load test. Off a terminal, every tenth is printed.
+pub fn live_line() -> Notify {
+    if !io::stderr().is_terminal() {
+        let count = AtomicU64::new(1);
+        return Arc::new(move |line| {
+            if count.fetch_add(1, Ordering::Relaxed).is_multiple_of(10) {
+                super::say(line);
+            }
+        });
+    }
+    let style = ProgressStyle::with_template("{wide_msg}").expect("the template is valid");
+    let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+    Arc::new(move |line| bar.set_message(line.to_owned()))
 }

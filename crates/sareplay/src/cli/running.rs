@@ -1,6 +1,7 @@
 //! Runs a plan, and prints its outcome.
 
 use std::io::{self, IsTerminal};
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -34,7 +35,8 @@ struct Printer {
 impl Started {
     pub fn new(mut plan: Replay, context: &Context<'_>) -> Result<Started> {
         if plan.input.is_live() {
-            context.interrupt.ignore_hangup()?;
+            let asked = plan.reload.as_ref().map(|reload| Arc::clone(&reload.asked));
+            context.interrupt.note_hangup_in(asked.unwrap_or_default())?;
         }
         let streams = Vec::from_iter(plan.outputs.iter().filter_map(Output::stream_name));
         let is_to_stdout =
@@ -147,6 +149,9 @@ impl Printer {
                 thousands(total),
                 Vec::from_iter(each).join(", ")
             ));
+        }
+        if let Some(traffic) = outcome.traffic.as_ref().filter(|traffic| traffic.retries > 0) {
+            say(&traffic.to_text());
         }
         outcome.remarks.iter().for_each(|remark| say(remark));
     }

@@ -45,6 +45,21 @@ impl Chains<'_> {
         }
     }
 
+    /// The same for a run that is under way, and so cannot be taken over.
+    pub fn reload(&self, file: &Path) -> Result<Chain> {
+        if file != INSTALLED {
+            return Ok(self.registry.load_chain(file)?);
+        }
+        let store = Store::locate()?;
+        if let Some(package) = store.package(&store.read()?)? {
+            ensure!(
+                !package.is_other_binary()?,
+                "another binary is installed, which needs a restart"
+            );
+        }
+        self.chain(Some(file))
+    }
+
     /// The installed chain as the text of a chain file.
     pub fn installed_text(&self) -> Result<String> {
         let store = Store::locate()?;

@@ -78,12 +78,10 @@ impl Package {
     /// If this is a binary, and not the one that is running, runs it with the same arguments and
     /// does not return.
     pub fn hand_over(&self) -> Result<()> {
-        let binary = &self.files[0];
-        if self.kind != PackageKind::Binary
-            || Handle::from_path(binary)? == Handle::from_path(std::env::current_exe()?)?
-        {
+        if !self.is_other_binary()? {
             return Ok(());
         }
+        let binary = &self.files[0];
         let mut command = Command::new(binary);
         command.args(std::env::args_os().skip(1));
         #[cfg(unix)]
@@ -93,5 +91,11 @@ impl Package {
         let status = command.status();
         let status = status.with_context(|| format!("cannot run {}", binary.display()))?;
         std::process::exit(status.code().unwrap_or(2))
+    }
+
+    /// Whether it is a binary, and not the one that is running.
+    pub fn is_other_binary(&self) -> Result<bool> {
+        Ok(self.kind == PackageKind::Binary
+            && Handle::from_path(&self.files[0])? != Handle::from_path(std::env::current_exe()?)?)
     }
 }

@@ -109,7 +109,7 @@ impl Shared {
             return Err(Error::Interrupted);
         }
         self.throttle.wait(places.len() as u64, form.len() as u64)?;
-        self.endpoint.post(form)?;
+        self.throttle.excuse(self.endpoint.post(form)?);
         self.receipts().map_or(Ok(()), |mut receipts| receipts.add(places, fingerprints))
     }
 

@@ -1,7 +1,11 @@
+use std::time::Duration;
+
 use sareplay_engine::Error;
+use ureq::http::Response;
+use ureq::{Agent, Body};
 
 use super::body::Encoder;
-use super::transport::{Client, failure};
+use super::transport::{Client, Reply, failure, read};
 use super::{Address, Transport};
 
 const FORM: &str = "application/x-www-form-urlencoded";
@@ -48,14 +52,19 @@ impl Endpoint {
         }
     }
 
-    pub(super) fn post(&self, form: &str) -> Result<(), Error> {
-        let url = self.address.0.as_str();
-        match self
-            .client
-            .exchange(&self.address, |agent| agent.post(url).content_type(FORM).send(form))?
-        {
-            reply if reply.is_success() => Ok(()),
+    /// Posts `form` until the server has it. Says how long retries have delayed that.
+    pub(super) fn post(&self, form: &str) -> Result<Duration, Error> {
+        match self.client.exchange(&self.address, |agent| self.send(agent, form))? {
+            reply if reply.is_success() => Ok(reply.delay),
             reply => Err(failure(&self.address, reply)),
         }
+    }
+
+    pub(super) fn post_once(&self, agent: &Agent, form: &str) -> Result<Reply, ureq::Error> {
+        self.send(agent, form).map(|response| read(response, &self.address))
+    }
+
+    fn send(&self, agent: &Agent, form: &str) -> Result<Response<Body>, ureq::Error> {
+        agent.post(self.address.0.as_str()).content_type(FORM).send(form)
     }
 }

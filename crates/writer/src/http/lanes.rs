@@ -9,7 +9,7 @@ use sareplay_sensors::People;
 use super::body::Encoder;
 
 /// Servers take bodies of 8 MB. A batch ends early once its JSON is this long.
-const FULL_BATCH: usize = 1 << 20;
+pub const FULL_BATCH: usize = 1 << 20;
 
 /// Makes requests of records.
 #[derive(Clone)]

@@ -1,4 +1,4 @@
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use ureq::config::Config;
@@ -10,8 +10,8 @@ const LIFETIME: Duration = Duration::from_secs(10);
 
 /// For a client of one host. ureq would look that up for each request, on a thread of its own,
 /// even while it has a connection open.
-#[derive(Debug, Default)]
-pub struct Remembering(Mutex<Option<(Instant, ResolvedSocketAddrs)>>);
+#[derive(Clone, Debug, Default)]
+pub struct Remembering(Arc<Mutex<Option<(Instant, ResolvedSocketAddrs)>>>);
 
 impl Resolver for Remembering {
     fn resolve(

@@ -11,6 +11,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use sareplay_engine::{Error, Notify};
+use sareplay_report::load::{NO_ANSWER, TIMEOUT};
 use ureq::http::{HeaderMap, Response};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::unversioned::transport::DefaultConnector;
@@ -18,14 +19,19 @@ use ureq::{Agent, Body};
 use url::Url;
 
 use super::resolver::Remembering;
+use crate::TrafficMeter;
 use crate::throttle::sleep_until;
 
 /// Each pause is up to twice this by chance, so that the senders which failed together do not come
 /// back together.
-const FIRST_PAUSE: Duration = Duration::from_millis(125);
+const FIRST_PAUSE: Duration = Duration::from_millis(15);
+/// The first pause is short, so that a lone failure hardly slows its connection.
+const GROWTH: f32 = 3.0;
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 /// A server that asks for more is down, and the run is better resumed later.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
+/// A load test may have hundreds of connections. The head of an answer must fit.
+const BUFFER_LEN: usize = 32 << 10;
 
 /// The URL of a server. It displays without its token or password.
 #[derive(Clone, Eq, PartialEq)]
@@ -79,10 +85,13 @@ pub struct Transport {
     pub is_live: bool,
     /// Is told of each retry.
     pub notify: Notify,
+    /// Counts the requests.
+    pub meter: TrafficMeter,
 }
 
 pub(super) struct Client {
-    pub agent: Agent,
+    agent: Agent,
+    resolver: Remembering,
     pub transport: Transport,
     /// Until when the server has asked to be left alone, on all connections.
     quiet_until: Mutex<Instant>,
@@ -92,6 +101,8 @@ pub(super) struct Reply {
     pub status: u16,
     pub text: String,
     retry_after: Option<Duration>,
+    /// How long the tries before this one took, with their pauses.
+    pub delay: Duration,
 }
 
 impl Reply {
@@ -133,11 +144,20 @@ impl Client {
             .user_agent(concat!("sareplay/", env!("CARGO_PKG_VERSION")))
             .max_idle_connections(transport.connections)
             .max_idle_connections_per_host(transport.connections)
+            .input_buffer_size(BUFFER_LEN)
+            .output_buffer_size(BUFFER_LEN)
             .timeout_global(Some(transport.timeout))
             .tls_config(tls.build());
+        let resolver = Remembering::default();
         let agent =
-            Agent::with_parts(config.build(), DefaultConnector::default(), Remembering::default());
-        Ok(Client { agent, transport, quiet_until: Mutex::new(Instant::now()) })
+            Agent::with_parts(config.build(), DefaultConnector::default(), resolver.clone());
+        Ok(Client { agent, resolver, transport, quiet_until: Mutex::new(Instant::now()) })
+    }
+
+    /// An agent with these settings, and a connection of its own.
+    pub fn new_agent(&self) -> Agent {
+        let config = self.agent.config().clone();
+        Agent::with_parts(config, DefaultConnector::default(), self.resolver.clone())
     }
 
     /// Makes a request until it gets a reply that trying again would not change.
@@ -149,15 +169,24 @@ impl Client {
         let retries = self.transport.retries;
         let mut pauses = ExponentialBuilder::new()
             .with_min_delay(FIRST_PAUSE)
+            .with_factor(GROWTH)
             .with_max_delay(LONGEST_PAUSE)
             .with_max_times(retries as usize)
             .with_jitter()
             .build();
+        let (first_started, mut is_retry) = (Instant::now(), false);
         loop {
             let quiet_until = *self.quiet_until();
             sleep_until(quiet_until, &self.transport.stop)?;
-            let (why, asked) = match request(&self.agent).map(|response| read(response, to)) {
-                Ok(reply) if !matches!(reply.status, 408 | 429 | 500..) => return Ok(reply),
+            let started = Instant::now();
+            let result = request(&self.agent).map(|response| read(response, to));
+            let was_retry = std::mem::replace(&mut is_retry, true);
+            self.transport.meter.add(&status_of(&result), was_retry, started);
+            let (why, asked) = match result {
+                Ok(reply) if !matches!(reply.status, 408 | 429 | 500..) => {
+                    let delay = if was_retry { first_started.elapsed() } else { Duration::ZERO };
+                    return Ok(Reply { delay, ..reply });
+                }
                 Ok(reply) => (reply.to_string(), reply.retry_after.unwrap_or_default()),
                 Err(error) => match tls_error(&error) {
                     Some(error) => return Err(failure(to, untrusted(error))),
@@ -186,19 +215,34 @@ impl Client {
     }
 }
 
+/// What a summary calls the `result` of a request.
+pub(super) fn status_of(result: &Result<Reply, ureq::Error>) -> String {
+    match result {
+        Ok(reply) => reply.status.to_string(),
+        Err(ureq::Error::Timeout(_)) => TIMEOUT.to_owned(),
+        Err(_) => NO_ANSWER.to_owned(),
+    }
+}
+
+/// Why a request has failed, in words for the user.
+pub(super) fn describe(error: &ureq::Error) -> String {
+    tls_error(error).map_or_else(|| error.to_string(), untrusted)
+}
+
 pub(super) fn failure(to: &Address, why: impl ToString) -> Error {
     Error::write(format!("to {to}"), io::Error::other(why.to_string()))
 }
 
 /// The status is the acknowledgement, so a body that breaks off must not cause a second sending.
-fn read(mut response: Response<Body>, from: &Address) -> Reply {
+pub(super) fn read(mut response: Response<Body>, from: &Address) -> Reply {
     let mut text = response.body_mut().read_to_string().unwrap_or_default();
     // An error page may quote the request.
     let tokens = from.0.query_pairs().filter(|(key, token)| key == "token" && !token.is_empty());
     for (_, token) in tokens.filter(|_| !response.status().is_success()) {
         text = text.replace(&*token, "***");
     }
-    Reply { status: response.status().as_u16(), text, retry_after: retry_after(response.headers()) }
+    let (status, retry_after) = (response.status().as_u16(), retry_after(response.headers()));
+    Reply { status, text, retry_after, delay: Duration::ZERO }
 }
 
 /// The header is a number of seconds, or a date on the server's own clock.

@@ -7,6 +7,7 @@ mod functions;
 mod generate;
 mod import;
 mod job;
+mod load;
 mod merge;
 mod new;
 mod preprocessor;
@@ -28,6 +29,7 @@ pub enum Command {
     Test(test::Test),
     Check(check::Check),
     Bench(bench::Bench),
+    Load(load::Load),
     Merge(merge::Merge),
     Import(import::Import),
     Job(job::Job),
@@ -48,6 +50,7 @@ impl Command {
             Command::Test(command) => command.run(context),
             Command::Check(command) => command.run(context),
             Command::Bench(command) => command.run(context),
+            Command::Load(command) => command.run(context),
             Command::Import(command) => command.run(context),
             Command::Job(command) => command.run(context),
             Command::Preprocessor(command) => command.run(context),

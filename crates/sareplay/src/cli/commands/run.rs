@@ -13,11 +13,11 @@ use crate::cli::{Context, Exit};
 #[derive(Args)]
 #[command(after_help = "Example:\n  sareplay run logs --chain chain.toml -o out.jsonl --diff")]
 pub struct Run {
-    /// Files, directories, globs, or - for standard input; plain, gzip, zstd or bzip2
+    /// Files, directories, globs, or - for standard input; plain, compressed or in archives
     #[arg(value_name = "INPUT", required_unless_present = "other", conflicts_with = "other")]
     inputs: Vec<PathBuf>,
 
-    /// Where the records go; may be repeated; .gz and .zst compress; out/{event}.jsonl is a file for each value [default: standard output, unless --diff]
+    /// Where the records go; may be repeated; .gz and .zst compress; .csv and .parquet are tables; out/{event}.jsonl is a file for each value [default: standard output, unless --diff]
     #[arg(short, long = "output", value_name = "FILE|URL")]
     outputs: Vec<PathBuf>,
 

@@ -16,7 +16,7 @@ use crate::cli::{Context, Exit, Stdout};
 #[derive(Args)]
 #[command(after_help = "Example:\n  sareplay serve --chain chain.toml -o received.jsonl")]
 pub struct Serve {
-    /// Where the records go; may be repeated; a file is appended to; out/{time:%Y-%m-%d}.jsonl is one for each day
+    /// Where the records go; may be repeated; a file is appended to, and is the buffer of any URL; out/{time:%Y-%m-%d}.jsonl is one for each day
     #[arg(short, long = "output", value_name = "FILE|URL", required = true)]
     outputs: Vec<PathBuf>,
 

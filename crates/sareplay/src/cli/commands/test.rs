@@ -141,10 +141,12 @@ impl Test {
         }
         let mut plan = context.plan(self.source.input(from)?);
         context.set_chain(&mut plan, Some(chain_file))?;
+        // A case is of one chain.
+        plan.reload = None;
         self.replaying.apply(&mut plan)?;
         let is_live = plan.input.is_live();
         if is_live {
-            context.interrupt.ignore_hangup()?;
+            context.interrupt.note_hangup_in(Default::default())?;
         }
         let Gained { records, kinds, is_masked } = if own_chain.is_some() {
             sareplay_golden::refresh_case(folder, plan, self.keep.get())?

@@ -18,7 +18,7 @@ use sareplay_plan::{Checkpoint, RejectsTo, Replay};
 use sareplay_reader::Shard;
 
 pub use self::selection::{Filter, Selection};
-pub use self::sending::Sending;
+pub use self::sending::{Requests, Sending};
 pub use self::source::{Listening, Mapping, Source, Variables};
 use super::Context;
 
@@ -33,6 +33,10 @@ pub struct Replaying {
 
     #[command(flatten)]
     checkpointing: Checkpointing,
+
+    /// Serve /health and /metrics on this port of loopback, or on HOST:PORT
+    #[arg(long, value_name = "ADDRESS", help_heading = "Running")]
+    metrics: Option<String>,
 }
 
 impl Replaying {
@@ -45,6 +49,7 @@ impl Replaying {
         if let Some(checkpoint) = &mut plan.checkpoint {
             (checkpoint.every, checkpoint.accept_changes) = (*checkpoint_every, *accept_changes);
         }
+        plan.metrics.clone_from(&self.metrics);
         self.running.apply(plan)
     }
 
@@ -204,7 +209,7 @@ impl Writing {
         plan.changes = self.diff.then(Default::default);
         self.limits.apply(plan)?;
         self.accounting.apply(plan);
-        self.sending.apply(&mut plan.sending);
+        self.sending.apply(plan);
         self.replaying.apply(plan)
     }
 }
@@ -215,7 +220,7 @@ fn request_field(text: &str) -> Result<(String, String), &'static str> {
     Ok((key.to_owned(), value.to_owned()))
 }
 
-fn speed(text: &str) -> Result<f64, &'static str> {
+pub fn speed(text: &str) -> Result<f64, &'static str> {
     let speed = text.parse().ok().filter(|speed: &f64| speed.is_finite() && *speed > 0.0);
     speed.ok_or("give a number above 0")
 }
