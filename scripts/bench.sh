@@ -12,6 +12,6 @@ case $suite in
   sources) start_databases; start_sink ;;
   stages) build_jars ;;
   interfaces | growth) need time zstd lz4 unzip xz-utils ;;
-  live) need apache2-utils ;;
+  live) need apache2-utils wrk; start_sink ;;
 esac
 no_proxy=127.0.0.1 "$python" "scripts/compare_$suite.py" "${@:2}"

@@ -1,8 +1,9 @@
-"""Times `serve`, `--follow` and `--checkpoint`. Run it through bench.sh."""
+"""Times `load`, `serve`, `--follow` and `--checkpoint`. Run it through bench.sh."""
 
 import argparse
 import base64
 import gzip
+import json
 import os
 import random
 import shutil
@@ -29,10 +30,29 @@ def running(*arguments: str | Path) -> Iterator[subprocess.Popen[str]]:
             child.terminate()
 
 
-def receive(seed: int, requests: int = 20_000) -> str:
+def form_of_batch(seed: int) -> str:
     batch = "[" + ",".join(line.strip() for line in workloads.lines("events", 50, seed)) + "]"
-    form = urlencode({"gzip": 1, "data_list": base64.b64encode(gzip.compress(batch.encode()))})
-    body, received, seconds = cached(f"form-{seed}", [form]), WORK / "received.jsonl", []
+    return urlencode({"gzip": 1, "data_list": base64.b64encode(gzip.compress(batch.encode()))})
+
+
+def load(seed: int) -> str:
+    url, summary = os.environ["SINK_URL"] + "?project=default", WORK / "load.json"
+    log = cached(f"events-{seed}.jsonl", workloads.lines("events", 1_000_000, seed))
+
+    def reached(rate: int) -> float:
+        process(BINARY, "load", log, "-o", url, "--rate", str(rate), "--duration", "10s", "--summary", summary)()
+        return float(json.loads(summary.read_text())["records_per_second"])
+
+    script = cached(f"post-{seed}.lua", [f'wrk.method = "POST"\nwrk.body = "{form_of_batch(seed)}"\n'])
+    wrk: list[str | Path] = ["wrk", "-t1", "-c16", "-d10s", "-s", script, url]
+    ceiling = float(subprocess.check_output(wrk, text=True).split("Requests/sec:")[1].split()[0]) * 50
+    most = reached(100_000_000)
+    held = ", ".join(f"{rate:,} to {reached(rate) / rate - 1:+.2%}" for rate in (1_000, 100_000, int(most * 0.8)))
+    return f"{most:,.0f} records/s, where wrk posts one batch at {ceiling:,.0f}; it holds {held}"
+
+
+def receive(seed: int, requests: int = 20_000) -> str:
+    body, received, seconds = cached(f"form-{seed}", [form_of_batch(seed)]), WORK / "received.jsonl", []
     for _ in range(3):
         received.unlink(missing_ok=True)
         with running("serve", "--listen", "0", "-o", received, *CHAIN) as server:
@@ -85,7 +105,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     seed = parser.parse_args().seed
     print("| Job | Result |\n|---|---|")
-    for job in (receive, follow, checkpoint):
+    for job in (load, receive, follow, checkpoint):
         print(f"| {job.__name__} | {job(seed)} |", flush=True)
     OUT.unlink(missing_ok=True)
 

@@ -20,6 +20,7 @@ need strace
 build_jars
 install_sdks
 cargo test --workspace --test cli -- --ignored
+no_proxy=127.0.0.1 "$SDK_PYTHON" scripts/soak.py target/debug/sareplay --seconds 30
 
 spark=$(python_with "$PWD/target/spark" pyspark)
 "$spark" scripts/spark_test.py target/debug/sareplay

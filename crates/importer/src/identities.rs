@@ -42,12 +42,12 @@ impl Identities {
         Some(Member::LoginFlag(source.as_ref().ok().copied()))
     }
 
-    /// Whether `row` has too few for a record.
+    /// Whether `row` has one, and nothing to bind that to.
     pub fn are_lacking_in(&self, mapping: &RowMapping, row: &impl Row) -> bool {
         let is_there = |(_, source): &&(_, Result<usize, _>)| {
             !source.as_ref().is_ok_and(|&column| !mapping.has_id(row, column))
         };
-        self.all.iter().filter(is_there).count() < *self.counts.start()
+        (1..*self.counts.start()).contains(&self.all.iter().filter(is_there).count())
     }
 
     /// Appends the members that they make, each with its comma.

@@ -164,7 +164,7 @@ impl RowMapping {
         Ok(())
     }
 
-    /// Whether `row` has fewer identities than its record needs.
+    /// Whether `row` has an identity, and nothing to bind that to.
     #[inline]
     pub fn lacks_identities(&self, row: &impl Row) -> bool {
         self.fields.iter().any(|member| {

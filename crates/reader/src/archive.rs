@@ -9,6 +9,7 @@ use std::io::{self, BufWriter, Read};
 use std::path::{Component, Path, PathBuf};
 
 use sareplay_engine::Error;
+use zip::CompressionMethod::{Deflate64, Deflated, Stored};
 use zip::ZipArchive;
 
 use crate::by_products::ByProducts;
@@ -141,6 +142,10 @@ impl Archive {
             self.expansion.add(entry.size())?;
             if entry.encrypted() {
                 return Err(io::Error::other("the archive has a password; unpack it"));
+            } else if ![Stored, Deflated, Deflate64].contains(&entry.compression()) {
+                return Err(io::Error::other(
+                    "it is packed by another method than deflate; unpack it",
+                ));
             } else if entry.is_file() {
                 let path = relative(&entry.name().map_err(failed)?.replace('\\', "/"));
                 members.push(self.member(path, entry.compressed_size(), place));

@@ -67,7 +67,10 @@ impl ByProducts {
         if name.starts_with('_') && !name.contains('=') {
             return is_marker(&name) || self.is_in_job_output(path);
         }
-        name.ends_with("._COPYING_") || self.is_beside_its_output(path, &name)
+        // Windows keeps these two.
+        ["Thumbs.db", "desktop.ini"].contains(&&*name)
+            || name.ends_with("._COPYING_")
+            || self.is_beside_its_output(path, &name)
     }
 
     /// Elsewhere, `_events.log` is a log like any other.

@@ -46,6 +46,9 @@ impl Signature {
             [b'R', b'a', b'r', b'!', 0x1A, ..] => {
                 Signature::Other("it is a RAR archive; unpack it")
             }
+            [0x02, 0x21, 0x4C, 0x18, ..] => {
+                Signature::Other("it is in LZ4's legacy format; unpack it with `lz4 -d`")
+            }
             [0xD0, 0xCF, 0x11, 0xE0, ..] => Signature::Other(
                 "it is an .xls file, or a spreadsheet with a password; save it as .xlsx with none",
             ),

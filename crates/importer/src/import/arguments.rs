@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use clap::{Arg, Command};
+use clap::{Arg, Command, Id};
 use sareplay_reader::InputFile;
 
 use super::flags::SHORTS;
@@ -11,11 +11,11 @@ use super::flags::SHORTS;
 /// Gives each flag in `words` as `--name` or `--name=value`, with `@conf` files read in, and those
 /// files.
 ///
-/// Only the first `originals` of the `command`'s flags may be abbreviated, so that a new flag never
+/// Only the `originals` among the `command`'s flags may be abbreviated, so that a new flag never
 /// makes an old abbreviation ambiguous.
 pub fn respell(
     command: &Command,
-    originals: usize,
+    originals: &[Id],
     words: &[String],
     folder: &Path,
 ) -> Result<(Vec<String>, Vec<PathBuf>), String> {
@@ -50,7 +50,7 @@ pub fn respell(
 
 struct Flags<'a> {
     all: Vec<&'a Arg>,
-    originals: usize,
+    originals: &'a [Id],
 }
 
 impl<'a> Flags<'a> {
@@ -62,7 +62,7 @@ impl<'a> Flags<'a> {
             return Ok(None);
         }
         let mut candidates = Vec::new();
-        for (index, &flag) in self.all.iter().enumerate() {
+        for &flag in &self.all {
             let long = flag.get_long().unwrap_or_default();
             let several =
                 SHORTS.iter().find(|(_, it)| *it == long).map(|(short, _)| (*short).to_owned());
@@ -70,7 +70,7 @@ impl<'a> Flags<'a> {
             for spelling in [Some(format!("--{long}")), several, one].into_iter().flatten() {
                 if spelling.replace('_', "-") == name.replace('_', "-") {
                     return Ok(Some((flag, value)));
-                } else if index < self.originals && spelling.starts_with(name) {
+                } else if self.originals.contains(flag.get_id()) && spelling.starts_with(name) {
                     candidates.push((spelling, flag, value));
                 } else if spelling.len() == 2 && name.starts_with(&spelling) {
                     candidates.push((spelling, flag, Some(&word[2..])));

@@ -95,7 +95,8 @@ impl Import {
             command.no_binary_name(true).subcommand_required(true).arg_required_else_help(true);
         for mut subcommand in subcommands() {
             if words.first().is_some_and(|name| name == subcommand.get_name()) {
-                let originals = subcommand.get_arguments().count();
+                let originals =
+                    Vec::from_iter(subcommand.get_arguments().map(|it| it.get_id().clone()));
                 if subcommand.get_name() != "json" {
                     let about = subcommand.get_about().cloned().unwrap_or_default();
                     subcommand = match subcommand.get_name().split_once('_') {
@@ -112,7 +113,7 @@ impl Import {
                 subcommand = more(subcommand).mut_args(show_short);
                 let respelt;
                 (respelt, conf_files) =
-                    arguments::respell(&subcommand, originals, &words[1..], folder)
+                    arguments::respell(&subcommand, &originals, &words[1..], folder)
                         .map_err(|why| clap::Error::raw(ErrorKind::Io, why + "\n"))?;
                 words.splice(1.., respelt);
             }

@@ -127,6 +127,9 @@ impl Writer {
         let identities = identities(parameter, slot_of)?;
         let user_key = |block: Option<Node<'_>>, name| match (identities.clone(), block) {
             (Some(identities), _) => Ok(Key::Identities(identities)),
+            (None, Some(block)) if let Some(list) = block.get("identity") => {
+                Err(list.flaw(format_args!("put it beside `{name}`, and not inside")))
+            }
             (None, Some(block)) => slot_of(block.need("distinctIdColumn")?).map(Key::Id),
             (None, None) => Err(parameter.flaw(format_args!("`{name}` is missing"))),
         };

@@ -22,13 +22,18 @@ impl Daemon {
     }
 
     /// The same for a command that is ready to run.
-    pub fn listening(mut command: Command) -> (Daemon, String) {
+    pub fn listening(command: Command) -> (Daemon, String) {
+        Daemon::announcing(command, ["listening on", "/sa"])
+    }
+
+    /// The same for one whose first line has its address between these two texts.
+    pub fn announcing(mut command: Command, [before, after]: [&str; 2]) -> (Daemon, String) {
         let mut daemon = Daemon(Some(command.spawn().unwrap()));
         let (stderr, mut line) =
             (daemon.0.as_mut().unwrap().stderr.as_mut().unwrap(), String::new());
         BufReader::with_capacity(1, stderr).read_line(&mut line).unwrap();
-        let address =
-            line.strip_prefix("listening on http://").and_then(|it| it.strip_suffix("/sa\n"));
+        let address = line.strip_prefix(&format!("{before} http://"));
+        let address = address.and_then(|it| it.trim_end().strip_suffix(after));
         (daemon, address.expect(&line).to_owned())
     }
 

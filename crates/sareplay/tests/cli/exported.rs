@@ -143,3 +143,13 @@ fn what_a_spreadsheet_has_saved_is_read_or_named() {
     dir.run("import exported -f flat -O out").says("give --decimal_mark").exits(1);
     dir.run("import exported -f events -O out").says("`price` has a comma").exits(2);
 }
+
+#[test]
+fn a_user_with_only_an_identity_gets_the_id_that_an_sdk_makes() {
+    let [user] = &import("first_id,$identity_mobile,at\n,138,2024-03-01 10:00:00.51\n", "")[..]
+    else {
+        panic!()
+    };
+    assert_eq!(user["distinct_id"], "$identity_mobile+138");
+    assert_eq!(user["properties"]["at"], "2024-03-01 10:00:00.510");
+}

@@ -50,7 +50,8 @@ fn with_job(writer: &Value) -> Workdir {
 fn a_job_makes_the_records_that_the_sdk_does() {
     for mode in MODES {
         let dir = with_job(&job(mode));
-        dir.run("job job.json -o out").exits(0);
+        // The last row has no identity.
+        dir.run("job job.json -o out").exits(i32::from(mode != "itemDelete"));
         let ran = dir.run(&format!("diff {mode}.jsonl out {OWN_FIELDS}"));
         assert_eq!(ran.status, 0, "{mode}: {}", ran.stdout);
     }

@@ -29,6 +29,8 @@ mod import;
 mod import_files;
 mod inputs;
 mod job;
+#[cfg(unix)]
+mod load;
 mod long_lines;
 mod masking;
 #[cfg(unix)]
@@ -55,6 +57,8 @@ mod selecting;
 #[cfg(unix)]
 mod serve;
 mod server;
+#[cfg(unix)]
+mod service;
 mod shards;
 #[cfg(unix)]
 mod shrinking;

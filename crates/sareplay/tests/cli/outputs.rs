@@ -172,12 +172,12 @@ fn no_output_may_be_any_file_that_is_read() {
         "run logs --chain chain --checkpoint products.csv",
         "run logs --chain installed -o home/preprocessors.json",
         "run --logagent agent -o logagent.pid.context",
-        "serve --chain chain -o products.csv --listen 0",
+        "serve --chain chain -o out --rejects products.csv --listen 0",
         "check logs --chain chain --summary products.csv",
         "diff logs --old chain --new chain --rejects products.csv",
         "bench logs --chain chain --save products.csv",
         "import csv_profile @conf -O conf",
-        "job job -o rows.zip",
+        "job job -o out --rejects rows.zip",
     ] {
         dir.run(command).says("is also the input").exits(2);
     }

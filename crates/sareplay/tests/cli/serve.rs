@@ -13,7 +13,7 @@ use crate::workdir::{Workdir, gzip, repository};
 pub struct Answer {
     status: u16,
     head: String,
-    body: String,
+    pub body: String,
 }
 
 impl Answer {

@@ -6,7 +6,8 @@ use crate::archives::zip;
 use crate::workdir::Workdir;
 
 /// Each row has `|` between its cells. `@` starts a date's serial number, `?` a boolean, `!` an
-/// error and `'` text. Any other is a number if it looks like one.
+/// error, `=` a formula and `'` text, and `^` is merged with the cell above.
+/// Any other is a number if it looks like one.
 fn workbook(is_1904: bool, sheets: &[(&str, &[&str])]) -> Vec<u8> {
     const OFFICE: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
     let cell = |(column, text): (u8, &str), row: usize| {
@@ -15,6 +16,9 @@ fn workbook(is_1904: bool, sheets: &[(&str, &[&str])]) -> Vec<u8> {
             _ if text.is_empty() => String::new(),
             (Some("@"), serial) => format!("<c {at} s=\"1\"><v>{serial}</v></c>"),
             (Some("?"), flag) => format!("<c {at} t=\"b\"><v>{flag}</v></c>"),
+            (Some("="), "\"\"") => format!("<c {at} t=\"str\"><f>\"\"</f><v></v></c>"),
+            (Some("="), formula) => format!("<c {at}><f>{formula}</f><v/></c>"),
+            (Some("^"), _) => String::new(),
             (Some("!"), error) => format!("<c {at} t=\"e\"><v>{error}</v></c>"),
             _ if text.parse::<f64>().is_ok() => format!("<c {at}><v>{text}</v></c>"),
             _ => format!(
@@ -29,12 +33,20 @@ fn workbook(is_1904: bool, sheets: &[(&str, &[&str])]) -> Vec<u8> {
         related += &format!(
             "<Relationship Id=\"r{n}\" Type=\"{OFFICE}/worksheet\" Target=\"worksheets/{n}.xml\"/>"
         );
+        let merged = (1..).zip(*rows).flat_map(|(number, row)| {
+            let columns = ('A'..).zip(row.split('|')).filter(|&(_, text)| text == "^");
+            columns
+                .map(move |(it, _)| format!("<mergeCell ref=\"{it}{}:{it}{number}\"/>", number - 1))
+        });
+        let merged = format!("<mergeCells>{}</mergeCells>", String::from_iter(merged));
         let rows = (1..).zip(*rows).map(|(number, row)| {
             let cells = String::from_iter((b'A'..).zip(row.split('|')).map(|it| cell(it, number)));
             format!("<row r=\"{number}\">{cells}</row>")
         });
-        let sheet =
-            format!("<worksheet><sheetData>{}</sheetData></worksheet>", String::from_iter(rows));
+        let sheet = format!(
+            "<worksheet><sheetData>{}</sheetData>{merged}</worksheet>",
+            String::from_iter(rows)
+        );
         parts.push((format!("xl/worksheets/{n}.xml"), sheet));
     }
     let date1904 = u8::from(is_1904);
@@ -143,4 +155,17 @@ fn one_that_is_damaged_or_expands_beyond_reason_is_refused() {
         let dir = Workdir::new().with("a.xlsx", bytes);
         dir.run("import csv_profile -f a.xlsx -df phone -O out").says("a.xlsx").says(why).exits(2);
     }
+}
+
+#[test]
+fn no_value_that_the_sheet_shows_is_lost() {
+    let import = |rows| {
+        let dir = Workdir::new().with("a.xlsx", workbook(false, &[("a", rows)]));
+        (dir.run("import csv_profile -f a.xlsx -df uid -O out"), dir)
+    };
+    let (ran, dir) = import(&["uid|city", "u1|杭州", "u2|^", "u3|=\"\"", "u4|北京"]);
+    ran.exits(0);
+    let cities = dir.json_lines("out").into_iter().map(|it| it["properties"]["city"].clone());
+    assert_eq!(json!(Vec::from_iter(cities)), json!(["杭州", "杭州", null, "北京"]));
+    import(&["uid|sum", "u1|=1+1"]).0.says("row 2 has never been worked out").exits(2);
 }

@@ -3,16 +3,18 @@
 //! The cells stream. What is held in memory is the workbook's table of distinct strings.
 
 mod cell;
+mod merged;
 
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufReader, Write};
 
-use calamine::{Reader, SheetType, SheetVisible, Xlsx, XlsxCellReader};
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxCellReader};
 use sareplay_engine::{Error, panic};
 use sareplay_reader::{Expansion, InputFile};
 use zip::ZipArchive;
 
+use self::merged::Merged;
 use crate::decorations::is_placeholder;
 use crate::sql::Columns;
 use crate::table::NO_ROW;
@@ -46,8 +48,9 @@ pub fn open(
             check_parts(input.open()?)?;
             let mut workbook = Xlsx::new(BufReader::new(input.open()?)).map_err(damaged)?;
             let name = choose_sheet(&mut workbook, sheet_name)?;
+            let merged = Merged::new(workbook.merge_cells_by_sheet_name(&name).map_err(damaged)?);
             let rows = Rows::new(&mut workbook, &name)?;
-            copy_rows(rows, header, &Expansion::of(input.size().unwrap_or(0)), out)
+            copy_rows(rows, merged, header, &Expansion::of(input.size().unwrap_or(0)), out)
         };
         found = Some(panic::catch(read).map_err(damaged)??);
         Ok(())
@@ -104,8 +107,9 @@ fn choose_sheet(workbook: &mut Workbook, wanted: Option<&str>) -> io::Result<Str
 }
 
 /// Writes the rows below the header. Gives the columns, and the header's row if a title is above it.
-fn copy_rows(
-    mut rows: Rows<'_>,
+fn copy_rows<'a>(
+    mut rows: Rows<'a>,
+    mut merged: Merged<'a>,
     wanted: HeaderRow<'_>,
     expansion: &Expansion,
     out: &mut dyn Write,
@@ -129,9 +133,9 @@ fn copy_rows(
 
     let (mut kinds, mut table) = (vec![None; names.len()], TableWriter::default());
     let (mut top, mut next_index) = (top.into_iter(), 0);
-    while let Some(Row { index, cells }) =
-        top.next().map_or_else(|| rows.next(), |it| Ok(Some(it)))?
-    {
+    while let Some(mut row) = top.next().map_or_else(|| rows.next(), |it| Ok(Some(it)))? {
+        merged.fill(&mut row);
+        let Row { index, cells } = row;
         table.bytes.clear();
         (next_index..index).for_each(|_| table.bytes.extend_from_slice(NO_ROW.as_bytes()));
         next_index = index + 1;
@@ -199,9 +203,17 @@ impl<'a> Rows<'a> {
 
     fn next(&mut self) -> io::Result<Option<Row<'a>>> {
         while !self.has_ended {
-            let Some(cell) = self.cells.next_cell().map_err(damaged)? else { break };
-            let (index, column) = (cell.get_position().0, cell.get_position().1 as usize);
-            let Some(content) = cell::read(cell.get_value().clone()) else { continue };
+            let next = self.cells.next_cell_with_formula_metadata().map_err(damaged)?;
+            let Some(cell) = next else { break };
+            let (index, column) = (cell.pos.0, cell.pos.1 as usize);
+            if cell.formula.is_some() && cell.value == DataRef::Empty {
+                return Err(io::Error::other(format!(
+                    "a formula in row {} has never been worked out; open the workbook in a \
+                     spreadsheet, and save it",
+                    index + 1
+                )));
+            }
+            let Some(content) = cell::read(cell.value) else { continue };
             let is_in_order = self.current.as_ref().is_none_or(|row| row.index <= index);
             if index >= MAX_ROWS || column >= MAX_COLUMNS || !is_in_order {
                 return Err(damaged(format_args!("a cell of row {} is out of place", index + 1)));

@@ -46,6 +46,8 @@ struct Parts {
     original_id: String,
     anonymous_id: String,
     login_id: String,
+    /// The `distinct_id` that the SDKs make of it.
+    first_identity: String,
     has_id: bool,
     has_time: bool,
     has_project: bool,
@@ -171,17 +173,31 @@ impl RecordMapper {
                 parts.has_id = true;
             }
             Role::Identity if text.contains('\n') || text.starts_with('[') => {
-                return Err("it has several IDs, and a record can have one of each kind".to_owned());
+                let cure =
+                    "leave the column out of the export, since $BindID events have its links";
+                return Err(format!("it has several IDs, and a record can have one; {cure}"));
             }
             Role::Identity => {
                 column.key.push_to(&mut parts.identities);
                 write_id(&mut parts.identities)?;
                 parts.identities.push(',');
                 parts.identity_count += 1;
+                match column.key.as_str().trim_matches(['"', ':']) {
+                    "$identity_login_id" if parts.login_id.is_empty() => {
+                        write_id(&mut parts.login_id)?
+                    }
+                    name if parts.first_identity.is_empty() => {
+                        string::encode(&format!("{name}+{text}"), &mut parts.first_identity);
+                    }
+                    _ => {}
+                }
             }
             Role::OriginalId => write_id(&mut parts.original_id)?,
             Role::AnonymousId => write_id(&mut parts.anonymous_id)?,
-            Role::LoginId => write_id(&mut parts.login_id)?,
+            Role::LoginId => {
+                parts.login_id.clear();
+                write_id(&mut parts.login_id)?;
+            }
             Role::LeftOut | Role::Property | Role::Field => unreachable!("those are not special"),
         }
         Ok(())
@@ -236,6 +252,7 @@ impl Parts {
         [properties, identities, event, original_id, anonymous_id, login_id]
             .into_iter()
             .for_each(String::clear);
+        self.first_identity.clear();
         (self.has_id, self.has_time, self.has_project) = (false, false, false);
         (self.has_properties, self.identity_count) = (false, 0);
     }
@@ -274,6 +291,7 @@ impl Parts {
 
     fn finish_user(&mut self, now: i64, out: &mut String) -> Result<(), String> {
         let id = match (&*self.login_id, &*self.anonymous_id) {
+            ("", "") if !self.first_identity.is_empty() => &self.first_identity,
             ("", "") => return Err("the row has neither `first_id` nor `second_id`".to_owned()),
             ("", anonymous) => anonymous,
             (login, _) => {

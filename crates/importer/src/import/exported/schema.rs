@@ -163,6 +163,11 @@ impl Draft {
         if draft.schema.table == TableKind::Events && !found.is_empty() {
             draft.check_events(&found);
         }
+        if draft.schema.table == TableKind::Users && has("first_id") && has("second_id") {
+            let note =
+                "a profile does not link `first_id` to `second_id`; the events' $SignUp does";
+            draft.notes.push(note.to_owned());
+        }
         Ok(draft)
     }
 
@@ -216,7 +221,12 @@ impl Draft {
         let name = &column.name;
         match seen.looks & !PLACEHOLDER {
             _ if self.schema.table == TableKind::Records => Kind::Json,
-            _ if seen.has_list => Kind::List,
+            _ if seen.has_list => {
+                self.notes.push(format!(
+                    "column `{name}` has several lines or elements in a cell, so it is a list"
+                ));
+                Kind::List
+            }
             NUMBER if !seen.has_other_number => {
                 self.problems.push(format!(
                     "column `{name}` has only 0 and 1, as a boolean does, and a server keeps the type \

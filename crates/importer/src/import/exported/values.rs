@@ -70,7 +70,9 @@ fn convert(
 fn write_date(text: &str, spelling: &Spelling, out: &mut String) -> Option<()> {
     let start = out.len();
     string::encode(text, out);
-    if is_datetime(&out.as_bytes()[start..]) {
+    // To a server, `.51` may be 51 ms.
+    let is_padded = text.split_once('.').is_none_or(|(_, fraction)| fraction.len() == 3);
+    if is_padded && is_datetime(&out.as_bytes()[start..]) {
         return Some(());
     }
     out.truncate(start + 1);
