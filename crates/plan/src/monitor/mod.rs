@@ -14,6 +14,7 @@ use sareplay_writer::TrafficMeter;
 /// Clones share it. As a sink, it counts the records.
 #[derive(Clone, Default)]
 pub struct Monitor {
+    #[cfg_attr(not(any(feature = "deliver", feature = "serve")), expect(dead_code))]
     pub traffic: TrafficMeter,
     watched: Arc<Mutex<Watched>>,
 }

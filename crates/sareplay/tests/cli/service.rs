@@ -106,10 +106,9 @@ fn a_reload_takes_new_tables_and_stages_and_keeps_the_state_of_the_others() {
 
 #[test]
 fn a_reload_is_refused_where_a_start_would_be_another_run() {
-    let dir =
-        Workdir::new().with("chain.toml", DEDUPE).with("key", "0123456789abcdef0123456789abcdef");
+    let dir = Workdir::new().with("chain.toml", DEDUPE);
     let (daemon, address) = Daemon::listen(&dir, "serve --chain chain.toml -o out");
-    dir.write("chain.toml", "[[stage]]\nuse = 'mask_ids'\nkey_file = 'key'");
+    dir.write("chain.toml", "[[stage]]\nuse = 'mask_ids'\nkey_env = 'PATH'");
     reload(&daemon, &address, "failed");
     daemon.stop().says("needs a restart").exits(0);
 }
