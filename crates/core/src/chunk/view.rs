@@ -69,6 +69,15 @@ impl<'a> View<'a> {
         self.chunk.whole(self.row.version)
     }
 
+    /// Appends the whole record to `out`, which is quicker than [`View::whole`] for an edited one.
+    pub fn write(self, out: &mut Vec<u8>) {
+        self.chunk.with_tree(|tree| {
+            let mut edits = Vec::new();
+            tree.live_edits(self.row.version, &mut edits);
+            tree.splice(self.row.version.root.span, &edits, out);
+        });
+    }
+
     /// Reports each field that differs from this record to `after`, as [`compare`](crate::compare) does.
     /// `path` is only room to work in, and must be empty.
     pub fn compare(

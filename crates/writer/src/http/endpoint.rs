@@ -41,7 +41,7 @@ impl Endpoint {
 
     /// Has the server judge `record` and store nothing. Gives what it finds wrong.
     pub fn validate(&self, record: &str) -> Result<Option<String>, Error> {
-        let (form, url) = (Encoder::default().form("data", record), self.debug.0.as_str());
+        let (form, url) = (Encoder::default().single(record), self.debug.0.as_str());
         let reply = self.client.exchange(&self.debug, |agent| {
             agent.post(url).header("Dry-Run", "true").content_type(FORM).send(&form)
         })?;

@@ -8,9 +8,6 @@ use sareplay_sensors::People;
 
 use super::body::Encoder;
 
-/// Servers take bodies of 8 MB. A batch ends early once its JSON is this long.
-pub const FULL_BATCH: usize = 1 << 20;
-
 /// Makes requests of records.
 #[derive(Clone)]
 pub struct Packer {
@@ -54,21 +51,19 @@ impl Packer {
     }
 
     fn requests(&self, lane: &[View<'_>], encoder: &mut Encoder) -> Vec<Request> {
-        let (mut requests, mut json, mut places) = (Vec::new(), String::new(), Vec::new());
+        let (mut requests, mut places) = (Vec::new(), Vec::new());
         let mut inputs = lane.chunk_by(|one, other| one.place() == other.place()).peekable();
         while let Some(records) = inputs.next() {
             for record in records {
-                json.push(if json.is_empty() { '[' } else { ',' });
-                json.push_str(record.whole().json());
+                encoder.add(*record);
                 places.push(record.place());
             }
-            if inputs.peek().is_none_or(|next| {
-                places.len() + next.len() > self.batch_size || json.len() >= FULL_BATCH
-            }) {
-                json.push(']');
-                let form = encoder.form("data_list", &json);
+            if inputs
+                .peek()
+                .is_none_or(|next| places.len() + next.len() > self.batch_size || encoder.is_full())
+            {
+                let form = encoder.take_batch();
                 requests.push(Request { form, places: std::mem::take(&mut places) });
-                json.clear();
             }
         }
         requests

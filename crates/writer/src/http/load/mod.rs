@@ -21,7 +21,6 @@ use self::dispatch::Dispatcher;
 pub use self::timetable::Timetable;
 use super::Endpoint;
 use super::body::Encoder;
-use super::lanes::FULL_BATCH;
 
 /// No record waits longer for its batch to fill, in milliseconds.
 const LINGER: i64 = 1000;
@@ -142,7 +141,6 @@ impl Drop for LoadTest {
 struct Batcher {
     size: usize,
     time: Path,
-    json: String,
     records: u64,
     /// The times of its first record and its last.
     times: (i64, i64),
@@ -151,8 +149,8 @@ struct Batcher {
 
 impl Batcher {
     fn new(size: usize) -> Batcher {
-        let (json, records, times, encoder) = Default::default();
-        Batcher { size, time: Path::new("time"), json, records, times, encoder }
+        let (records, times, encoder) = Default::default();
+        Batcher { size, time: Path::new("time"), records, times, encoder }
     }
 
     fn add(&mut self, record: View<'_>, out: &mut Vec<Request>) {
@@ -162,20 +160,17 @@ impl Batcher {
             self.flush(out);
         }
         self.times = (if self.records == 0 { time } else { self.times.0 }, time);
-        self.json.push(if self.records == 0 { '[' } else { ',' });
-        self.json.push_str(record.whole().json());
+        self.encoder.add(record);
         self.records += 1;
-        if self.records >= self.size as u64 || self.json.len() >= FULL_BATCH {
+        if self.records >= self.size as u64 || self.encoder.is_full() {
             self.flush(out);
         }
     }
 
     fn flush(&mut self, out: &mut Vec<Request>) {
         if self.records > 0 {
-            self.json.push(']');
-            let form = self.encoder.form("data_list", &self.json);
+            let form = self.encoder.take_batch();
             out.push(Request { form, records: self.records, time: self.times.1 });
-            self.json.clear();
             self.records = 0;
         }
     }
