@@ -148,7 +148,7 @@ def make_trouble(folder: Path, services: list[Service], upstream: Upstream, seco
                 if log.exists():
                     log.rename(f"{log}.{troubles[kind] + 1}")
         elif kind == "outage":
-            upstream.down_until = time.monotonic() + rng.uniform(0.1, 4)
+            upstream.down_until = time.monotonic() + rng.choice([0.1, 1, 4, 15])
         elif is_early:
             for service in services:
                 service.crash()

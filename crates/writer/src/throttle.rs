@@ -48,21 +48,28 @@ impl Throttle {
 
     /// Waits until this much is paid for.
     pub fn wait(&self, records: u64, bytes: u64) -> Result<(), Error> {
-        let time = |amount: u64, rate: Option<NonZero<u64>>| {
-            rate.map_or(0.0, |rate| amount as f64 / rate.get() as f64)
-        };
-        let cost = time(records, self.rate.records).max(time(bytes, self.rate.bytes));
-        if cost == 0.0 {
+        let cost = self.cost(records, bytes);
+        if cost.is_zero() {
             return Ok(());
         }
-        let turn = self.turns().take(Duration::from_secs_f64(cost), Instant::now());
+        let turn = self.turns().take(cost, Instant::now());
         sleep_until(turn, &self.stop)
     }
 
-    /// Lets the time that retries have `lost` be made up for, as far as no second gets too much.
-    pub fn excuse(&self, lost: Duration) {
-        let mut turns = self.turns();
-        turns.credit = SECOND.min(turns.credit + lost);
+    /// Is told that retries have made this much `late`. The time is then made up for, as far as no
+    /// second gets too much.
+    pub fn excuse(&self, records: u64, bytes: u64, late: Duration) {
+        let cost = self.cost(records, bytes);
+        if !cost.is_zero() && !late.is_zero() {
+            self.turns().excuse(cost, late, Instant::now());
+        }
+    }
+
+    fn cost(&self, records: u64, bytes: u64) -> Duration {
+        let time = |amount: u64, rate: Option<NonZero<u64>>| {
+            rate.map_or(0.0, |rate| amount as f64 / rate.get() as f64)
+        };
+        Duration::from_secs_f64(time(records, self.rate.records).max(time(bytes, self.rate.bytes)))
     }
 
     fn turns(&self) -> MutexGuard<'_, Turns> {
@@ -91,10 +98,21 @@ impl Turns {
         if let Some(&(then, _)) = self.recent.front().filter(|_| self.recent_cost >= SECOND) {
             turn = turn.max(then + self.recent_cost);
         }
-        // A caller that wakes a little late must not delay the turns a second later.
-        self.recent.push_back((turn.max(now.checked_sub(SLACK).unwrap_or(now)), cost));
-        self.recent_cost += cost;
+        self.note(turn.max(now), cost);
         turn
+    }
+
+    fn excuse(&mut self, cost: Duration, late: Duration, now: Instant) {
+        self.credit = SECOND.min(self.credit + late);
+        // It has come in another second than the one in which it was counted.
+        if late >= SECOND / 2 {
+            self.note(now, cost);
+        }
+    }
+
+    fn note(&mut self, time: Instant, cost: Duration) {
+        self.recent.push_back((time, cost));
+        self.recent_cost += cost;
     }
 }
 
@@ -131,10 +149,12 @@ mod tests {
             now = turns.take(cost, now).max(now);
             times.push(now);
             if number % 70 == 69 {
-                (now, turns.credit) = (now + pause, SECOND.min(turns.credit + pause));
+                now += pause;
+                turns.excuse(cost, pause, now);
             }
         }
-        assert!(now - start < SECOND * 11, "{:?}", now - start);
-        assert!(times.windows(101).all(|it| it[100] - it[0] >= SECOND - SLACK));
+        // The pauses come to 3.5 s. Those that fall on a second which is full already stay lost.
+        assert!(now - start < SECOND * 23 / 2, "{:?}", now - start);
+        assert!(times.windows(101).all(|it| it[100] - it[0] >= SECOND));
     }
 }

@@ -50,6 +50,9 @@ pub fn conclude(load: Load, outcome: &mut Outcome) -> Result<(), Error> {
     if left_out > 0 {
         outcome.remarks.push(format!("{} left out: {of_types}", counted(left_out, "record")));
     }
+    if outcome.counts.rejected > outcome.rejects.len() as u64 {
+        outcome.remarks.push("rejects count in every lap, and are written in the first".to_owned());
+    }
     // Those that were ready when the test ended.
     outcome.counts.dropped += outcome.counts.written - load.records;
     outcome.counts.written = load.records;

@@ -78,8 +78,8 @@ fn finished(
     if let Some(shard) = plan.shard {
         files = shard.of_logs(&files, encoding)?;
     }
-    let has_server =
-        plan.outputs.iter().any(|output| output.url().is_some()) && !plan.sending.dry_run;
+    let is_delivery = !plan.sending.dry_run && plan.load.is_none();
+    let has_server = is_delivery && plan.outputs.iter().any(|output| output.url().is_some());
     let (mapping, progress) = (input.mapping, facts.progress.clone());
     let threads = plan.threads.unwrap_or_else(|| Options::default().threads);
     let lines = Arc::new(JsonLines(Arc::new(input.wrappers.clone())));

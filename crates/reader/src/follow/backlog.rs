@@ -1,18 +1,19 @@
 //! How far a run that follows files is behind them.
 
-use std::collections::BTreeMap;
-use std::fs;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use sareplay_core::{Bookmark, Chunk};
 use sareplay_engine::{Error, Sink};
 
 use super::Listing;
-use super::bookmark::Stored;
+use super::bookmark::{Standing, Stored};
 use super::log::{Content, Stamp};
-use crate::listing::id_of;
+use super::names::originals;
+use super::rotation::files_in;
 
 /// A sink that knows what the outputs have. It looks at the files only when it is asked, since the
 /// source does not while an output makes it wait. Clones share it.
@@ -44,13 +45,28 @@ impl Backlog {
     pub fn measure(&self) -> (u64, Duration) {
         let done = self.done();
         let stored = done.bookmarks.values().filter_map(|it| Stored::from_bookmark(it).ok());
+        // The inode of an orphan may have passed to another file.
+        let stored = stored.filter(|log| log.standing != Standing::Orphan);
         let (mut logs, until) = (HashMap::from_iter(stored.map(|it| (it.id, it))), done.until);
         drop(done);
+        let listed = self.listing.files().unwrap_or_default();
+        let stored_names = logs.values().filter_map(|log| log.name.as_ref().map(PathBuf::from));
+        let names = HashSet::from_iter(listed.iter().cloned().chain(stored_names));
+        let listed = HashSet::from_iter(listed);
+        let since = (SystemTime::now() - until.elapsed()).duration_since(UNIX_EPOCH);
+        let since = since.unwrap_or_default().as_nanos() as u64;
+        let is_new_rotation = |path: &Path, stamp: Stamp| {
+            stamp.modified > since && originals(path).iter().any(|it| names.contains(it))
+        };
+
         let mut bytes = 0;
-        for path in self.listing.files().unwrap_or_default() {
-            let Ok(metadata) = fs::metadata(&path) else { continue };
-            let log = logs.remove(&id_of(&path, &metadata));
-            bytes += log.map_or(metadata.len(), |log| log.lacking(Stamp::of(&metadata)));
+        let folders = BTreeSet::from_iter(names.iter().filter_map(|path| path.parent()));
+        for (stamp, path, id) in folders.into_iter().flat_map(files_in) {
+            bytes += match logs.remove(&id) {
+                Some(log) => log.lacking(stamp),
+                _ if listed.contains(&path) || is_new_rotation(&path, stamp) => stamp.len,
+                _ => 0,
+            };
         }
         bytes += logs.values().map(|gone| gone.lacking(gone.stamp)).sum::<u64>();
         (bytes, if bytes == 0 { Duration::ZERO } else { until.elapsed() })

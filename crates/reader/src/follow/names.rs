@@ -20,12 +20,20 @@ fn is_number(text: &str) -> bool {
 }
 
 /// The names of which `path` may be a rotation, from the longest: `a.log.1` and `a.log` for
-/// `a.log.1.gz`.
+/// `a.log.1.gz`, and `a.log` for `a-1.log`.
 pub fn originals(path: &Path) -> Vec<PathBuf> {
     let name = file_name(path);
+    let (stem, ending) = name.split_at(name.rfind('.').unwrap_or(name.len()));
+    let names = std::iter::once(name.clone())
+        .chain(without_numbers(&name).map(String::from))
+        .chain(without_numbers(stem).map(|stem| [stem, ending].concat()));
+    names.map(|name| path.with_file_name(name)).filter(|original| original != path).collect()
+}
+
+/// `name` without each longer end that rotation may have added.
+fn without_numbers(name: &str) -> impl Iterator<Item = &str> {
     let ends = name.rmatch_indices(SEPARATORS).map(|(at, _)| at);
-    let ends = std::iter::once(name.len()).chain(ends.take_while(|&at| is_number(&name[at..])));
-    ends.map(|end| path.with_file_name(&name[..end])).filter(|original| original != path).collect()
+    ends.take_while(|&at| is_number(&name[at..])).map(|end| &name[..end])
 }
 
 /// The indexes of `paths`, with the rotations of each log just before it, from the oldest.

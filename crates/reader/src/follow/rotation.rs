@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use sareplay_engine::Error;
 
 use super::copies::Found;
-use super::log::{Content, Place, Stamp};
+use super::log::{Content, Log, Place, Stamp};
 use super::logs::{Key, Logs};
 use super::names::{Series, file_name, originals};
 use crate::listing::{FileId, id_of};
@@ -73,14 +73,25 @@ impl Logs {
         let folders = BTreeSet::from_iter(unread.iter().filter_map(|log| log.path.parent()));
         let mut files = Vec::from_iter(folders.into_iter().flat_map(files_in));
         sort_by_age(&mut files);
-        let by_path = HashMap::from_iter(unread.iter().map(|log| (&*log.path, log)));
+        // A log that is a rotation itself goes by the name of the input that it once was.
+        let inputs = self.iter().filter(|log| !unread.is_empty() && log.place == Place::Listed);
+        let inputs = HashSet::from_iter(inputs.map(|log| log.path.clone()));
+        let mut by_name = HashMap::<_, Vec<_>>::default();
+        for log in &unread {
+            let first_names = originals(&log.path).into_iter().filter(|it| inputs.contains(it));
+            for name in first_names.chain([log.path.clone()]) {
+                by_name.entry(name).or_default().push(log);
+            }
+        }
         let mut found = HashSet::default();
         for (order, (stamp, path, id)) in (i64::MIN / 2..).zip(files) {
-            let original = originals(&path).into_iter().find_map(|it| by_path.get(&*it));
-            let Some(log) = original.filter(|log| log.may_be(id, stamp) && !is_own(&path)) else {
+            let names = originals(&path).into_iter().chain([path.clone()]);
+            let logs = names.filter_map(|name| by_name.get(&name)).flatten();
+            let logs = Vec::from_iter(logs.filter(|log| log.may_be(id, stamp)).map(|log| log.id));
+            if logs.is_empty() || is_own(&path) || inputs.contains(&path) {
                 continue;
-            };
-            found.insert(log.id);
+            }
+            found.extend(logs);
             if self.key_of(id).is_none() {
                 self.add_beside(path, id, stamp, order);
             }
@@ -107,7 +118,7 @@ impl Logs {
     }
 }
 
-/// A log that has left its name before any of it was read.
+/// A log that may have been rotated to files which were never seen.
 pub struct Unread {
     pub path: PathBuf,
     pub id: FileId,
@@ -115,6 +126,10 @@ pub struct Unread {
 }
 
 impl Unread {
+    pub fn of(log: &Log) -> Unread {
+        Unread { path: log.path.clone(), id: log.id, stamp: log.stamp }
+    }
+
     /// Whether a file that is named after it may be this log, or a later one.
     fn may_be(&self, id: FileId, stamp: Stamp) -> bool {
         const SECOND: u64 = 1_000_000_000;
@@ -131,7 +146,7 @@ fn sort_by_age(files: &mut [(Stamp, PathBuf, FileId)]) {
     files.sort_by(|a, b| a.0.modified.cmp(&b.0.modified).then_with(|| b.1.cmp(&a.1)));
 }
 
-fn files_in(folder: &Path) -> Vec<(Stamp, PathBuf, FileId)> {
+pub fn files_in(folder: &Path) -> Vec<(Stamp, PathBuf, FileId)> {
     let listed = if folder.is_empty() { Path::new(".") } else { folder };
     let mut files = Vec::new();
     for entry in fs::read_dir(listed).into_iter().flatten().flatten() {

@@ -47,16 +47,22 @@ impl Follower {
 
     /// Lists the files again.
     pub(super) fn refresh(&mut self) -> Result<(), Error> {
+        let unbegun =
+            self.logs.iter().filter(|log| log.place == Place::Listed && log.trail().is_none());
+        let mut unread = Vec::from_iter(unbegun.map(Unread::of));
         let paths = self.listing.files()?;
         let listed =
             HashSet::from_iter(self.list(&paths, &Content::Unknown)?.into_iter().flatten());
         let unlisted = self.logs.iter().map(|log| log.key).filter(|key| !listed.contains(key));
-        let mut unread = Vec::new();
+        // One that has changed before any of it was read may have been copied and truncated.
+        let has_changed = |log: &Unread| {
+            self.logs.key_of(log.id).is_some_and(|key| self.logs[key].stamp != log.stamp)
+        };
+        unread.retain(has_changed);
         for key in Vec::from_iter(unlisted) {
             // While an output made us wait, it may have been rotated more than once.
             let log = &self.logs[key];
-            let left = Unread { path: log.path.clone(), id: log.id, stamp: log.stamp };
-            let has_just_left = log.place == Place::Listed;
+            let (left, has_just_left) = (Unread::of(log), log.place == Place::Listed);
             unread.extend(self.see_unlisted(key)?.or(has_just_left.then_some(left)));
         }
         let is_left = |key: &Key| match self.logs[*key].progress {
@@ -185,8 +191,7 @@ impl Follower {
             ));
         }
         let is_unread = matches!(log.content, Content::Original | Content::Unknown);
-        let unread =
-            is_unread.then(|| Unread { path: log.path.clone(), id: log.id, stamp: log.stamp });
+        let unread = is_unread.then(|| Unread::of(log));
         self.new_orphans.extend(self.logs.orphan_content(key));
         self.logs.remove(key);
         Ok(unread)

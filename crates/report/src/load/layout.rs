@@ -23,7 +23,8 @@ pub fn layout(load: &Load, medium: Medium) -> Vec<Block> {
     )));
 
     blocks.push(Block::Heading("Latency in ms".into()));
-    let cells = [p50, p90, p99, max].map(|it| Cell::Figure(format!("{it:.1}")));
+    let cells = [p50, p90, p99, max]
+        .map(|it| Cell::Figure(if max > 0.0 { format!("{it:.1}") } else { "none".to_owned() }));
     blocks.push(Block::Table(Table::new(&["p50", "p90", "p99", "max"], [cells_row(cells)])));
 
     blocks.push(Block::Heading("Answers".into()));
@@ -57,6 +58,11 @@ fn warnings(load: &Load) -> Vec<Block> {
              not counted as latency. Give it more cores, or run it on several machines.",
             load.own_delay_ms / 1000.0
         ));
+    }
+    if load.has_run_dry {
+        let why = "The test ended early, since a whole lap had no record left. A stage such as \
+                   `dedupe` drops what it has seen before.";
+        warnings.push(why.to_owned());
     }
     if load.queued_ms > 0.0 {
         warnings.push(format!(

@@ -57,6 +57,10 @@ pub struct Load {
     pub queued_ms: f64,
     /// The longest that one was late because we had not made it ready.
     pub own_delay_ms: f64,
+    /// Whether it was stopped, or its time was up, with requests still to send.
+    pub is_cut_short: bool,
+    /// Whether it ended early because no record of a lap came through the chain.
+    pub has_run_dry: bool,
     /// How long each period is.
     pub period_seconds: u64,
     /// The same over time, by when the requests were sent.
@@ -162,6 +166,8 @@ impl Load {
         self.connections += other.connections;
         self.queued_ms = self.queued_ms.max(other.queued_ms);
         self.own_delay_ms = self.own_delay_ms.max(other.own_delay_ms);
+        self.is_cut_short |= other.is_cut_short;
+        self.has_run_dry |= other.has_run_dry;
         self.periods.clear();
     }
 }

@@ -185,3 +185,13 @@ fn nothing_is_stored_where_it_may_not_be_meant() {
     dir.run(&command).says("no record to send").exits(2);
     assert!(server.requests().is_empty());
 }
+
+#[test]
+fn a_test_that_runs_dry_ends_and_passes_no_threshold() {
+    let chain = "[[stage]]\nuse = 'dedupe'\nkey = ['distinct_id']";
+    let dir = Workdir::new().with("log", log(5, 1)).with("chain.toml", chain);
+    let server = Server::new(|_| status(200));
+    let ran = dir.run(&load(&server, "--rate 50 --duration 1h --chain chain.toml --max-errors 0"));
+    assert!(ran.says("did not get all the load").exits(1).contains("ended early"));
+    assert_eq!(server.stored().len(), 5);
+}

@@ -150,6 +150,7 @@ fn a_follower_outlasts_its_server_and_says_how_far_it_is_behind() {
         dir.rename("log", rotated);
         dir.write("log", line(user));
     }
+    assert_eq!(metric(&address, "behind_bytes"), Some(4.0 * line("u1").len() as f64));
     mood.store(200, Ordering::Relaxed);
     assert!(eventually(|| users(&server) == "u1 u2 u3 u4"), "{}", users(&server));
     assert!(eventually(|| metric(&address, "behind_bytes") == Some(0.0)));
@@ -204,4 +205,34 @@ fn a_delivery_counts_its_requests() {
     let figures = ["requests", "retries", "statuses"].map(|key| &summary[key]);
     assert_eq!(json!(figures), json!([4, 1, {"200": 3, "503": 1}]));
     assert!(summary["seconds"].as_f64().unwrap() > 0.01);
+}
+
+#[test]
+fn no_rotations_and_restarts_during_one_outage_lose_a_record() {
+    type Rotate = fn(&Workdir, u32);
+    let shifted: Rotate = |dir, count| {
+        (1..count)
+            .rev()
+            .for_each(|n| dir.rename(&format!("a.log.{n}"), &format!("a.log.{}", n + 1)));
+        dir.rename("a.log", "a.log.1");
+    };
+    let dated: Rotate = |dir, count| dir.rename("a.log", &format!("a-2025010{count}.log"));
+    let copied: Rotate = |dir, count| {
+        dir.write(&format!("a.log.{count}"), dir.bytes("a.log"));
+        dir.write("a.log", "");
+    };
+    for (style, rotate) in [shifted, dated, copied].into_iter().enumerate() {
+        let ((server, mood), dir) = (moody_server(), Workdir::new());
+        let command = format!("serve -o a.log -o {}/sa --time-free", server.origin);
+        for count in 1..=3 {
+            let (_daemon, address) = Daemon::listen(&dir, &command);
+            send(&address, &format!("u{count}"));
+            rotate(&dir, count);
+        }
+        let (daemon, _) = Daemon::listen(&dir, &command);
+        mood.store(200, Ordering::Relaxed);
+        assert!(eventually(|| server.stored().len() >= 3), "{style}: {}", users(&server));
+        daemon.stop().exits(0);
+        assert_eq!(users(&server), "u1 u2 u3", "{style}");
+    }
 }

@@ -108,8 +108,9 @@ impl Shared {
         if !transport.is_live && transport.stop.load(Ordering::Relaxed) {
             return Err(Error::Interrupted);
         }
-        self.throttle.wait(places.len() as u64, form.len() as u64)?;
-        self.throttle.excuse(self.endpoint.post(form)?);
+        let (records, bytes) = (places.len() as u64, form.len() as u64);
+        self.throttle.wait(records, bytes)?;
+        self.throttle.excuse(records, bytes, self.endpoint.post(form)?);
         self.receipts().map_or(Ok(()), |mut receipts| receipts.add(places, fingerprints))
     }
 

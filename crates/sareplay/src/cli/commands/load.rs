@@ -120,9 +120,9 @@ impl Load {
         } else if figures.errors == figures.traffic.requests && self.max_errors.is_none() {
             breaches.push("no request succeeded".to_owned());
         }
-        if figures.fell_behind() && (self.max_p99.is_some() || self.max_errors.is_some()) {
-            breaches
-                .push("the thresholds were not tried at the rate that was asked for".to_owned());
+        let is_short = figures.fell_behind() || figures.is_cut_short || figures.has_run_dry;
+        if is_short && (self.max_p99.is_some() || self.max_errors.is_some()) {
+            breaches.push("the server did not get all the load that was asked for".to_owned());
         }
         breaches
     }

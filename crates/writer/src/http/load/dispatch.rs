@@ -81,6 +81,7 @@ impl Dispatcher {
         };
         let mut load = self.tally().finish(planned.max(sending.elapsed.as_secs_f64()));
         (load.asked_rate, load.connections) = (rate, sending.connections as u64);
+        load.is_cut_short = sending.is_cut_short;
         load.own_delay_ms = milliseconds(sending.most_own_delay);
         load.queued_ms = milliseconds(sending.most_backlog);
         load
@@ -90,10 +91,13 @@ impl Dispatcher {
         let mut pool = Pool { orders: Vec::new(), free: Vec::new(), freed: unbounded() };
         let mut sending = Sending::default();
         for request in &requests {
+            // A request is due when its last record is.
             let (start, start_time) = self.timetable.start();
             let due = start
                 + match self.timetable.rate {
-                    Some(rate) => Duration::from_secs_f64(sending.records as f64 / rate),
+                    Some(rate) => Duration::from_secs_f64(
+                        (sending.records + request.records - 1) as f64 / rate,
+                    ),
                     None => Duration::from_millis((request.time - start_time).unsigned_abs()),
                 };
             let (free, waited) = if self.wait_until(due) {

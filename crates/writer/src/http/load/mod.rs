@@ -37,7 +37,9 @@ pub struct LoadTest {
     batcher: Batcher,
     queue: Option<Sender<Request>>,
     dispatcher: Option<JoinHandle<Load>>,
-    has_records: bool,
+    /// The current lap, and whether any record of it has come through the chain.
+    lap: (u64, bool),
+    has_run_dry: bool,
 }
 
 pub struct Request {
@@ -67,7 +69,8 @@ impl LoadTest {
             batcher: Batcher::new(size),
             queue: Some(queue),
             dispatcher: Some(dispatcher),
-            has_records: false,
+            lap: (0, false),
+            has_run_dry: false,
         }
     }
 
@@ -77,7 +80,10 @@ impl LoadTest {
         self.batcher.flush(&mut last);
         self.send(&mut last);
         self.queue = None;
-        self.dispatcher.take().expect("it has one").join().expect("sending does not panic")
+        let dispatcher = self.dispatcher.take().expect("it has one");
+        let mut load = dispatcher.join().expect("sending does not panic");
+        load.has_run_dry = self.has_run_dry;
+        load
     }
 
     fn send(&self, requests: &mut Vec<Request>) {
@@ -118,8 +124,14 @@ impl Sink for LoadTest {
         }
         self.send(&mut gathered);
         self.send(&mut part.requests);
-        self.has_records |= chunk.counts().written > 0;
-        if chunk.feed().lap > 0 && !self.has_records {
+        let (lap, has_records) = &mut self.lap;
+        if chunk.feed().lap != *lap {
+            // Once the time is up, the timetable drops them all.
+            self.has_run_dry |= !*has_records && !self.timetable.is_over();
+            (*lap, *has_records) = (chunk.feed().lap, false);
+        }
+        *has_records |= chunk.counts().written > 0;
+        if self.has_run_dry {
             self.timetable.end();
         }
         Ok(())

@@ -143,8 +143,11 @@ impl Pacing {
         let latest = self.latest.get_or_insert(time);
         self.stragglers = if time < *latest - MINUTE { self.stragglers + 1 } else { 0 };
         if time > *latest || self.stragglers >= STRAGGLERS {
-            self.due += ((time - *latest) / 1000.0 / speed).clamp(0.0, LONGEST_LULL);
-            (*latest, self.stragglers) = (time, 0);
+            let lull = (time - *latest) / 1000.0 / speed;
+            self.due += lull.clamp(0.0, LONGEST_LULL);
+            // After such a leap, one straggler shows that it was a wrong time.
+            (*latest, self.stragglers) =
+                (time, if lull > LONGEST_LULL { STRAGGLERS - 1 } else { 0 });
         }
         self.due
     }
