@@ -28,6 +28,8 @@ pub struct Log {
     /// How it was when it was last looked at, and since when it has been so.
     pub stamp: Stamp,
     pub changed_at: Instant,
+    /// A time of modification at which it still had what was read. Any copy of that is no older.
+    pub intact_at: u64,
     pub progress: Progress,
     /// Where `--stop` ends it.
     pub end: u64,
@@ -172,6 +174,9 @@ impl Log {
         }
         if feed.is_empty() && rule.takes(cutter.unfinished()) {
             cutter.take_unfinished(feed)?;
+        }
+        if !is_replaced() {
+            self.intact_at = self.stamp.modified;
         }
         if !feed.is_empty() {
             self.content = Content::Read(cutter.samples().trail(Some(cutter.next_line() - 1)));

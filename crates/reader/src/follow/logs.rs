@@ -103,6 +103,7 @@ impl Logs {
             content,
             stamp,
             changed_at: self.timer.now(),
+            intact_at: stamp.modified,
             progress: Progress::Due,
             end: u64::MAX,
             open: None,
@@ -157,7 +158,7 @@ impl Logs {
             trail,
             path: Some(log.path.clone()),
             id: log.id,
-            stamp: log.stamp,
+            stamp: Stamp { modified: log.intact_at.min(log.stamp.modified), ..log.stamp },
             left_at: Some(self.timer.now()),
         });
         self.set_content(key, Content::Unknown);

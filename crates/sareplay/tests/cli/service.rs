@@ -236,3 +236,20 @@ fn no_rotations_and_restarts_during_one_outage_lose_a_record() {
         assert_eq!(users(&server), "u1 u2 u3", "{style}");
     }
 }
+
+#[test]
+fn copies_that_were_made_while_a_follower_waited_are_all_read() {
+    let ((server, mood), line) = (moody_server(), |user| log_of([event(user)]));
+    let dir = Workdir::new().with("log", line("u1"));
+    let _daemon =
+        Daemon::start(&dir, &format!("run log --follow -o {}/sa --time-free", server.origin));
+    assert!(eventually(|| server.requests().len() >= 6));
+    for (copy, user) in [("log.1", "u2"), ("log.2", "u3")] {
+        dir.write(copy, dir.bytes("log"));
+        dir.write("log", line(user));
+    }
+    let later = std::time::SystemTime::now() + std::time::Duration::from_secs(60);
+    std::fs::File::open(dir.path("log")).unwrap().set_modified(later).unwrap();
+    mood.store(200, Ordering::Relaxed);
+    assert!(eventually(|| users(&server) == "u1 u2 u3"), "{}", users(&server));
+}
