@@ -70,7 +70,7 @@ fn write_quoted([before, text, after]: [&str; 3], out: &mut String) {
     out.push('"');
 }
 
-/// The reverse of [`write`], for a `cell` that has lost its quotes.
+/// The reverse of [`write()`], for a `cell` that has lost its quotes.
 #[inline]
 pub fn read(cell: &str, was_quoted: bool) -> Meaning<'_> {
     match cell {
