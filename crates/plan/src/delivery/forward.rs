@@ -16,6 +16,7 @@ use sareplay_core::{Bookmark, Chunk, Feed};
 use sareplay_engine::{BatchWait, Error, Sink, Sinks, Source};
 use sareplay_writer::{Target, Unsynced};
 
+use crate::monitor::Monitor;
 use crate::output::Kind;
 use crate::{Checkpoint, Input, Output, Projects, RejectsTo, Replay, ReplayError};
 
@@ -76,11 +77,12 @@ impl Forwarders {
     }
 
     /// Lets them send the rest, if that is quick, and ends them.
-    pub fn finish(&mut self) {
+    pub fn finish(&mut self, monitor: &Monitor) {
         self.shared.is_complete.store(true, Ordering::Relaxed);
         let started = Instant::now();
-        while started.elapsed() < LONGEST_DRAIN && !self.threads.iter().all(|it| it.is_finished()) {
-            thread::sleep(POLL);
+        let is_done = || monitor.behind().0 == 0 || self.threads.iter().all(|it| it.is_finished());
+        while started.elapsed() < LONGEST_DRAIN && !is_done() {
+            thread::sleep(POLL * 4);
         }
         self.stop();
     }
@@ -217,12 +219,9 @@ struct Gated(Box<dyn Source>, Gate);
 impl Source for Gated {
     fn fill(&mut self, feed: &mut Feed, _: BatchWait) -> Result<bool, Error> {
         let Gated(follower, gate) = self;
-        let was_complete = gate.shared.is_complete.load(Ordering::Relaxed);
         let is_filled = follower.fill(feed, BatchWait::NONE)?;
         if !feed.is_empty() {
             gate.pass()?;
-        } else if was_complete {
-            gate.stop.store(true, Ordering::Relaxed);
         }
         Ok(is_filled)
     }

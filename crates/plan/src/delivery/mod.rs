@@ -209,7 +209,7 @@ impl Servers {
             return load::conclude(load_test.finish(), outcome);
         }
         if let Some(forwarders) = &mut self.forwarders {
-            forwarders.finish();
+            forwarders.finish(&self.monitor);
             if let (bytes @ 1.., _) = self.monitor.behind() {
                 let rest = size(bytes);
                 outcome

@@ -85,10 +85,12 @@ impl Logs {
         }
         let mut found = HashSet::default();
         for (order, (stamp, path, id)) in (i64::MIN / 2..).zip(files) {
-            let names = originals(&path).into_iter().chain([path.clone()]);
+            // An input that has the log's name is its successor, and no rotation of it.
+            let own_name = (!inputs.contains(&path)).then(|| path.clone());
+            let names = originals(&path).into_iter().chain(own_name);
             let logs = names.filter_map(|name| by_name.get(&name)).flatten();
             let logs = Vec::from_iter(logs.filter(|log| log.may_be(id, stamp)).map(|log| log.id));
-            if logs.is_empty() || is_own(&path) || inputs.contains(&path) {
+            if logs.is_empty() || is_own(&path) {
                 continue;
             }
             found.extend(logs);
