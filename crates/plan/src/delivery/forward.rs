@@ -128,6 +128,9 @@ fn plan_of_forwarder(plan: &Replay, buffer: &Path, url: &str, index: usize) -> R
     own.sending.time_free = false;
     own.rejects = RejectsTo::File(place.with_added_extension("rejects.jsonl"));
     own.checkpoint = Some(Checkpoint { accept_changes: true, ..Checkpoint::new(place) });
+    // Another output may have the name of a rotation, such as `out.gz` beside `out`.
+    let others = plan.outputs.iter().filter_map(Output::file_name).filter(|it| it != buffer);
+    own.also_written = others.map(|path| ("output", path)).collect();
     (own.threads, own.on_notice) = (plan.threads, Arc::clone(&plan.on_notice));
     (own.monitor, own.is_forwarder) = (plan.monitor.clone(), true);
     own

@@ -13,7 +13,7 @@ use super::Listing;
 use super::bookmark::{Standing, Stored};
 use super::log::{Content, Stamp};
 use super::names::originals;
-use super::rotation::files_in;
+use super::rotation::{files_in, was_made_before};
 
 /// A sink that knows what the outputs have. It looks at the files only when it is asked, since the
 /// source does not while an output makes it wait. Clones share it.
@@ -55,8 +55,12 @@ impl Backlog {
         let listed = HashSet::from_iter(listed);
         let since = (SystemTime::now() - until.elapsed()).duration_since(UNIX_EPOCH);
         let since = since.unwrap_or_default().as_nanos() as u64;
+        let first_look = logs.values().map(|log| log.stamp.modified).min().unwrap_or(0);
         let is_new_rotation = |path: &Path, stamp: Stamp| {
-            stamp.modified > since && originals(path).iter().any(|it| names.contains(it))
+            stamp.modified > since
+                && originals(path).iter().any(|it| names.contains(it))
+                && !was_made_before(path, first_look)
+                && !self.listing.is_own(path)
         };
 
         let mut bytes = 0;

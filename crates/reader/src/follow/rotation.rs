@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use foldhash::{HashMap, HashSet};
 use sareplay_engine::Error;
@@ -89,7 +90,8 @@ impl Logs {
             let own_name = (!inputs.contains(&path)).then(|| path.clone());
             let names = originals(&path).into_iter().chain(own_name);
             let logs = names.filter_map(|name| by_name.get(&name)).flatten();
-            let logs = Vec::from_iter(logs.filter(|log| log.may_be(id, stamp)).map(|log| log.id));
+            let logs =
+                Vec::from_iter(logs.filter(|log| log.may_be(&path, id, stamp)).map(|log| log.id));
             if logs.is_empty() || is_own(&path) {
                 continue;
             }
@@ -133,15 +135,22 @@ impl Unread {
     }
 
     /// Whether a file that is named after it may be this log, or a later one.
-    fn may_be(&self, id: FileId, stamp: Stamp) -> bool {
+    fn may_be(&self, path: &Path, id: FileId, stamp: Stamp) -> bool {
         const SECOND: u64 = 1_000_000_000;
         // gzip keeps the time of a file, but may do so only to the second.
         let has_same_time =
             [self.stamp.modified, self.stamp.modified / SECOND * SECOND].contains(&stamp.modified);
-        id == self.id
-            || stamp.modified > self.stamp.modified
-            || (has_same_time && self.stamp.len > 0)
+        let is_as_new =
+            stamp.modified > self.stamp.modified || (has_same_time && self.stamp.len > 0);
+        id == self.id || (is_as_new && !was_made_before(path, self.stamp.modified))
     }
+}
+
+/// A file that was there before a log was last written is no rotation of it, but some other
+/// writer's, such as `app-2.log` beside `app.log`. Not every file system tells.
+pub fn was_made_before(path: &Path, nanosecond: u64) -> bool {
+    let made = fs::metadata(path).and_then(|metadata| metadata.created());
+    made.is_ok_and(|made| made < UNIX_EPOCH + Duration::from_nanos(nanosecond))
 }
 
 fn sort_by_age(files: &mut [(Stamp, PathBuf, FileId)]) {

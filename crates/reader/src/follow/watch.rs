@@ -18,6 +18,8 @@ use crate::listing::id_of;
 
 /// The writer of a file that has gone may not have noticed yet. It is given this long.
 const QUIET: Duration = Duration::from_secs(60);
+/// A listing that is later than this may have missed something.
+const BLIND: Duration = Duration::from_millis(250);
 /// How many of the logs that were read last are looked at between two listings.
 const GLANCED: usize = 4;
 
@@ -47,8 +49,12 @@ impl Follower {
 
     /// Lists the files again.
     pub(super) fn refresh(&mut self) -> Result<(), Error> {
-        let unbegun =
-            self.logs.iter().filter(|log| log.place == Place::Listed && log.trail().is_none());
+        // While an output made us wait, a log may have been rotated to files that we never saw.
+        let has_waited = self.next_listing.is_some_and(|due| self.logs.timer.now() > due + BLIND);
+        let unbegun = self
+            .logs
+            .iter()
+            .filter(|log| has_waited && log.place == Place::Listed && log.trail().is_none());
         let mut unread = Vec::from_iter(unbegun.map(Unread::of));
         let paths = self.listing.files()?;
         let listed =
@@ -60,10 +66,8 @@ impl Follower {
         };
         unread.retain(has_changed);
         for key in Vec::from_iter(unlisted) {
-            // While an output made us wait, it may have been rotated more than once.
-            let log = &self.logs[key];
-            let (left, has_just_left) = (Unread::of(log), log.place == Place::Listed);
-            unread.extend(self.see_unlisted(key)?.or(has_just_left.then_some(left)));
+            let left = has_waited.then(|| Unread::of(&self.logs[key]));
+            unread.extend(self.see_unlisted(key)?.or(left));
         }
         let is_left = |key: &Key| match self.logs[*key].progress {
             Progress::Unfinished(rule) => rule != self.rule_for(*key),

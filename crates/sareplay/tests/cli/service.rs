@@ -253,3 +253,21 @@ fn copies_that_were_made_while_a_follower_waited_are_all_read() {
     mood.store(200, Ordering::Relaxed);
     assert!(eventually(|| users(&server) == "u1 u2 u3"), "{}", users(&server));
 }
+
+#[test]
+fn only_the_buffer_is_forwarded_whatever_lies_beside_it() {
+    let ((server, mood), dir) = (moody_server(), Workdir::new().with("a-2.log", ""));
+    // File times move in steps.
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    let command = format!("serve -o a.log -o a.log.gz -o {}/sa --time-free", server.origin);
+    for user in ["u1", "u2"] {
+        let (_daemon, address) = Daemon::listen(&dir, &command);
+        send(&address, user);
+        dir.append("a-2.log", log_of([event("stranger")]));
+    }
+    let (daemon, _) = Daemon::listen(&dir, &command);
+    mood.store(200, Ordering::Relaxed);
+    assert!(eventually(|| server.stored().len() >= 2));
+    daemon.stop().exits(0);
+    assert_eq!(users(&server), "u1 u2");
+}
