@@ -40,6 +40,16 @@ python_with() {
   echo "$home/bin/python"
 }
 
+# Prints the folder with the programs of an environment that has these packages of conda-forge's.
+conda_with() {
+  local home=$1
+  shift
+  if [ "$(cat "$home/ready" 2>/dev/null)" != "$*" ]; then
+    rm -rf "$home" && micromamba create -y -q -p "$home" -c conda-forge "$@" >&2 && echo "$*" >"$home/ready" || return
+  fi
+  echo "$home/bin"
+}
+
 free_port() {
   python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
 }
@@ -126,11 +136,11 @@ CONF
 
 # After start_databases: MySQL itself, which Debian lacks, with the certificates that it makes.
 start_stock_mysql() {
-  local home=$PWD/target/mysql server
-  [ -x "$home/bin/mysqld" ] || micromamba create -y -q -p "$home" -c conda-forge mysql-server >/dev/null
+  local programs server
+  programs=$(conda_with "$PWD/target/mysql" mysql-server)
   STOCK_MYSQL_PORT=$(free_port)
   export STOCK_MYSQL_PORT STOCK_MYSQL_CA=$scratch/stock/ca.pem
-  server=("$home/bin/mysqld" --no-defaults --user="$(id -un)" --datadir="$scratch/stock")
+  server=("$programs/mysqld" --no-defaults --user="$(id -un)" --datadir="$scratch/stock")
   "${server[@]}" --initialize-insecure >"$scratch/stock.log" 2>&1
   "${server[@]}" --socket="$scratch/stock.socket" --mysqlx=OFF --skip-name-resolve --bind-address=127.0.0.1 \
     --port="$STOCK_MYSQL_PORT" --init-file="$data/init.sql" >"$scratch/stock.log" 2>&1 &

@@ -39,6 +39,7 @@ impl HiddenFolder {
 
 /// Makes a folder that only its owner can look into.
 pub(crate) fn private_folder() -> DirBuilder {
+    #[cfg_attr(not(unix), expect(unused_mut))]
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -61,6 +62,7 @@ pub fn create(path: &Path, options: &OpenOptions) -> io::Result<(File, TempPath)
 
 /// Options for a file that only its owner can read.
 pub(crate) fn private() -> OpenOptions {
+    #[cfg_attr(not(unix), expect(unused_mut))]
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

@@ -63,8 +63,10 @@ impl Package {
     pub fn copy_to(&self, folder: &Path) -> io::Result<()> {
         self.files.iter().try_for_each(|file| {
             let copy = folder.join(file.file_name().unwrap_or_default());
-            fs::copy(file, &copy)?;
-            File::open(&copy)?.sync_all()?;
+            let (mut original, mut written) = (File::open(file)?, File::create(&copy)?);
+            io::copy(&mut original, &mut written)?;
+            written.set_permissions(original.metadata()?.permissions())?;
+            written.sync_all()?;
             sareplay_writer::sync_name(&copy)
         })
     }

@@ -137,7 +137,9 @@ pub fn split_entry<'a>(entries: &mut &'a [u64]) -> Option<&'a [u64]> {
 /// Takes what the `entries` describe out of the file at `path`, or out of one that it has become.
 pub fn take_back(path: &Path, entries: &[u64], aside: &Path) -> Result<(), Error> {
     for path in with_rotations(path) {
-        let Ok(file) = OpenOptions::new().read(true).append(true).open(&path) else { continue };
+        // On Windows the lock keeps out all other writers.
+        let file = OpenOptions::new().read(true).write(true).append(cfg!(unix)).open(&path);
+        let Ok(file) = file else { continue };
         let _lock = AppendLock::take(&file);
         let undone = own_ranges(&file, entries).and_then(|own| remove(&file, &own, aside));
         undone
@@ -226,7 +228,7 @@ fn remove(mut file: &File, ranges: &[Range<u64>], aside: &Path) -> io::Result<()
         return file.set_len(first.start);
     }
     let (mut kept, start) = keep_aside(file, &gaps, aside)?;
-    file.set_len(first.start)?;
+    super::cut(file, first.start)?;
     kept.seek(SeekFrom::Start(start))?;
     io::copy(&mut kept, &mut file)?;
     file.sync_data()?;
@@ -235,8 +237,8 @@ fn remove(mut file: &File, ranges: &[Range<u64>], aside: &Path) -> io::Result<()
 
 /// Appends these `ranges` of `file` to the file `aside`. Gives that, and where they start in it.
 pub fn keep_aside(mut file: &File, ranges: &[Range<u64>], aside: &Path) -> io::Result<(File, u64)> {
-    let mut kept = private().read(true).append(true).create(true).open(aside)?;
-    let start = kept.metadata()?.len();
+    let mut kept = private().read(true).write(true).create(true).truncate(false).open(aside)?;
+    let start = kept.seek(SeekFrom::End(0))?;
     for range in ranges {
         file.seek(SeekFrom::Start(range.start))?;
         io::copy(&mut file.take(range.end - range.start), &mut kept)?;

@@ -5,8 +5,8 @@ mod staged;
 #[cfg(test)]
 mod tests;
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use sareplay_engine::{CheckpointProblem, Error, Notify, State, from_state, to_state};
@@ -250,6 +250,13 @@ impl SinkFile {
             Body::Direct(None) | Body::Journaled(_) => Ok(()),
         }
     }
+}
+
+/// Shortens `file`, and has the next write go to its end. Windows cannot shorten one that was opened
+/// to append.
+fn cut(mut file: &File, len: u64) -> io::Result<()> {
+    file.set_len(len)?;
+    file.seek(SeekFrom::End(0)).map(drop)
 }
 
 /// The error for an output that no longer has what a checkpoint says was written.

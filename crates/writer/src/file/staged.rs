@@ -10,6 +10,7 @@ use sareplay_engine::Error;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::cut;
 use crate::partial::create_like;
 use crate::{Target, behind_links, rename_durably, sync_name};
 
@@ -58,8 +59,8 @@ impl Staged {
         let mut staged = Staged { extent, is_private, stage: Stage::Unborn };
         let Extent { hidden, len, .. } = &staged.extent;
         if hidden.exists() && staged.is_in(hidden) {
-            let file = OpenOptions::new().read(true).append(true).open(hidden);
-            let cut = file.and_then(|file| file.set_len(*len).map(|()| file));
+            let file = OpenOptions::new().read(true).write(true).open(hidden);
+            let cut = file.and_then(|file| cut(&file, *len).map(|()| file));
             staged.stage = Stage::Hidden(cut.map_err(|cause| staged.failure(cause))?);
         } else if had_ended && *len > 0 {
             staged.stage = Stage::Published;

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
-use std::io;
+use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
@@ -69,7 +69,7 @@ impl Staging {
         if is_published && !len_of(&path).is_some_and(|it| it == len || self.tables.is_some()) {
             return Err(gone(path.display()));
         } else if !is_published {
-            let file = OpenOptions::new().append(true).create(true).open(&hidden);
+            let file = OpenOptions::new().write(true).create(true).truncate(false).open(&hidden);
             file.and_then(|file| file.set_len(len))
                 .map_err(|cause| Error::write(path.display(), cause))?;
         }
@@ -111,7 +111,10 @@ impl Staging {
             if std::mem::take(&mut self.files[index].is_published) {
                 fs::copy(&self.files[index].path, self.hidden(index))?;
             }
-            self.open.insert(index, OpenOptions::new().append(true).open(self.hidden(index))?);
+            // Windows cannot shorten a file that was opened to append.
+            let mut file = OpenOptions::new().write(true).open(self.hidden(index))?;
+            file.seek(io::SeekFrom::End(0))?;
+            self.open.insert(index, file);
         }
         Ok(&self.open[&index])
     }
