@@ -19,6 +19,8 @@ pub struct MySql {
 pub fn connect(to: &Database) -> Outcome<MySql> {
     // The driver's errors would not name the file.
     to.tls.trusted()?;
+    // The driver takes the process's provider, and panics if a user's crate has left it a choice.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let tls = SslOpts::default()
         .with_root_cert_path(to.tls.ca_file.clone())
         .with_danger_accept_invalid_certs(to.tls.mode < TlsMode::VerifyCa)
