@@ -48,10 +48,14 @@ pub fn plain_encoding(
     file: &File,
     declared: &'static Encoding,
 ) -> io::Result<Option<&'static Encoding>> {
-    let head = read_at(file, 0, HEAD_LEN as u64)?;
-    let encoding = Encoding::for_bom(&head).map_or(declared, |(encoding, _)| encoding);
-    let is_plain = Signature::of(&head).is_none() && encoding.is_ascii_compatible();
-    Ok(is_plain.then_some(encoding))
+    Ok(plain_encoding_of(&read_at(file, 0, HEAD_LEN as u64)?, declared))
+}
+
+/// The same for the bytes that start with `head`.
+pub fn plain_encoding_of(head: &[u8], declared: &'static Encoding) -> Option<&'static Encoding> {
+    let encoding = Encoding::for_bom(head).map_or(declared, |(encoding, _)| encoding);
+    let is_plain = Signature::of(head).is_none() && encoding.is_ascii_compatible();
+    is_plain.then_some(encoding)
 }
 
 /// The text in `bytes`, which may not be an archive.
@@ -95,8 +99,14 @@ pub fn identify(
     }))
 }
 
-/// The first bytes, and a reader that still has them. It does not wait beyond a whole line.
+/// The first bytes, and a reader that still has them.
 fn peek(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
+    let head = read_head(&mut bytes)?;
+    Ok((head.clone(), Box::new(Cursor::new(head).chain(bytes))))
+}
+
+/// Takes the first bytes, which tell what the rest is. It does not wait beyond a whole line.
+pub fn read_head(bytes: &mut dyn Read) -> io::Result<Vec<u8>> {
     const LONGEST_MAGIC: usize = 6;
     let (mut head, mut len) = (vec![0; HEAD_LEN], 0);
     while len < head.len() && !head[..len].contains(&b'\n') {
@@ -110,5 +120,5 @@ fn peek(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
         }
     }
     head.truncate(len);
-    Ok((head.clone(), Box::new(Cursor::new(head).chain(bytes))))
+    Ok(head)
 }

@@ -11,6 +11,7 @@ use sareplay_engine::Error;
 use crate::archive::{Archive, ArchiveStream, Member};
 use crate::decode::{self, Content, Text};
 use crate::mapped::Mapped;
+use crate::pipe::{self, Piped};
 use crate::stream::{self, Stream};
 use crate::window::{Buffered, Window};
 use crate::{DotFiles, InputFile, Mapping, Progress, Signature, ahead};
@@ -134,9 +135,9 @@ impl Queue {
     fn open_input(&self, input: InputFile) -> io::Result<State> {
         let (encoding, progress) = (self.encoding, self.progress.clone());
         if input.size().is_none() {
-            return in_background(move || match stream::open_pipe(&input, encoding, progress)? {
-                Content::Text(text) => Ok(open(Stream::live(text)?)),
-                Content::Archive(archive) => Ok(State::ArchiveStream(archive)),
+            return in_background(move || match pipe::open(input.open()?, encoding, progress)? {
+                Piped::Text(pipe) => Ok(open(Stream::Live(pipe))),
+                Piped::Archive(archive) => Ok(State::ArchiveStream(archive)),
             });
         }
         if let Some(mapped) = Mapped::open(&input, self.mapping, encoding, &progress)? {

@@ -3,13 +3,12 @@
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::thread;
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use encoding_rs::Encoding;
 
 use crate::decode::{Bytes, Content, Text, decode, identify, plain_encoding};
+use crate::pipe::Pipe;
 use crate::tail::read_at;
 use crate::unpack::MidMember;
 use crate::{InputFile, Progress};
@@ -23,26 +22,10 @@ pub enum Stream {
         text: Text,
         is_cut_off: bool,
     },
-    /// A pipe or a terminal. A thread of its own reads it, so that waiting can have a limit.
-    Live {
-        pieces: Receiver<io::Result<Vec<u8>>>,
-        current: Cursor<Vec<u8>>,
-        encoding: &'static Encoding,
-    },
+    Live(Pipe),
 }
 
 impl Stream {
-    pub fn live(Text { bytes, encoding }: Text) -> io::Result<Stream> {
-        let (sender, pieces) = crossbeam_channel::bounded(16);
-        thread::Builder::new().name("pipe".to_owned()).spawn(move || {
-            if let Err(error) = pump(bytes, &sender) {
-                // If nobody listens, the run has already ended.
-                let _ = sender.send(Err(error));
-            }
-        })?;
-        Ok(Stream::Live { pieces, current: Cursor::default(), encoding })
-    }
-
     pub fn growing(text: Text) -> Stream {
         Stream::Growing { text, is_cut_off: false }
     }
@@ -50,7 +33,7 @@ impl Stream {
     pub fn encoding(&self) -> &'static Encoding {
         match self {
             Stream::Finished(text) | Stream::Growing { text, .. } => text.encoding,
-            Stream::Live { encoding, .. } => encoding,
+            Stream::Live(pipe) => pipe.encoding,
         }
     }
 
@@ -65,16 +48,7 @@ impl Stream {
                 }
                 other => other.map(Some),
             },
-            Stream::Live { pieces, current, .. } => loop {
-                if let len @ 1.. = current.read(buffer)? {
-                    return Ok(Some(len));
-                }
-                match pieces.recv_timeout(wait) {
-                    Ok(piece) => *current = Cursor::new(piece?),
-                    Err(RecvTimeoutError::Timeout) => return Ok(None),
-                    Err(RecvTimeoutError::Disconnected) => return Ok(Some(0)),
-                }
-            },
+            Stream::Live(pipe) => pipe.read(buffer, wait),
         }
     }
 }
@@ -100,15 +74,6 @@ pub fn open_finished(
         }
     };
     identify(bytes, encoding, None)
-}
-
-/// Opens a pipe, and waits for its first bytes.
-pub fn open_pipe(
-    input: &InputFile,
-    encoding: &'static Encoding,
-    progress: Progress,
-) -> io::Result<Content> {
-    identify(Box::new(Watched::new(input.open()?, None, progress)), encoding, None)
 }
 
 /// The `range` is of the file's text.
@@ -138,18 +103,8 @@ pub fn shrank() -> io::Error {
     io::Error::other("it shrank or was rewritten while it was being read; run on a copy")
 }
 
-fn pump(mut bytes: Bytes, pieces: &Sender<io::Result<Vec<u8>>>) -> io::Result<()> {
-    let mut buffer = vec![0; 64 << 10];
-    while let len @ 1.. = bytes.read(&mut buffer)? {
-        if pieces.send(Ok(buffer[..len].to_vec())).is_err() {
-            break;
-        }
-    }
-    Ok(())
-}
-
 /// Counts what is read from a file, and notices if it is cut short.
-struct Watched {
+pub struct Watched {
     file: File,
     /// How many more bytes it had when it was opened, unless it is a pipe.
     due: Option<u64>,
@@ -159,7 +114,7 @@ struct Watched {
 }
 
 impl Watched {
-    fn new(file: File, due: Option<u64>, progress: Progress) -> Watched {
+    pub fn new(file: File, due: Option<u64>, progress: Progress) -> Watched {
         Watched { file, due, tail: Vec::new(), progress }
     }
 

@@ -55,6 +55,7 @@ impl Destination {
             Target::File(path) => start_replacing(path, is_private),
         };
         let (file, pending) = opened.map_err(|cause| Error::write(&target, cause))?;
+        sareplay_reader::widen_pipe(&file);
         Ok(Destination { target, file: Arc::new(file), is_private, pending, unsynced: None })
     }
 
