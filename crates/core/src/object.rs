@@ -21,6 +21,7 @@ impl<'a> From<Value<'a>> for Indexed<'a> {
 }
 
 impl<'a> Indexed<'a> {
+    #[inline]
     pub(crate) fn new(document: &'a Document, container: Container) -> Indexed<'a> {
         let value = Value::new(&document.text()[document.span(container).range()]);
         Indexed { value, place: Some((document, container)) }

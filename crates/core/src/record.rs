@@ -188,6 +188,7 @@ impl<'a> Record<'a> {
 
     /// The whole record, for a quick walk over its members.
     #[doc(hidden)]
+    #[inline]
     pub fn indexed(&self) -> Indexed<'a> {
         self.context.chunk.indexed(self.version())
     }

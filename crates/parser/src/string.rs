@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::bytes::{find_any, find_special};
 
 /// The content of `quoted`, if it has no escape.
-#[inline]
+#[inline(always)]
 pub fn plain(quoted: &str) -> Option<&str> {
     let content = &quoted[1..quoted.len() - 1];
     find_any(quoted.as_bytes(), *b"\\").is_none().then_some(content)

@@ -4,7 +4,7 @@
 //! A place too many only costs time. A place too few would be a leak.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64};
+use fearless_simd::{Level, Simd, dispatch, mask8x64, u8x64};
 use sareplay_parser::{Container, Document, Span};
 
 use super::fields::KeySieve;
@@ -69,17 +69,17 @@ impl Suspects {
             return;
         }
         let last = id.len().min(REACH) - 1;
-        let probes = [0, last / 2, last];
+        let middle = last / 2;
         dispatch!(self.level, simd => {
-            let wanted = probes.map(|at| u8x64::splat(simd, id[at] | 0x20));
             sweep(
                 text,
                 record,
                 last,
                 #[inline(always)]
                 |bytes| {
-                    let has = |probe: usize| (u8x64::from_slice(simd, &bytes[probes[probe]..][..LANES]) | 0x20).simd_eq(wanted[probe]);
-                    (has(0) & has(1) & has(2)).to_bitmask()
+                    let first = has_in_any_case(simd, bytes, id[0]);
+                    let second = has_in_any_case(simd, &bytes[middle..], id[middle]);
+                    (first & second & has_in_any_case(simd, &bytes[last..], id[last])).to_bitmask()
                 },
                 #[inline(always)]
                 |at| {
@@ -102,7 +102,8 @@ impl Suspects {
             1,
             #[inline(always)]
             |bytes| {
-                let [first, second] = [0, 1].map(|at| u8x64::from_slice(simd, &bytes[at..][..LANES]));
+                let first = u8x64::from_slice(simd, &bytes[..LANES]);
+                let second = u8x64::from_slice(simd, &bytes[1..=LANES]);
                 ((first - b'0').simd_lt(10) & (second | 0x20).simd_eq(b'e')).to_bitmask()
             },
             #[inline(always)]
@@ -140,6 +141,13 @@ impl Suspects {
         }
         Some(self.places[*passed])
     }
+}
+
+/// Which of the first `bytes` may be `wanted`, in either letter case. It is no closure, which the
+/// compiler might keep apart and so build without the vector instructions.
+#[inline(always)]
+fn has_in_any_case<S: Simd>(simd: S, bytes: &[u8], wanted: u8) -> mask8x64<S> {
+    (u8x64::from_slice(simd, &bytes[..LANES]) | 0x20).simd_eq(wanted | 0x20)
 }
 
 /// Visits each offset in `span` whose bit `test` sets. That is given the bytes from one offset on:
