@@ -182,15 +182,15 @@ impl RunSinks {
                 outcome.records = std::mem::take(records);
             }
         }
-        let (mut json, is_part) = (None, plan.is_part());
+        let (mut json, is_shard) = (None, plan.shard.is_some());
         if let Some(totals) = self.checker.take().map(|checker| checker.finish()) {
-            json = is_part.then(|| to_raw_value(&totals));
+            json = is_shard.then(|| to_raw_value(&totals));
             outcome.findings = Some(totals.into_findings());
         }
         if let Some(totals) = self.profiler.take().map(|profiler| profiler.finish()) {
             let part = ProfilePart { totals, scope: scope(plan), older };
-            json = is_part.then(|| to_raw_value(&part));
-            outcome.profile = Some(part.into_profile(outcome.counts.rejected, is_part));
+            json = is_shard.then(|| to_raw_value(&part));
+            outcome.profile = Some(part.into_profile(outcome.counts.rejected, plan.is_part()));
         }
         json.map(|json| json.expect("totals are JSON"))
     }

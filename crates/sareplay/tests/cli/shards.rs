@@ -49,3 +49,14 @@ fn what_cannot_be_split_is_refused() {
     dir.run("run log --summary b --chain chain").exits(0);
     dir.run("merge a b").says("another chain").exits(2);
 }
+
+#[test]
+fn the_report_of_an_only_shard_merges() {
+    let dir = super::workdir().with("log", numbered(3));
+    for command in ["check", "profile"] {
+        dir.run(&format!("{command} log --report whole.json"));
+        dir.run(&format!("{command} log --shard 1/1 --report only.json"));
+        dir.run("merge only.json -o sum.json").exits(0);
+        assert_eq!(dir.json("sum.json"), dir.json("whole.json"));
+    }
+}
