@@ -15,8 +15,8 @@ fn stored() -> Workdir {
 }
 
 /// A stopped run, and its command.
-fn stopped(kind: &str) -> (Workdir, String) {
-    let dir = Workdir::new().with_content_of(&format!("stored/0.1/checkpoints/{kind}"));
+fn stopped(release: &str, kind: &str) -> (Workdir, String) {
+    let dir = Workdir::new().with_content_of(&format!("stored/{release}/checkpoints/{kind}"));
     let command = dir.read("command");
     (dir, command)
 }
@@ -27,7 +27,11 @@ fn relocate(dir: &Workdir, output: &str) {
     let bytes = dir.bytes("state");
     let (head, states) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n').unwrap());
     let mut head: Value = serde_json::from_slice(head).unwrap();
-    head["identity"]["output"] = json!(xxh3_64(output.as_bytes()));
+    if head["version"] == 1 {
+        head["identity"]["output"] = json!(xxh3_64(output.as_bytes()));
+    } else {
+        head["identity"]["outputs"] = json!(xxh3_64(format!("{output}\n").as_bytes()));
+    }
     for file in ["records", "rejects"] {
         if head[file]["inode"].is_u64() {
             let path = dir.path(head[file]["path"].as_str().unwrap());
@@ -39,7 +43,7 @@ fn relocate(dir: &Workdir, output: &str) {
 
 /// Has `resume` go on with a run to a file, whose later records depend on the stages' states.
 fn goes_on(kind: &str, resume: impl Fn(&Workdir, &str) -> Ran) {
-    let (dir, command) = stopped(kind);
+    let (dir, command) = stopped("0.1", kind);
     let is_appended = dir.path("out").exists();
     // A run that started again would write over this mark.
     let mark = |text: String| text.replacen("fine", "kept", 1);
@@ -88,7 +92,7 @@ fn a_checkpoint_of_a_query() {
 
 #[test]
 fn a_checkpoint_of_a_delivery_with_its_receipts() {
-    let (server, (dir, command)) = (Server::new(|_| status(200)), stopped("delivery"));
+    let (server, (dir, command)) = (Server::new(|_| status(200)), stopped("0.1", "delivery"));
     let url = format!("{}/sa?project=shop", server.origin);
     relocate(&dir, &url);
     dir.run(&command.replace("URL", &url)).exits(1);
@@ -146,4 +150,30 @@ fn the_installed_chain() {
     assert_eq!(dir.run("preprocessor info").exits(0), dir.read("installed.txt"));
     let pear = r#"{"properties":{"product_name":"梨"}}"#;
     assert!(dir.feed("run - --chain installed", pear.as_bytes()).exits(0).contains("吃的"));
+}
+
+#[test]
+fn a_checkpoint_of_version_2() {
+    let (dir, command) = stopped("0.2", "files");
+    relocate(
+        &dir,
+        &format!("{} false", dir.path("").canonicalize().unwrap().join("out").display()),
+    );
+    dir.run(&command).exits(1);
+    assert!(!dir.path(".partial.out").exists(), "it started again");
+    assert_eq!(dir.read("out"), dir.read("expected"));
+    assert_eq!(dir.read("out.rejects.jsonl"), dir.read("expected.rejects"));
+}
+
+#[test]
+fn profiles_and_a_tracking_plan() {
+    let dir = Workdir::new().with_content_of("stored/0.2");
+    dir.run("merge profiles -o sum.json").exits(0);
+    assert_eq!(dir.json("sum.json")["events"], dir.json("profile.json")["events"]);
+    dir.run("profile log --against profile.json").exits(0);
+
+    let check = "check log --plan plan.toml --now 2025-01-03";
+    dir.run(check).exits(0);
+    dir.write("log", dir.read("log").replace("product_id", "sku"));
+    assert!(dir.run(check).exits(1).contains("properties.sku"));
 }
