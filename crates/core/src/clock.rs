@@ -17,9 +17,11 @@ impl Clock {
         Clock { fixed, zone }
     }
 
-    /// A clock that stands still at `time`, such as `2025-01-01T08:00:00+08:00`.
+    /// A clock that stands still at `time`, such as `2025-01-01T08:00:00Z`. A time with no offset,
+    /// such as `2025-01-01`, is in the default zone.
     pub fn at(time: &str) -> crate::Result<Clock> {
-        Ok(Clock { fixed: Some(time.parse()?), ..Clock::default() })
+        let clock = Clock::default();
+        Ok(Clock { fixed: Some(clock.read(time)?), ..clock })
     }
 
     /// The same clock in the zone with this name, such as `Europe/Paris`.

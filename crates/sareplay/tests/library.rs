@@ -90,3 +90,35 @@ fn errors_have_kinds() {
     let Err(ErrorKind::Settings(error)) = error else { panic!("it has no such stage") };
     assert_eq!(error.place, Some((3, 7)));
 }
+
+#[test]
+fn a_whole_record_decodes_and_one_of_its_ids_is_replaced() {
+    #[derive(serde::Deserialize)]
+    struct Signup {
+        original_id: String,
+    }
+    #[derive(Clone)]
+    struct Forget;
+    impl Processor for Forget {
+        fn process(&mut self, batch: Batch) -> Result {
+            for mut record in batch {
+                let Signup { original_id } = record.decode_whole()?;
+                record.replace_user_id(&original_id, "gone")?;
+                record.send();
+            }
+            Ok(())
+        }
+    }
+    let outcome =
+        Trial::new(Forget).run(r#"{"distinct_id":"u","original_id":"a","anonymous_id":"a"}"#);
+    assert_eq!(
+        outcome.unwrap().records,
+        [r#"{"distinct_id":"u","original_id":"gone","anonymous_id":"gone"}"#]
+    );
+}
+
+#[test]
+fn a_clock_takes_a_date_as_the_command_line_does() {
+    let [date, time] = ["2025-01-01", "2024-12-31T16:00:00Z"].map(sareplay::Clock::at);
+    assert_eq!(date.unwrap().millisecond(), time.unwrap().millisecond());
+}
