@@ -12,9 +12,9 @@ pub const MAX_DEPTH: usize = 100;
 
 /// Standard SQL, in which any word may name a field and `$` is a letter.
 #[derive(Debug)]
-struct Fields;
+struct RecordDialect;
 
-impl Dialect for Fields {
+impl Dialect for RecordDialect {
     fn is_identifier_start(&self, character: char) -> bool {
         character.is_alphabetic() || matches!(character, '_' | '$')
     }
@@ -65,7 +65,7 @@ fn path(parser: &mut Parser<'_>) -> Result<Expr, ParserError> {
 }
 
 pub fn parse(text: &str) -> Result<Expr, Mistake> {
-    let parser = Parser::new(&Fields).with_recursion_limit(MAX_DEPTH);
+    let parser = Parser::new(&RecordDialect).with_recursion_limit(MAX_DEPTH);
     let parsed = parser.try_with_sql(text).and_then(|mut parser| {
         let expression = parser.parse_expr()?;
         match parser.peek_token() {

@@ -79,8 +79,12 @@ impl Throttle {
 
 impl Turns {
     fn new(now: Instant) -> Turns {
-        let (credit, recent, recent_cost) = Default::default();
-        Turns { next: now, credit, recent, recent_cost }
+        Turns {
+            next: now,
+            credit: Duration::ZERO,
+            recent: VecDeque::new(),
+            recent_cost: Duration::ZERO,
+        }
     }
 
     fn take(&mut self, cost: Duration, now: Instant) -> Instant {

@@ -84,7 +84,9 @@ fn complete(database: &mut Database, parameter: Node<'_>, clock: &Clock) -> Pars
         ("password", &mut database.password),
         ("selectedDatabase", &mut database.name),
     ] {
-        parameter.text_of(key)?.inspect(|&text| text.clone_into(field));
+        if let Some(text) = parameter.text_of(key)? {
+            text.clone_into(field);
+        }
     }
     for statement in parameter.list("session") {
         database.session.push(statement.text()?.to_owned());

@@ -53,14 +53,13 @@ macro_rules! with_type {
 
 impl Leaf {
     pub fn new(reader: ColumnReader, scalar: Scalar, max_definition: i16) -> Leaf {
-        let (definitions, repetitions, values) = Default::default();
         Leaf {
             reader,
             scalar,
             max_definition,
-            definitions,
-            repetitions,
-            values,
+            definitions: Vec::new(),
+            repetitions: Vec::new(),
+            values: Values::default(),
             next_level: 0,
             next_value: 0,
         }

@@ -57,8 +57,14 @@ impl Staging {
             }
             None => HiddenFolder::create(root).map(|it| (it.path().to_owned(), Some(it)))?,
         };
-        let (files, open) = Default::default();
-        Ok(Staging { folder, _owner: owner, files, open, is_durable: tag.is_some(), tables: None })
+        Ok(Staging {
+            folder,
+            _owner: owner,
+            files: Vec::new(),
+            open: Default::default(),
+            is_durable: tag.is_some(),
+            tables: None,
+        })
     }
 
     /// Adds the file that will be at `path`, of which a checkpoint has the first `len` bytes.

@@ -139,9 +139,12 @@ impl Draft {
         } else {
             TableKind::Events
         };
-        let (types, renamed, ignored) = Default::default();
-        let mut schema =
-            export.earlier.clone().unwrap_or(Schema { table, types, renamed, ignored });
+        let mut schema = export.earlier.clone().unwrap_or_else(|| Schema {
+            table,
+            types: Default::default(),
+            renamed: Default::default(),
+            ignored: Vec::new(),
+        });
         schema.ignored.extend(flags.ignore_value.iter().cloned());
         for (column, name) in &refinements.rename {
             schema.renamed.insert(find(&found, "--rename", column)?, name.clone());
@@ -150,8 +153,8 @@ impl Draft {
             schema.types.insert(find(&found, "--column_type", column)?, *kind);
         }
 
-        let (columns, problems, notes) = Default::default();
-        let mut draft = Draft { schema, columns, problems, notes };
+        let mut draft =
+            Draft { schema, columns: Vec::new(), problems: Vec::new(), notes: Vec::new() };
         if found.iter().any(|(_, seen)| seen.has_null_word && seen.looks & TEXT == 0) {
             draft.schema.ignored.push(NULL_WORD.to_owned());
             draft.notes.push(format!("the file writes {NULL_WORD} for no value"));

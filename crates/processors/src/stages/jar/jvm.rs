@@ -88,7 +88,9 @@ impl Jvm {
     pub fn instance(self: &Arc<Jvm>) -> Instance {
         let (id, (sender, replies)) =
             (self.last_id.fetch_add(1, Ordering::Relaxed), crossbeam_channel::bounded(1));
-        lock(&self.waiting).as_mut().map(|waiting| waiting.insert(id, sender));
+        if let Some(waiting) = &mut *lock(&self.waiting) {
+            waiting.insert(id, sender);
+        }
         Instance { jvm: Arc::clone(self), id, replies }
     }
 
@@ -140,7 +142,9 @@ impl Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        lock(&self.jvm.waiting).as_mut().map(|waiting| waiting.remove(&self.id));
+        if let Some(waiting) = &mut *lock(&self.jvm.waiting) {
+            waiting.remove(&self.id);
+        }
         // A JVM that has gone has no instance to end.
         let _ = self.jvm.send(self.id, &[]);
     }
@@ -154,10 +158,10 @@ fn dispatch(replies: UnixStream, waiting: &Waiting) -> io::Result<()> {
         let [id, len] = head.map(u32::from_be_bytes);
         reply.resize(len as usize, 0);
         replies.read_exact(&mut reply)?;
-        lock(waiting)
-            .as_ref()
-            .and_then(|waiting| waiting.get(&id))
-            .map(|instance| instance.try_send(reply));
+        if let Some(instance) = lock(waiting).as_ref().and_then(|waiting| waiting.get(&id)) {
+            // It may have given up waiting.
+            let _ = instance.try_send(reply);
+        }
     }
 }
 

@@ -16,7 +16,7 @@ use crate::cli::{Context, Exit, print};
                         sareplay bench logs --chain chain.toml --baseline baseline.json"
 )]
 pub struct Bench {
-    /// Files, directories, globs, or - for standard input; plain, gzip, zstd or bzip2
+    /// Files, directories, globs, or - for standard input; plain, compressed or in archives
     #[arg(value_name = "INPUT", required_unless_present = "other", conflicts_with = "other")]
     inputs: Vec<PathBuf>,
 

@@ -17,7 +17,7 @@ use crate::cli::{Context, Exit, show};
                   sareplay check logs --plan plan.toml --report findings.md"
 )]
 pub struct Check {
-    /// Files, directories, globs, or - for standard input; plain, gzip, zstd or bzip2
+    /// Files, directories, globs, or - for standard input; plain, compressed or in archives
     #[arg(value_name = "INPUT", required_unless_present = "other", conflicts_with = "other")]
     inputs: Vec<PathBuf>,
 

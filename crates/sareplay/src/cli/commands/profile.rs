@@ -18,7 +18,7 @@ use crate::cli::{Context, Exit, say, show};
                         sareplay profile logs --save-plan plan.toml"
 )]
 pub struct Profile {
-    /// Files, directories, globs, or - for standard input; plain, gzip, zstd or bzip2
+    /// Files, directories, globs, or - for standard input; plain, compressed or in archives
     #[arg(value_name = "INPUT", required_unless_present = "other", conflicts_with = "other")]
     inputs: Vec<PathBuf>,
 

@@ -161,8 +161,13 @@ struct Batcher {
 
 impl Batcher {
     fn new(size: usize) -> Batcher {
-        let (records, times, encoder) = Default::default();
-        Batcher { size, time: Path::new("time"), records, times, encoder }
+        Batcher {
+            size,
+            time: Path::new("time"),
+            records: Default::default(),
+            times: (0, 0),
+            encoder: Default::default(),
+        }
     }
 
     fn add(&mut self, record: View<'_>, out: &mut Vec<Request>) {

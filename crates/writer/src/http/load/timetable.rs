@@ -33,8 +33,14 @@ pub struct Timetable {
 impl Timetable {
     /// For a `rate` of records a second, or else `speed` times as fast as they happened.
     pub fn new(rate: Option<f64>, speed: f64, duration: Option<Duration>) -> Arc<Timetable> {
-        let (start, is_over, is_abandoned) = Default::default();
-        Arc::new(Timetable { rate, speed, duration, start, is_over, is_abandoned })
+        Arc::new(Timetable {
+            rate,
+            speed,
+            duration,
+            start: Default::default(),
+            is_over: false.into(),
+            is_abandoned: false.into(),
+        })
     }
 
     /// Whether no more records are wanted.

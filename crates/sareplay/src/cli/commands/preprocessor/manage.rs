@@ -47,7 +47,9 @@ impl Install {
             for class in &self.class {
                 // A script that is run again must not make records pass a class twice.
                 let at = installed.stages.iter().position(|stage| stage.class_name == *class);
-                at.inspect(|_| say(&format!("{class} is installed already, and keeps its place")));
+                if at.is_some() {
+                    say(&format!("{class} is installed already, and keeps its place"));
+                }
                 let at = at.unwrap_or_else(|| {
                     installed.last_id += 1;
                     installed.stages.push(Entry::new(installed.last_id, class));
