@@ -25,12 +25,14 @@ no_proxy=127.0.0.1 "$SDK_PYTHON" scripts/soak.py target/debug/sareplay --seconds
 spark=$(python_with "$PWD/target/spark" pyspark)
 "$spark" scripts/spark_test.py target/debug/sareplay
 
-# Both ways to install run the main job away from the checkout. The first takes what is committed.
+# Each way to install runs the main job away from the checkout. The first takes what is committed.
 cargo install --locked --debug --git "file://$repository" --root "$scratch/installed" --target-dir target sareplay
-tar -xzf "$(scripts/release.sh "$scratch" dev)" -C "$scratch/installed" --strip-components 1 --one-top-level=unpacked
+scripts/release.sh "$scratch/dist" dev
+tar -xzf "$scratch"/dist/*.tar.gz -C "$scratch/installed" --strip-components 1 --one-top-level=unpacked
+python_with "$scratch/installed/venv" --no-index "$scratch"/dist/*.whl
 cp -R fixtures/shop "$scratch/installed"
 target/debug/sareplay run fixtures/shop/logs --chain fixtures/shop/chain.toml -o "$scratch/expected.jsonl"
-for binary in bin/sareplay unpacked/sareplay; do
+for binary in bin/sareplay unpacked/sareplay venv/bin/sareplay; do
   (cd "$scratch/installed" && "./$binary" run shop/logs --chain shop/chain.toml --diff -o out.jsonl && cmp out.jsonl ../expected.jsonl && rm out.jsonl)
 done
 bash -n "$scratch/installed/unpacked/complete/sareplay.bash"

@@ -14,7 +14,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime, timezone
+from datetime import datetime
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -222,7 +222,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("--binary", default="sareplay", help="one that runs on the driver and the executors")
     parser.add_argument("--ship", action="append", default=[], help="a file that the chain or a FLAG names")
     # Every piece must take the same time for the present.
-    parser.add_argument("--now", default=datetime.now(timezone.utc).isoformat(timespec="milliseconds"))
+    parser.add_argument("--now", default=datetime.now().astimezone().isoformat(timespec="milliseconds"))
     for flag in ("--timezone", "--encoding"):
         parser.add_argument(flag, help="as for sareplay run")
     end = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
