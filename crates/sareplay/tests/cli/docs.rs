@@ -7,23 +7,26 @@ fn page(name: &str) -> String {
 }
 
 #[test]
-fn the_readme() {
+fn the_first_command() {
     let readme = page("README.md");
     let command =
         readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
-    let ran = Workdir::new().with_fixture("shop").run(command);
-    let (counts, _time) = ran.stderr.split_once(" in ").unwrap();
-    assert!(readme.contains(counts) && ran.stdout.lines().count() > 5, "{ran:?}");
-    assert!(readme.contains(&ran.stdout), "{}", ran.stdout);
+    let changes = Workdir::new().with_fixture("shop").run(command).exits(0);
+    assert!(changes.contains("properties.product_classify"), "{changes}");
 }
 
 #[cfg(unix)]
 #[test]
 fn the_pages_that_are_typed_along_with() {
-    for (name, outputs) in
-        [("walkthrough", 4), ("quickstart.zh-CN", 2), ("scale", 1), ("profile", 1), ("tables", 1)]
-    {
-        assert_eq!(type_along(&format!("docs/{name}.md")), outputs, "{name}");
+    for (name, outputs) in [
+        ("README", 5),
+        ("docs/quickstart.zh-CN", 5),
+        ("docs/scale", 1),
+        ("docs/profile", 1),
+        ("docs/tables", 1),
+        ("docs/job", 0),
+    ] {
+        assert_eq!(type_along(&format!("{name}.md")), outputs, "{name}");
     }
 }
 
@@ -32,10 +35,11 @@ fn the_pages_that_are_typed_along_with() {
 fn type_along(name: &str) -> usize {
     let dir = Workdir::new().with_fixture("shop").with_fixture("golden");
     let (mut printed, mut outputs_seen) = (String::new(), 0);
-    for block in page(name).split("```").skip(1).step_by(2) {
+    let free = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    for block in page(name).replace("18106", &free.to_string()).split("```").skip(1).step_by(2) {
         if let Some(commands) = block.strip_prefix("sh\n") {
             let script = format!(
-                "sareplay() {{ '{}' \"$@\"; }}\n{commands}",
+                "sareplay() {{ '{}' \"$@\" || [ $? = 1 ]; }}\nset -e\n{commands}",
                 env!("CARGO_BIN_EXE_sareplay")
             );
             let ran = std::process::Command::new("sh")
@@ -43,7 +47,7 @@ fn type_along(name: &str) -> usize {
                 .current_dir(dir.path(""))
                 .output()
                 .unwrap();
-            assert!(matches!(ran.status.code(), Some(0 | 1)), "{commands}{ran:?}");
+            assert!(ran.status.success(), "{commands}{ran:?}");
             printed = String::from_utf8(ran.stdout).unwrap();
         } else if let Some(output) = block.strip_prefix('\n') {
             assert!(printed.contains(output), "{printed}");
@@ -137,4 +141,32 @@ fn the_tracking_plan() {
         findings.contains("unplanned_event") && !findings.contains("pattern_mismatch"),
         "{findings}"
     );
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    let link = regex::Regex::new(r"\]\(([\w./-]*)(?:#([\w-]+))?\)").unwrap();
+    let pages = std::fs::read_dir(repository().join("docs")).unwrap().map(|it| it.unwrap().path());
+    let others = ["README.md", "CHANGELOG.md"].map(|name| repository().join(name));
+    let mut seen = 0;
+    for from in pages.filter(|path| path.extension().unwrap() == "md").chain(others) {
+        for found in link.captures_iter(&std::fs::read_to_string(&from).unwrap()) {
+            let to =
+                if found[1].is_empty() { from.clone() } else { from.with_file_name(&found[1]) };
+            assert!(to.exists(), "{} in {from:?}", &found[0]);
+            if let Some(anchor) = found.get(2) {
+                let text = std::fs::read_to_string(to).unwrap();
+                let mut anchors = text.lines().filter(|line| line.starts_with('#')).map(anchor_of);
+                assert!(anchors.any(|it| it == anchor.as_str()), "{} in {from:?}", &found[0]);
+            }
+            seen += 1;
+        }
+    }
+    assert!(seen > 100, "{seen}");
+}
+
+/// As GitHub makes it of a heading.
+fn anchor_of(heading: &str) -> String {
+    let is_kept = |character: &char| character.is_alphanumeric() || " -_".contains(*character);
+    String::from_iter(heading.chars().filter(is_kept)).trim().to_lowercase().replace(' ', "-")
 }
