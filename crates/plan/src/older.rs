@@ -1,7 +1,7 @@
 //! The older log that a profile is held against.
 
 use std::collections::BTreeSet;
-use std::io::Read;
+use std::io::{BufReader, Read};
 
 use sareplay_engine::{Conflict, Error, Position, Sinks};
 use sareplay_profile::Totals;
@@ -122,7 +122,10 @@ fn saved(input: &Input) -> Result<Option<(InputFile, Profile)>, Error> {
     let is_read =
         path.is_file() && file.open().and_then(|it| it.take(200).read_to_end(&mut start)).is_ok();
     let (start, ..) = encoding_rs::UTF_8.decode(&start);
-    if !(is_read && start.contains("\"version\"") && start.contains("\"records\"")) {
+    let starts_as_report = start.contains("\"version\"") && start.contains("\"records\"");
+    // Another program may have sorted its keys. A log fails this at the end of its first record.
+    let parses = |file| serde_json::from_reader::<_, Head>(BufReader::new(file)).is_ok();
+    if !is_read || !(starts_as_report || file.open().is_ok_and(parses)) {
         return Ok(None);
     }
     let text = file.read_text(MAX_REPORT_LEN)?;

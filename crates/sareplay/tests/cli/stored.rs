@@ -170,7 +170,10 @@ fn profiles_and_a_tracking_plan() {
     let dir = Workdir::new().with_content_of("stored/0.2");
     dir.run("merge profiles -o sum.json").exits(0);
     assert_eq!(dir.json("sum.json")["events"], dir.json("profile.json")["events"]);
-    dir.run("profile log --against profile.json").exits(0);
+    dir.write("sorted.json", dir.json("profile.json").to_string());
+    for name in ["profile.json", "sorted.json"] {
+        assert!(dir.run(&format!("profile log --against {name}")).exits(0).contains("(4 records)"));
+    }
 
     let check = "check log --plan plan.toml --now 2025-01-03";
     dir.run(check).exits(0);
