@@ -51,7 +51,11 @@ impl Servers {
 
     pub fn add_sinks<'a>(&'a mut self, _: &mut Sinks<'a>) {}
 
-    pub fn taken(&mut self) -> Vec<(String, &Taken)> {
+    pub fn land(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    pub fn taken(&self) -> Vec<(String, &Taken)> {
         Vec::new()
     }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use sareplay_core::{Batch, Fatal, Processor};
-use sareplay_engine::{Chain, Conflict, Error, Sink, Sinks, Stage};
+use sareplay_engine::{Chain, Conflict, Error, Sinks, Stage};
 use sareplay_processors::{DeliverStage, ProjectRule};
 use sareplay_report::load::Traffic;
 use sareplay_report::text::size;
@@ -194,8 +194,13 @@ impl Servers {
     }
 
     /// What each has acknowledged.
-    pub fn taken(&mut self) -> Vec<(String, &Taken)> {
-        self.names().into_iter().zip(self.deliveries.iter_mut().map(Delivery::taken)).collect()
+    pub fn taken(&self) -> Vec<(String, &Taken)> {
+        self.names().into_iter().zip(self.deliveries.iter().map(Delivery::taken)).collect()
+    }
+
+    /// Waits for the requests that are under way, to every server even if one has failed.
+    pub fn land(&mut self) -> Result<(), Error> {
+        self.deliveries.iter_mut().map(Delivery::land).fold(Ok(()), Result::and)
     }
 
     /// The requests so far, if there are servers.
@@ -217,7 +222,6 @@ impl Servers {
                     .push(format!("{rest} are not delivered yet; the next start sends them"));
             }
         }
-        self.deliveries.iter_mut().try_for_each(Sink::seal)?;
         outcome.traffic = self.traffic();
         Ok(())
     }

@@ -38,6 +38,9 @@ impl Run {
         let Opened { mut source, mut receiver, facts, remarks, .. } = opened;
         let list = sinks.in_order(others.reborrow(), receiver.as_mut());
         let result = replay_from(kept.as_mut(), &mut *source, &chain, list, &options, &reloading);
+        // The last requests may yet fail. An error of the run itself came first.
+        let landed = sinks.servers.land();
+        let result = result.and_then(|summary| landed.map(|()| summary));
         drop((source, reloading));
         let chain = sinks.collector.chain.clone();
         let refused_requests = receiver.map(|receiver| receiver.finish()).unwrap_or_default();

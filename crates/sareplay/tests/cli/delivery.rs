@@ -335,3 +335,17 @@ fn a_link_in_the_next_chunk_waits_for_both_of_its_ids() {
     dir.run(&format!("run logs {NOW} --batch-size 20 -o {}/sa", server.origin)).exits(0);
     assert_once_each_and_in_order(&server.stored(), 0..4000);
 }
+
+#[test]
+fn a_run_that_ends_early_still_waits_for_its_last_answers() {
+    let dir = log(3000).with("rows.csv", "uid,n\nu1,1\n,2\nu3,3\n");
+    for limit in [1, 5, 50, 2000] {
+        let server = Server::new(|_| status(403));
+        let command = format!("run in {NOW} --limit {limit} --summary s -o {}/sa", server.origin);
+        dir.run(&command).says("the server acknowledged 0 records").exits(2);
+        assert_eq!(dir.json("s")["written"], 0);
+    }
+    let server = Server::new(|_| status(403));
+    let import = "import csv_profile -f rows.csv -df uid --quit_on_error";
+    dir.run(&format!("{import} --url {}/sa", server.origin)).says("403").exits(2);
+}

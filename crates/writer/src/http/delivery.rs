@@ -67,15 +67,13 @@ impl Delivery {
         }
     }
 
-    /// What the server has acknowledged, once the requests that are under way have ended.
-    pub fn taken(&mut self) -> &Taken {
-        // Requests are under way only if the run has failed, and that error is the one to tell.
-        let _ = self.land();
+    /// What the server has acknowledged, up to the last [`land`](Delivery::land).
+    pub fn taken(&self) -> &Taken {
         &self.taken
     }
 
-    /// Waits for the chunk in flight.
-    fn land(&mut self) -> Result<(), Error> {
+    /// Waits for the requests that are under way.
+    pub fn land(&mut self) -> Result<(), Error> {
         let Some(mut flight) = self.in_flight.take() else { return Ok(()) };
         flight.wait();
         let is_done = flight.account(&mut self.taken.counts);
