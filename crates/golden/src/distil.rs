@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use sareplay_core::{Chunk, Fate, StageId, Trace};
-use sareplay_engine::{Error, Mask, Preparer, Sink, State, from_state, to_state};
+use sareplay_engine::{Concurrency, Error, Mask, Preparer, Sink, State, from_state, to_state};
 use sareplay_plan::Run;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,8 @@ pub struct Distilled {
     masks: Vec<Arc<dyn Mask>>,
     /// How many stages come with the input, and so are not the case's.
     input_stages: usize,
+    /// For each stage, whether it remembers earlier records.
+    have_state: Vec<bool>,
     /// Whether what cannot be read can be a line of a case, as a row cannot.
     keeps_unreadable: bool,
     kept: Kept,
@@ -42,6 +44,9 @@ type Seen = HashMap<u64, usize>;
 pub struct Candidate {
     kind: u64,
     text: Vec<u8>,
+    /// Whether it was dropped for the sake of an earlier record, as by `dedupe`. The case may lack
+    /// that one, so a copy stands in for it.
+    is_repeat: bool,
     masked_fields: Vec<String>,
 }
 
@@ -59,6 +64,9 @@ impl Distilled {
             each,
             masks: run.chain().stages.iter().filter_map(|stage| stage.mask.clone()).collect(),
             input_stages: run.input_stages(),
+            have_state: Vec::from_iter(
+                run.chain().stages.iter().map(|stage| stage.concurrency == Concurrency::Ordered),
+            ),
             keeps_unreadable: !run.has_rows(),
             kept: Kept::default(),
         }
@@ -98,7 +106,7 @@ impl Sink for Distilled {
 
     fn preparer(&self) -> Preparer<Self::Part> {
         let Distilled { each, input_stages, keeps_unreadable, .. } = *self;
-        let masks = self.masks.clone();
+        let (masks, have_state) = (self.masks.clone(), self.have_state.clone());
         Box::new(move |chunk, (seen, candidates)| {
             let mut rejects = chunk.rejects();
             chunk.trace(|trace| {
@@ -120,7 +128,14 @@ impl Sink for Distilled {
                 let kind = kind_of(trace, input_stages);
                 if admit(seen, kind, each) {
                     let masked_fields = masking::masked_fields(trace, &masks);
-                    candidates.push(Candidate { kind, text: text.to_vec(), masked_fields });
+                    let is_repeat =
+                        matches!(trace.fate(), Fate::Dropped(stage) if have_state[stage.index()]);
+                    candidates.push(Candidate {
+                        kind,
+                        text: text.to_vec(),
+                        is_repeat,
+                        masked_fields,
+                    });
                 }
             });
             Ok(())
@@ -129,9 +144,12 @@ impl Sink for Distilled {
 
     fn commit(&mut self, _: &Chunk, (_, candidates): &mut Self::Part) -> Result<(), Error> {
         let kept = &mut self.kept;
-        for Candidate { kind, text, masked_fields } in candidates.drain(..) {
+        for Candidate { kind, text, is_repeat, masked_fields } in candidates.drain(..) {
             if admit(&mut kept.seen, kind, self.each) {
                 kept.masked_fields.extend(masked_fields);
+                if is_repeat {
+                    kept.records.push(text.clone());
+                }
                 kept.records.push(text);
             }
         }

@@ -135,3 +135,15 @@ fn a_refreshed_case_keeps_its_records_and_gains_the_pairings_that_it_lacked() {
     dir.write("case/input.jsonl", gzip(line("Old", 1)));
     dir.run("test case --from friday").says("not a plain input.jsonl").exits(2);
 }
+
+#[test]
+fn a_case_pins_a_stage_that_drops_repeats() {
+    let log = String::from_iter([1, 2, 3, 4, 5, 5].map(|n| format!("{{\"n\":{n}}}\n")));
+    let dir = super::workdir()
+        .with("log", log)
+        .with("chain.toml", "[[stage]]\nuse = 'dedupe'\nkey = ['n']");
+    dir.run("test case --from log --chain chain.toml --accept").exits(0);
+    assert_eq!(dir.column("case/input.jsonl", "/n"), "[1,2,3,5,5]");
+    dir.write("chain.toml", "");
+    dir.run("test case").exits(1);
+}
