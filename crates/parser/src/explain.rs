@@ -68,6 +68,8 @@ fn hint(problem: &str, before: &str, rest: &str) -> Option<&'static str> {
         "JSON has no NaN or Infinity; write null or a string"
     } else if opens_with(&["True", "False", "None"]) {
         "JSON spells these true, false and null"
+    } else if before.is_empty() && rest.matches(',').count() >= 2 && !rest.contains('{') {
+        "if this is a row of CSV, import the file"
     } else if opens_with(&["}", "]"]) && before.trim_end().ends_with(',') {
         "remove the comma before it"
     } else {

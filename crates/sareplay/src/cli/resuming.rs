@@ -46,6 +46,8 @@ fn say_command(position: &Position, password: Option<&str>) {
             before_password.map_or_else(|| secrets::hidden(word), |it| format!("{it}***").into());
         shlex::try_quote(&word).unwrap_or_default().into_owned()
     });
-    say("for the rest, with any *** filled in again, run:");
-    say(&format!("  {} --resume {position}", Vec::from_iter(hidden).join(" ")));
+    let command = Vec::from_iter(hidden).join(" ");
+    let proviso = if command.contains("***") { ", with each *** filled in again," } else { "" };
+    say(&format!("for the rest{proviso} run:"));
+    say(&format!("  {command} --resume {position}"));
 }

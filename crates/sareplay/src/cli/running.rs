@@ -123,6 +123,18 @@ impl Printer {
         ));
         if let Some(first) = outcome.rejects.first() {
             say(&format!("first reject: {first}"));
+            let mut by_stage =
+                outcome.stages.iter().filter(|stage| stage.counts.rejected > 0).peekable();
+            if by_stage.peek().is_some_and(|stage| stage.counts.rejected < outcome.counts.rejected)
+            {
+                for stage in by_stage {
+                    say(&format!(
+                        "stage `{}` rejected {}",
+                        stage.name,
+                        thousands(stage.counts.rejected)
+                    ));
+                }
+            }
             if outcome.is_masked {
                 say("the rejects are not masked");
             }

@@ -141,7 +141,7 @@ rules! {
     UnplannedEvent, Plan, "unplanned_event", "The plan lacks this event, or this type of item. Add it there, or drop it.";
     UnplannedProperty, Plan, "unplanned_property", "The plan lacks this property here. Add it there, or remove it.";
     MissingProperty, Plan, "missing_property", "The plan requires this property. Set it, or make it optional there.";
-    PlannedTypeDiffers, Plan, "wrong_type", "The plan gives it another type, so the server may convert or refuse it. Convert it.";
+    PlannedTypeDiffers, Plan, "wrong_type", "The plan gives it another type, so the server may convert or refuse it. Convert it, as with CAST in `compute`.";
     UnplannedValue, Plan, "value_not_allowed", "It is not among the plan's `values`. Mend it, or add it there.";
     PatternMismatch, Plan, "pattern_mismatch", "It does not match the plan's `pattern`. Mend the one or the other.";
     ReservedName, Rename, "reserved_name", "It gets a leading _, and newer servers may not store it. Rename it.";
@@ -156,12 +156,12 @@ rules! {
     IosSpelling, Rewrite, "ios_spelling", "It becomes iOS.";
     IpOnNonEvent, Rewrite, "ip_on_non_event", "Only events keep $ip.";
     NumberToString, Rewrite, "type_changes", "The first value fixed the type as a string, so this becomes its text.";
-    TypeChanges, Warn, "type_changes", "The first value fixed the type, and this may be converted or refused. Convert it.";
+    TypeChanges, Warn, "type_changes", "The first value fixed the type, and this may be converted or refused. Convert it, as with CAST in `compute`.";
     MaybeReserved, Warn, "reserved_name", "The manual reserves this name, though LogAgent lets it pass. Rename it.";
     UnknownPreset, Warn, "PRESET_PROPERTY_NAME_INVALID", "A $ name is stored only if it is a preset. Check its spelling, drop the $, or list it in `presets`.";
     UnknownPresetEvent, Warn, "preset_event_unknown", "A $ name is for the vendor's own events. Drop the $, or list it in `presets`.";
-    PresetTypeDiffers, Warn, "preset_type", "This preset has another type on every server, so this may be converted or refused. Convert it.";
-    RepeatedTrackId, Warn, "CONTENT_DUPLICATE", "A record shortly before has this `_track_id`, so this one may be discarded as a repeat. Remove the field from each copy.";
+    PresetTypeDiffers, Warn, "preset_type", "This preset has another type on every server, so this may be converted or refused. Convert it, as with CAST in `compute`.";
+    RepeatedTrackId, Warn, "CONTENT_DUPLICATE", "A record shortly before has this `_track_id`, so this one may be discarded as a repeat. If they are one event, drop the repeats with `dedupe`. If not, remove the field.";
     BadIdentity, Warn, "identity_invalid", "An identity needs a valid name and a string of 1 to {id_length} characters.";
     IdentityMismatch, Warn, "identity_mismatch", "It disagrees with its mirror in `identities`. Change both together.";
     TooManyProperties, Warn, "too_many_properties", "The project is over its limit of {properties} properties. Keep data out of names.";

@@ -53,7 +53,7 @@ pub struct Load {
     #[arg(long)]
     all_types: bool,
 
-    /// The chain file, or `installed` [default: no stages]
+    /// The chain file, or `installed` for that of `preprocessor install` [default: no stages]
     #[arg(long, value_name = "FILE")]
     chain: Option<PathBuf>,
 

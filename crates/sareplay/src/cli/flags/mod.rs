@@ -182,7 +182,7 @@ impl ServerLimits {
 /// The flags of a command whose result is records, apart from its input and its outputs.
 #[derive(Args)]
 pub struct Writing {
-    /// The chain file, or `installed` [default: no stages]
+    /// The chain file, or `installed` for that of `preprocessor install` [default: no stages]
     #[arg(long, value_name = "FILE")]
     chain: Option<PathBuf>,
 
