@@ -5,12 +5,11 @@ import os
 import shlex
 import subprocess
 from collections.abc import Callable, Iterator
-from itertools import islice
 from pathlib import Path
 
 import peers
 import workloads
-from timing import BINARY, CHAINS, OUT, WORK, Contestants, cached, medians, process, timed
+from timing import BINARY, CHAINS, OUT, WORK, Contestants, cached, events, medians, process, timed
 
 CLASSIFY = CHAINS / "classify.toml"
 PEAK = WORK / "peak"
@@ -28,18 +27,6 @@ def made(path: Path, script: str, log: Path) -> Path:
     if not path.exists():
         shell(script, log, path)()
     return path
-
-
-def events(records: int, seed: int) -> Path:
-    """Beyond a million, the same million comes again."""
-    million = cached(f"events-{seed}.jsonl", workloads.lines("events", 1_000_000, seed))
-
-    def lines() -> Iterator[str]:
-        while True:
-            with million.open(encoding="utf-8") as file:
-                yield from file
-
-    return million if records == 1_000_000 else cached(f"events-{seed}-{records}.jsonl", islice(lines(), records))
 
 
 def jobs(log: Path, records: int, seed: int, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Contestants]]:

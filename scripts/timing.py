@@ -5,9 +5,11 @@ import shutil
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, zip_longest
 from pathlib import Path
+
+import workloads
 
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "target" / "bench"
@@ -25,6 +27,18 @@ def cached(name: str, lines: Iterable[str]) -> Path:
             out.writelines(lines)
         OUT.rename(path)
     return path
+
+
+def events(records: int, seed: int) -> Path:
+    """Beyond a million, the same million comes again."""
+    million = cached(f"events-{seed}.jsonl", workloads.lines("events", 1_000_000, seed))
+
+    def lines() -> Iterator[str]:
+        while True:
+            with million.open(encoding="utf-8") as file:
+                yield from file
+
+    return million if records == 1_000_000 else cached(f"events-{seed}-{records}.jsonl", islice(lines(), records))
 
 
 def process(*command: str | Path, status: int = 0) -> Callable[[], object]:
