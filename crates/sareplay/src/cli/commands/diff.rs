@@ -1,3 +1,4 @@
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -68,8 +69,9 @@ impl Diff {
         (changes.baseline, changes.is_delivered) = (baseline, self.delivered);
         changes.ignore.clone_from(&self.ignore);
         let is_listing = self.records || !self.fields.is_empty();
+        let listing = Arc::new(Mutex::new(Listing { is_empty: true }));
         if is_listing {
-            changes.listing = Some((self.fields.clone(), Arc::new(Mutex::new(Stdout))));
+            changes.listing = Some((self.fields.clone(), Arc::clone(&listing) as _));
         }
         plan.changes = Some(changes);
         self.accounting.apply(&mut plan);
@@ -84,6 +86,11 @@ impl Diff {
         }
         if !is_listing {
             show(&report.to_text())?;
+        } else if report.records.differ() && listing.lock().is_ok_and(|it| it.is_empty) {
+            say(&format!(
+                "no difference is in {}; leave out --field to see where they are",
+                self.fields.join(" or ")
+            ));
         }
         // What only one of two chains rejects is a difference, and the rest is none.
         let Counts { read, rejected, .. } = outcome.counts;
@@ -114,6 +121,22 @@ impl Diff {
         };
         let baseline = Baseline::Log(Box::new(self.source.input(left)?), self.keys.clone());
         Ok((context.plan(self.source.read(Input::paths([right]))), baseline))
+    }
+}
+
+/// Standard output, which knows whether anything has been listed.
+struct Listing {
+    is_empty: bool,
+}
+
+impl Write for Listing {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.is_empty &= bytes.is_empty();
+        Stdout.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Stdout.flush()
     }
 }
 

@@ -39,8 +39,8 @@ struct Extras {
     #[arg(long, requires = "output_file")]
     overwrite: bool,
 
-    /// One more place for the records, as -o names it in other commands; may be repeated
-    #[arg(long = "also", value_name = "FILE|URL")]
+    /// A place for the records, as in other commands: a file is replaced; may be repeated
+    #[arg(short = 'o', long = "also", value_name = "FILE|URL")]
     outputs: Vec<PathBuf>,
 
     #[command(flatten)]
