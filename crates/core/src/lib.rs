@@ -32,7 +32,7 @@ pub use chunk::{
     Unwrapped, View, Wrapper,
 };
 pub use clock::Clock;
-pub use compare::{ChangeKind, Difference, compare};
+pub use compare::{ChangeKind, Difference, Differences, compare};
 pub use convert::{FromJson, ToJson, ValueError, WritesValidJson};
 pub use leaves::for_each_leaf;
 pub use not_built::NotBuilt;

@@ -2,8 +2,11 @@ use std::borrow::Cow;
 
 use sareplay_parser::find_any;
 
+/// A number that needs more zeros than this is spelt with an exponent.
+const MAX_ZEROS: i128 = 20;
+
 /// The exact value of a JSON number, whatever its size or spelling.
-#[derive(Debug, Eq, Hash, PartialEq)]
+#[derive(Debug, Eq, PartialEq)]
 pub struct Decimal<'a> {
     is_negative: bool,
     /// With no zero at either end, and so empty for zero.
@@ -34,6 +37,17 @@ impl<'a> Decimal<'a> {
         Decimal { is_negative: number.starts_with('-'), digits, power: power.saturating_add(shift) }
     }
 
+    /// The one spelling that all numbers with the value of `number` have.
+    #[inline(always)]
+    pub fn canonical(number: &str) -> Cow<'_, str> {
+        let bytes = number.as_bytes();
+        let is_canonical = bytes.len() <= MAX_ZEROS as usize
+            && number != "-0"
+            && find_any(bytes, *b"eE").is_none()
+            && !(number.ends_with('0') && find_any(bytes, *b".").is_some());
+        if is_canonical { number.into() } else { respelled(number).into() }
+    }
+
     /// How many digits follow the point.
     pub fn decimals(&self) -> i128 {
         (self.digits.len() as i128).saturating_sub(self.power).max(0)
@@ -46,6 +60,11 @@ impl<'a> Decimal<'a> {
         let size = digits.checked_mul(10_i128.checked_pow(zeros)?)?;
         Some(if self.is_negative { -size } else { size })
     }
+}
+
+#[inline(never)]
+fn respelled(number: &str) -> String {
+    Decimal::new(number).to_string()
 }
 
 /// The text before the first of `marks`, and after it.
@@ -76,12 +95,14 @@ impl std::fmt::Display for Decimal<'_> {
         out.write_str(if self.is_negative { "-" } else { "" })?;
         match self.power {
             _ if digits.is_empty() => write!(out, "0"),
-            power @ -20..=0 => write!(out, "0.{}{digits}", "0".repeat(-power as usize)),
+            power @ ..=0 if power >= -MAX_ZEROS => {
+                write!(out, "0.{}{digits}", "0".repeat(-power as usize))
+            }
             power @ 1.. if power < len => {
                 let (whole, fraction) = digits.split_at(power as usize);
                 write!(out, "{whole}.{fraction}")
             }
-            power @ 1.. if power - len <= 20 => {
+            power @ 1.. if power - len <= MAX_ZEROS => {
                 write!(out, "{digits}{}", "0".repeat((power - len) as usize))
             }
             power => write!(out, "{digits}e{}", power.saturating_sub(len)),

@@ -139,6 +139,7 @@ impl Deref for Path {
 }
 
 /// The keys of `path` from the outermost, with their escapes still in them.
+#[inline]
 pub fn segments(path: &str) -> impl Iterator<Item = &str> {
     let mut rest = Some(path);
     std::iter::from_fn(move || {
@@ -149,7 +150,7 @@ pub fn segments(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Makes `path`, which is empty for a record itself, the path of its member `key`.
-#[inline]
+#[inline(always)]
 pub fn push(path: &mut String, key: &str) {
     if !path.is_empty() {
         path.push('.');
@@ -158,16 +159,29 @@ pub fn push(path: &mut String, key: &str) {
 }
 
 /// `key` as one of the [`segments`] of a path.
-#[inline]
+#[inline(always)]
 pub fn escape(key: &str) -> Cow<'_, str> {
     if sareplay_parser::find_any(key.as_bytes(), *b".\\").is_some() {
-        key.replace('\\', r"\\").replace('.', r"\.").into()
+        escaped(key).into()
     } else {
         key.into()
     }
 }
 
+#[cold]
+fn escaped(key: &str) -> String {
+    key.replace('\\', r"\\").replace('.', r"\.")
+}
+
+/// `path` with no escape that it does not need.
+pub fn normalized(path: &str) -> String {
+    let mut normalized = String::new();
+    segments(path).for_each(|segment| push(&mut normalized, &unescape(segment)));
+    normalized
+}
+
 /// The first dot that is not escaped, or the end.
+#[inline]
 fn first_dot(path: &str) -> usize {
     let mut is_escaped = false;
     let is_dot = |byte| {
@@ -179,15 +193,19 @@ fn first_dot(path: &str) -> usize {
 }
 
 /// The key that one of the [`segments`] of a path stands for.
-pub fn unescape(segment: &str) -> String {
+pub fn unescape(segment: &str) -> Cow<'_, str> {
+    if sareplay_parser::find_any(segment.as_bytes(), *b"\\").is_none() {
+        return segment.into();
+    }
     let (mut key, mut rest) = (String::new(), segment.chars());
     while let Some(next) = rest.next() {
         key.push(if next == '\\' { rest.next().unwrap_or(next) } else { next });
     }
-    key
+    key.into()
 }
 
 /// Whether the field at `path` is that at `outer`, or inside it.
+#[inline]
 pub fn is_within(path: &str, outer: &str) -> bool {
     path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }

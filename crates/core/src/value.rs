@@ -64,14 +64,18 @@ impl<'a> Value<'a> {
     /// The type.
     #[inline]
     pub fn kind(self) -> Kind {
-        match self.0.as_bytes()[0] {
-            b'n' => Kind::Null,
-            b't' | b'f' => Kind::Bool,
-            b'"' => Kind::String,
-            b'[' => Kind::Array,
-            b'{' => Kind::Object,
-            _ => Kind::Number,
-        }
+        // A `match` would jump, and so would most callers again.
+        const BY_FIRST_BYTE: [Kind; 256] = {
+            let mut kinds = [Kind::Number; 256];
+            kinds[b'n' as usize] = Kind::Null;
+            kinds[b't' as usize] = Kind::Bool;
+            kinds[b'f' as usize] = Kind::Bool;
+            kinds[b'"' as usize] = Kind::String;
+            kinds[b'[' as usize] = Kind::Array;
+            kinds[b'{' as usize] = Kind::Object;
+            kinds
+        };
+        BY_FIRST_BYTE[usize::from(self.0.as_bytes()[0])]
     }
 
     /// The text of a string. A lone surrogate escape becomes U+FFFD.
@@ -152,18 +156,26 @@ impl<'b> PartialEq<Value<'b>> for Value<'_> {
 impl Eq for Value<'_> {}
 
 impl Hash for Value<'_> {
+    #[inline(always)]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.kind().hash(state);
         match self.kind() {
-            Kind::Null | Kind::Bool => self.0.hash(state),
-            Kind::Number => Decimal::new(self.0).hash(state),
-            Kind::String => self.as_str().hash(state),
-            Kind::Array => {
-                self.elements().for_each(|element| element.hash(state));
-                state.write_u8(b']');
-            }
-            Kind::Object => self.members_by_key().hash(state),
+            Kind::Null | Kind::Bool => state.write(self.0.as_bytes()),
+            Kind::Number => state.write(Decimal::canonical(self.0).as_bytes()),
+            Kind::String => state.write(string::decode(self.0).as_bytes()),
+            Kind::Array | Kind::Object => hash_container(*self, state),
         }
+        // No UTF-8 has these bytes, so they also mark where the value ends.
+        state.write_u8(0xF8 + self.kind() as u8);
+    }
+}
+
+#[inline(never)]
+fn hash_container(value: Value<'_>, state: &mut impl Hasher) {
+    state.write_u8(0xFF);
+    if value.kind() == Kind::Array {
+        value.elements().for_each(|element| element.hash(state));
+    } else {
+        value.members_by_key().hash(state);
     }
 }
 

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use sareplay_core::{ChangeKind, Chunk, Clock, Json, Path, Record, StageId, path};
+use sareplay_core::{
+    ChangeKind, Chunk, Clock, Differences, Json, Path, Record, StageId, compare, path,
+};
 use serde_json::{Map, Value as Tree};
 
 #[derive(Clone, Debug)]
@@ -254,8 +256,38 @@ proptest! {
         let (mut expected, mut reported) = (Vec::new(), Vec::new());
         differences(&lines.each_ref().map(|line| parse(line)), &[], &mut expected);
         let records = Vec::from_iter(chunk.records());
-        records[0].compare(records[1], &mut String::new(), &mut |it| reported.push((it.path.to_owned(), it.kind())));
+        records[0].compare(records[1], &mut Default::default(), &mut |it| reported.push((it.path.to_owned(), it.kind())));
         prop_assert_eq!(reported, Vec::from_iter(expected.iter().map(|(keys, kind)| (joined(keys), *kind))));
+    }
+
+    /// The line is not parsed, so the comparison must itself refuse one that has been damaged.
+    #[test]
+    fn a_line_is_compared_only_if_it_is_a_record(
+        line in object(value()),
+        stages in stages(),
+        damage in prop::collection::vec((any::<prop::sample::Index>(), 0..2_usize, prop::sample::select(&b" ,:\"{}[]\\1ea\x01\xE8"[..]), any::<bool>()), 0..3),
+    ) {
+        let (mut chunk, mut edited) = (Chunk::default(), Vec::new());
+        load(&mut chunk, &line);
+        run(&mut chunk, &line, 0, &stages);
+        chunk.write(&mut edited);
+        let old = format!(r#"{{"properties":{line},"n":1}}"#);
+        let mut new = [br#"{"properties":"#, edited.trim_ascii_end(), br#","n":1}"#].concat();
+        for (place, cut, byte, is_put) in damage {
+            let at = place.index(new.len());
+            new.splice(at..at + cut, is_put.then_some(byte));
+        }
+        load(&mut chunk, &old);
+        let mut found = Differences::default();
+        if chunk.record(0).compare_line(&new, &mut found) {
+            let (mut expected, new) = (Vec::new(), Json::parse(str::from_utf8(&new).unwrap()).unwrap());
+            let old = chunk.record(0).whole();
+            compare(Some(old), Some(new.value()), &mut String::new(), &mut |it| expected.push((it.path.to_owned(), it.kind())));
+            let mut reported = Vec::from_iter(found.iter().map(|it| (it.path.to_owned(), it.kind())));
+            reported.sort();
+            expected.sort();
+            prop_assert_eq!(reported, expected);
+        }
     }
 
     #[test]

@@ -66,7 +66,12 @@ fn find_in_short(text: &[u8], test: impl Fn(u64) -> u64) -> Option<usize> {
     };
     match (text.first_chunk(), text.last_chunk()) {
         (Some(&first), Some(&last)) => search(0, u64::from_le_bytes(first))
-            .or_else(|| search(text.len() - 8, u64::from_le_bytes(last))),
+            .or(search(text.len() - 8, u64::from_le_bytes(last))),
+        _ if let Some((&first, &last)) = text.first_chunk().zip(text.last_chunk()) => {
+            let [first, last] = [first, last].map(|half| u64::from(u32::from_le_bytes(half)));
+            let found = search(0, first | last << 32)?;
+            Some(if found < 4 { found } else { text.len() + found - 8 })
+        }
         _ => search(0, text.iter().rfold(u64::MAX, |word, &byte| word << 8 | u64::from(byte))),
     }
 }
@@ -111,17 +116,37 @@ pub fn prefetch<T>(value: &T) {
 }
 
 /// How many bytes `left` and `right` start with alike.
-#[inline]
+#[inline(always)]
 pub fn common_prefix(left: &[u8], right: &[u8]) -> usize {
-    let mut len = 0;
-    for (left, right) in left.as_chunks::<32>().0.iter().zip(right.as_chunks::<32>().0) {
-        let same = dispatch!(Level::baseline(), simd => {
-            u8x32::load_array_ref(simd, left).simd_eq(u8x32::load_array_ref(simd, right)).to_bitmask()
-        });
-        if same != u64::from(u32::MAX) {
-            return len + same.trailing_ones() as usize;
+    let len = left.len().min(right.len());
+    let (left, right) = (&left[..len], &right[..len]);
+    let Some(last) = len.checked_sub(16) else {
+        return left.iter().zip(right).take_while(|(left, right)| left == right).count();
+    };
+    dispatch!(Level::baseline(), simd => {
+        let mut start = 0;
+        for (left, right) in left.as_chunks::<32>().0.iter().zip(right.as_chunks::<32>().0) {
+            let same = u8x32::load_array_ref(simd, left).simd_eq(u8x32::load_array_ref(simd, right));
+            if same.to_bitmask() != u64::from(u32::MAX) {
+                return start + same.to_bitmask().trailing_ones() as usize;
+            }
+            start += 32;
         }
-        len += 32;
-    }
-    len + left[len..].iter().zip(&right[len..]).take_while(|(left, right)| left == right).count()
+        // The last blocks overlap what has been compared.
+        for start in [start.min(last), last] {
+            let [left, right] = [left, right].map(|it| u8x16::from_slice(simd, &it[start..start + 16]));
+            let same = left.simd_eq(right).to_bitmask().trailing_ones() as usize;
+            if same < 16 {
+                return start + same;
+            }
+        }
+        len
+    })
+}
+
+/// Runs `work` on the newest instructions that the processor has, which count and shift bits in far
+/// fewer steps. That holds only for what is inlined, so mark `work` with `#[inline(always)]`.
+#[inline(always)]
+pub fn with_newest_instructions<T>(work: impl FnOnce() -> T) -> T {
+    dispatch!(Level::new(), _ => work())
 }

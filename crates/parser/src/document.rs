@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::ops::Range;
 
 use bytes::Bytes;
 use fearless_simd::Level;
@@ -160,14 +161,27 @@ impl Document {
         if self.index.has_escaped_keys && self.has_backslash(object) {
             return self.find_escaped(object, key);
         }
-        let (start, is_repeated) = self.search(object, key.as_bytes(), self.span(object).start)?;
-        Some(Member { is_repeated, ..self.member(start, start as usize + key.len() + 2) })
+        let (start, count) = self.search(object, key.as_bytes())?;
+        Some(Member {
+            is_repeated: count > 1,
+            ..self.member(start, start as usize + key.len() + 2)
+        })
     }
 
-    /// Whether `object` has a member from the offset `start` on whose key is written as `key`.
+    /// Whether `object` has a member whose key is written as `key`, and lies within `range`.
     #[inline(always)]
-    pub fn has_key_from(&self, object: Container, key: &str, start: u32) -> bool {
-        start + 1 < self.span(object).end && self.search(object, key.as_bytes(), start).is_some()
+    pub fn has_key_in(&self, object: Container, key: &str, range: Range<u32>) -> bool {
+        let (start, end) = (range.start as usize, range.end as usize);
+        let mut is_found = false;
+        self.for_each_key(
+            key.as_bytes(),
+            start..end,
+            #[inline(always)]
+            |at| {
+                is_found |= self.is_own_key_at(object, at, key.as_bytes());
+            },
+        );
+        is_found
     }
 
     /// The start of the first key at `offset` or after it, at any depth, or else `end`.
@@ -246,8 +260,12 @@ impl Document {
     #[inline(always)]
     fn member(&self, start: u32, key_end: usize) -> Member {
         let at = scan::value_start(&self.text, key_end);
-        let container = (self.text[at] | 0x20 == b'{').then(|| self.container_at(at as u32));
-        Member { start, value: self.value_at(at as u32), container, is_repeated: false }
+        if self.text[at] | 0x20 == b'{' {
+            let child = self.container_at(at as u32);
+            Member { start, value: self.span(child), container: Some(child), is_repeated: false }
+        } else {
+            Member { start, value: self.value_at(at as u32), container: None, is_repeated: false }
+        }
     }
 
     /// The value of the member `key` of `object`, if that is an object too.
@@ -273,20 +291,34 @@ impl Document {
             .then_some(child)
     }
 
-    /// Gives the start of the key, and whether an earlier member has it too.
+    /// Gives the start of the last member with this `key`, and how many have it.
     #[inline(never)]
-    fn search(&self, object: Container, key: &[u8], start: u32) -> Option<(u32, bool)> {
-        let span = self.span(object);
-        let starts = start as usize..(span.end as usize).checked_sub(key.len() + 2)?;
+    fn search(&self, object: Container, key: &[u8]) -> Option<(u32, u32)> {
         let (mut last, mut count) = (0, 0);
-        // Only keys of the right length are read, and of most only the last byte.
-        let (text, ending) = (self.text().as_bytes(), *key.last().unwrap_or(&b'"'));
-        self.index.key_starts.for_each_pair(&self.index.key_ends, key.len() + 1, starts, |at| {
-            if text[at + key.len()] == ending && self.is_own_key_at(object, at, key) {
+        self.for_each_key(key, self.span(object).range(), |at| {
+            if self.is_own_key_at(object, at, key) {
                 (last, count) = (at as u32, count + 1);
             }
         });
-        (count > 0).then_some((last, count > 1))
+        (count > 0).then_some((last, count))
+    }
+
+    /// Visits the start of each key in `range` that has the length of `key`, and its last byte.
+    #[inline(always)]
+    fn for_each_key(&self, key: &[u8], range: Range<usize>, mut visit: impl FnMut(usize)) {
+        let starts = range.start..range.end.saturating_sub(key.len() + 1);
+        let (text, ending) = (self.text().as_bytes(), *key.last().unwrap_or(&b'"'));
+        self.index.key_starts.for_each_pair(
+            &self.index.key_ends,
+            key.len() + 1,
+            starts,
+            #[inline(always)]
+            |at| {
+                if text[at + key.len()] == ending {
+                    visit(at);
+                }
+            },
+        );
     }
 
     #[inline(never)]

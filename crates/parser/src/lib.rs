@@ -9,6 +9,7 @@
 mod bytes;
 mod document;
 mod explain;
+mod first_value;
 mod index;
 pub mod scan;
 mod snippet;
@@ -17,9 +18,12 @@ mod stops;
 pub mod string;
 mod unescape;
 
-pub use bytes::{common_prefix, find_any, find_special, prefetch, same_bytes};
+pub use bytes::{
+    common_prefix, find_any, find_special, prefetch, same_bytes, with_newest_instructions,
+};
 pub use document::{Container, Document, Line, Member};
 pub use explain::{Flaw, explain};
+pub use first_value::first_value;
 pub use index::{Finder, Key};
 pub use snippet::{Snippet, extend_with_first};
 pub use span::Span;

@@ -12,9 +12,12 @@ pub fn plain(quoted: &str) -> Option<&str> {
 }
 
 /// The text that `quoted` stands for. A lone surrogate, which no `str` can hold, becomes U+FFFD.
-#[inline]
+#[inline(always)]
 pub fn decode(quoted: &str) -> Cow<'_, str> {
-    plain(quoted).map_or_else(|| unescape(quoted).into(), Cow::Borrowed)
+    match plain(quoted) {
+        Some(content) => content.into(),
+        None => unescape(quoted).into(),
+    }
 }
 
 #[inline(never)]

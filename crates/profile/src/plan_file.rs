@@ -89,7 +89,7 @@ impl<'a> Section<'a> {
         self.count += event.count;
         for field in &event.fields {
             if let ["properties", name] = Vec::from_iter(path::segments(&field.path))[..]
-                && let name = path::unescape(name)
+                && let name = path::unescape(name).into_owned()
                 && preset_type(&name).is_none()
             {
                 self.properties.entry(name).or_default().push(field);

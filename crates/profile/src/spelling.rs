@@ -15,20 +15,11 @@ pub fn canonical(value: Value<'_>) -> Cow<'_, str> {
     let json = value.json();
     let is_canonical = match value.kind() {
         Kind::String => find_any(json.as_bytes(), *b"\\").is_none(),
-        Kind::Number => plain_number(json).is_some(),
+        Kind::Number => return Decimal::canonical(json),
         Kind::Array | Kind::Object => find_any(json.as_bytes(), *b"\\ \t\r").is_none(),
         Kind::Bool | Kind::Null => true,
     };
-    if is_canonical { json.into() } else { respelled(value).into() }
-}
-
-#[inline(never)]
-fn respelled(value: Value<'_>) -> String {
-    if value.kind() == Kind::Number {
-        Decimal::new(value.json()).to_string()
-    } else {
-        readable(value)
-    }
+    if is_canonical { json.into() } else { readable(value).into() }
 }
 
 /// The nearest double to `number`, if that is short and in its canonical spelling.

@@ -151,7 +151,7 @@ impl Chunk {
 
     /// A glance that tells nearly all records from what only wraps one.
     #[inline(always)]
-    fn has_properties(&self, root: Container) -> bool {
+    pub(super) fn has_properties(&self, root: Container) -> bool {
         let (document, text) = (&self.document, self.document.text().as_bytes());
         document.is_object(root)
             && document.children(root).any(|child| {

@@ -4,7 +4,7 @@ use super::{Chunk, Origin, Row};
 use crate::compare::compare_indexed;
 use crate::edits::Version;
 use crate::object::Indexed;
-use crate::{AsPath, Difference, Value};
+use crate::{AsPath, Difference, Differences, MAX_MEMBERS, Value};
 
 /// One record as it would be written, without its envelope.
 #[derive(Clone, Copy)]
@@ -79,14 +79,40 @@ impl<'a> View<'a> {
     }
 
     /// Reports each field that differs from this record to `after`, as [`compare`](crate::compare) does.
-    /// `path` is only room to work in, and must be empty.
+    /// `room` is only to work in.
     pub fn compare(
         self,
-        after: View<'_>,
-        path: &mut String,
+        after: View<'a>,
+        room: &mut Differences<'a>,
         report: &mut dyn FnMut(Difference<'_>),
     ) {
-        compare_indexed(Some(self.indexed()), Some(after.indexed()), path, report);
+        let (before, after) = (self.indexed(), after.indexed());
+        if let Some((document, root)) = before.place
+            && room.find(document, root, after.value.json().as_bytes())
+        {
+            room.sort();
+            room.iter().for_each(report);
+        } else {
+            compare_indexed(Some(before), Some(after), &mut String::new(), report);
+        }
+    }
+
+    /// Finds the `differences` from this record to a `line` that has not been parsed, and says
+    /// whether it could. It can only if the line is a valid record, and much like this one.
+    pub fn compare_line(self, line: &'a [u8], differences: &mut Differences<'a>) -> bool {
+        let Some((document, root)) = self.indexed().place else { return false };
+        let input = &self.chunk.inputs[self.row.input as usize];
+        // These fields tell a record from what wraps one.
+        let may_be_wrapper = |it: Difference<'_>| match it.path {
+            "type" => it.after.is_none(),
+            path => matches!(path, "properties" | "payload"),
+        };
+        // A member takes at least five bytes.
+        line.len() <= 5 * MAX_MEMBERS
+            && input.outer == input.root.span
+            && self.chunk.has_properties(root)
+            && differences.find(document, root, line)
+            && !differences.iter().any(may_be_wrapper)
     }
 
     /// The whole record, for a quick walk over its members.

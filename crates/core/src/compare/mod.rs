@@ -8,6 +8,7 @@ use std::cmp::Ordering;
 use sareplay_parser::same_bytes;
 use serde::Serialize;
 
+pub use self::stretches::Differences;
 use crate::object::Indexed;
 use crate::{Value, path};
 
@@ -70,9 +71,7 @@ pub(crate) fn compare_indexed(
 ) {
     if let Some((before, after)) = before.zip(after).filter(|(a, b)| a.is_object() && b.is_object())
     {
-        if !stretches::compare(before, after, path, report)
-            && before.value.json() != after.value.json()
-        {
+        if before.value.json() != after.value.json() {
             compare_members(before, after, path, report);
         }
         return;

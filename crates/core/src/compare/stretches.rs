@@ -1,138 +1,272 @@
 //! Compares two objects that are much alike, by passing over the stretches of text that they share.
 //!
-//! Only the members at which the texts part are looked at. Keys that have changed places, or that
-//! come twice, are left to the comparison of all members.
+//! Only the old object needs an index. What the new one shares with it is valid too, and the few
+//! members at which the texts part are checked as they are met. Keys that have changed places, or
+//! that come twice, are left to the comparison of all members.
 
-use sareplay_parser::{Container, Document, Member, common_prefix, same_bytes};
+use std::ops::Range;
 
-use super::{Difference, compare_indexed};
-use crate::object::Indexed;
-use crate::path;
+use sareplay_parser::{
+    Container, Document, Member, common_prefix, find_special, first_value, is_space, same_bytes,
+    with_newest_instructions,
+};
+
+use super::Difference;
+use crate::{Value, path};
 
 /// With more differences than this, the objects are not much alike.
-const MOST: usize = 12;
+const MAX_DIFFERENCES: usize = 32;
+/// Each difference holds a copy of its path.
+const MAX_PATH_LEN: usize = 1000;
 
-/// One of the two objects, and how far it has been compared.
-#[derive(Clone, Copy)]
-struct Side<'a> {
-    document: &'a Document,
-    object: Container,
-    /// The start of the next member, or else the closing brace.
-    at: u32,
-    close: u32,
+/// The few fields in which two records differ. It is made to be used again.
+#[derive(Default)]
+pub struct Differences<'a> {
+    found: Vec<Found<'a>>,
+    /// The paths of those, end to end.
+    paths: String,
+    /// That of the object at hand.
+    path: String,
 }
 
-/// A key whose members differ, and the start of its member on each side.
-type Found<'a> = (&'a str, [Option<u32>; 2]);
+struct Found<'a> {
+    path: Range<usize>,
+    before: Option<Value<'a>>,
+    after: Option<Value<'a>>,
+}
 
-impl<'a> Side<'a> {
-    #[inline(always)]
-    fn new(object: Indexed<'a>) -> Option<Side<'a>> {
-        let (document, object) = object.place.filter(|(it, _)| !it.has_escaped_keys())?;
-        let span = document.span(object);
-        Some(Side {
-            document,
-            object,
-            at: document.next_key(span.start, span.end - 1),
-            close: span.end - 1,
+/// The old record with its index, and the text that may be a new one.
+#[derive(Clone, Copy)]
+struct Texts<'a> {
+    document: &'a Document,
+    new: &'a [u8],
+}
+
+impl<'a> Differences<'a> {
+    /// Each of them, in the order of the records' texts.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = Difference<'_>> {
+        self.found.iter().map(|Found { path, before, after }| Difference {
+            path: &self.paths[path.clone()],
+            before: *before,
+            after: *after,
         })
     }
 
-    /// It goes on past the object, so that whole blocks can be compared.
-    #[inline(always)]
-    fn rest(self, len: usize) -> &'a [u8] {
-        let rest = &self.document.text().as_bytes()[self.at as usize..];
-        &rest[..rest.len().min(len + 32)]
+    /// Puts them in the order of their keys.
+    pub(crate) fn sort(&mut self) {
+        let keys =
+            |it: &Found<'_>| path::segments(&self.paths[it.path.clone()]).map(path::unescape);
+        self.found.sort_by(|left, right| keys(left).cmp(keys(right)));
+    }
+
+    /// Finds those between the `old` object of `document` and `new`, which may be any bytes. It
+    /// succeeds only if they are a valid object. No object around a difference is then empty.
+    pub(crate) fn find(&mut self, document: &'a Document, old: Container, new: &'a [u8]) -> bool {
+        self.found.clear();
+        self.paths.clear();
+        self.path.clear();
+        new.first() == Some(&b'{')
+            && !document.has_escaped_keys()
+            && self.compare_objects(Texts { document, new }, old, 0, 1) == Some(new.len())
+    }
+
+    /// Gives the end of the new object, which opens at `open` and is at this `depth`.
+    #[inline(never)]
+    fn compare_objects(
+        &mut self,
+        texts: Texts<'a>,
+        object: Container,
+        open: usize,
+        depth: usize,
+    ) -> Option<usize> {
+        with_newest_instructions(
+            #[inline(always)]
+            || self.compare_members(texts, object, open, depth),
+        )
     }
 
     #[inline(always)]
-    fn member(self) -> Option<(&'a str, Member)> {
-        (self.at < self.close).then(|| self.document.member_at(self.at))
-    }
-
-    #[inline(always)]
-    fn pass(&mut self, member: Member) {
-        self.at = self.document.next_key(member.value.end, self.close);
-    }
-
-    #[inline(always)]
-    fn lacks(self, key: &str) -> bool {
-        !self.document.has_key_from(self.object, key, self.document.span(self.object).start)
-    }
-
-    #[inline(always)]
-    fn value(self, member: Member) -> &'a [u8] {
-        &self.document.text().as_bytes()[member.value.range()]
-    }
-}
-
-/// Says whether it could. If not, it has reported nothing.
-pub fn compare(
-    before: Indexed<'_>,
-    after: Indexed<'_>,
-    path: &mut String,
-    report: &mut dyn FnMut(Difference<'_>),
-) -> bool {
-    let (Some(old), Some(new)) = (Side::new(before), Side::new(after)) else { return false };
-    let mut found = [("", [None; 2]); MOST];
-    let Some(count) = find(old, new, &mut found) else { return false };
-    let found = &mut found[..count];
-    found.sort_unstable_by(|a, b| a.0.bytes().cmp(b.0.bytes()));
-    if found.windows(2).any(|two| same_bytes(two[0].0.as_bytes(), two[1].0.as_bytes())) {
-        return false;
-    }
-    let parent_len = path.len();
-    for &(key, [before, after]) in &*found {
-        let before =
-            before.map(|at| Indexed::of_member(old.document, old.document.member_at(at).1));
-        let after = after.map(|at| Indexed::of_member(new.document, new.document.member_at(at).1));
-        path::push(path, key);
-        compare_indexed(before, after, path, report);
-        path.truncate(parent_len);
-    }
-    true
-}
-
-/// Lists the members that differ, and counts them.
-#[inline(always)]
-fn find<'a>(mut old: Side<'a>, mut new: Side<'a>, found: &mut [Found<'a>; MOST]) -> Option<usize> {
-    let mut count = 0;
-    loop {
-        if old.at < old.close && new.at < new.close {
-            let len = (old.close - old.at) as usize;
-            let same = common_prefix(old.rest(len), new.rest(len));
-            if same > len {
-                return Some(count);
-            }
-            // Both have a quote here, and so the byte before the first that differs is in a member.
-            let skipped = old.document.member_around(old.object, old.at + same as u32 - 1) - old.at;
-            (old.at, new.at) = (old.at + skipped, new.at + skipped);
+    fn compare_members(
+        &mut self,
+        texts @ Texts { document, new }: Texts<'a>,
+        object: Container,
+        open: usize,
+        depth: usize,
+    ) -> Option<usize> {
+        let (old, span) = (document.text(), document.span(object));
+        let close = span.end - 1;
+        // Each is at the start of a member, or else at its closing brace.
+        let mut old_at = document.next_key(span.start, close);
+        let mut new_at = skip_space(new, open + 1);
+        if old_at == close || new.get(new_at) != Some(&b'"') {
+            return None;
         }
-        let difference = match (old.member(), new.member()) {
-            (None, None) => return Some(count),
-            (Some((key, before)), Some((other, after)))
-                if same_bytes(key.as_bytes(), other.as_bytes()) =>
-            {
-                old.pass(before);
-                new.pass(after);
-                if same_bytes(old.value(before), new.value(after)) {
-                    continue;
-                } else if old.document.has_key_from(old.object, key, old.at) {
-                    return None;
+        loop {
+            let mut shared_end = old_at;
+            if old_at == close && new[new_at] == b'}' {
+                return Some(new_at + 1);
+            } else if old_at < close && new[new_at] == b'"' {
+                let rest = &old.as_bytes()[old_at as usize..span.end as usize];
+                let same = common_prefix(rest, &new[new_at..]);
+                if same == rest.len() {
+                    return Some(new_at + same);
                 }
-                (key, [Some(before.start), Some(after.start)])
+                // Both have a quote here, so the byte before the first that differs is in a member.
+                shared_end += same as u32;
+                let start = document.member_around(object, shared_end - 1);
+                (old_at, new_at) = (start, new_at + (start - old_at) as usize);
             }
-            (Some((key, before)), _) if new.lacks(key) => {
-                old.pass(before);
-                (key, [Some(before.start), None])
-            }
-            (_, Some((key, after))) if old.lacks(key) => {
-                new.pass(after);
-                (key, [None, Some(after.start)])
-            }
-            _ => return None,
-        };
-        *found.get_mut(count)? = difference;
-        count += 1;
+            let before = if old_at < close { Some(document.member_at(old_at)) } else { None };
+            let next = match before {
+                Some((_, member)) => document.next_key(member.value.end, close),
+                None => close,
+            };
+
+            // The new value may be a longer number that starts as the old one.
+            let new_end = if let Some((_, Member { value, .. })) = before
+                && let end = new_at + (value.end - old_at) as usize
+                && value.end <= shared_end
+                && matches!(new.get(end), Some(b',' | b'}'))
+            {
+                old_at = next;
+                end
+            } else {
+                let after = if new[new_at] == b'"' { Some(key_at(new, new_at)?) } else { None };
+                match (before, after) {
+                    (Some((key, member)), Some((other, start)))
+                        if same_bytes(key.as_bytes(), other) =>
+                    {
+                        let known = self.found.len();
+                        let end = self.compare_values(texts, (key, member), start, depth)?;
+                        old_at = next;
+                        if self.found.len() > known && document.has_key_in(object, key, next..close)
+                        {
+                            return None;
+                        }
+                        end
+                    }
+                    // The next old key is the likeliest, and spares the search.
+                    (_, Some((key, start)))
+                        if !(next < close && is_key_at(old, next, key))
+                            && let key = str::from_utf8(key).ok()?
+                            && !document.has_key_in(object, key, span.start..close) =>
+                    {
+                        let json = first_value(&new[start..], depth)?;
+                        self.add(key, None, Some(Value::new(json)))?;
+                        if self.is_last_repeated() {
+                            return None;
+                        }
+                        start + json.len()
+                    }
+                    // If the key has only moved, it will be one too many in the end.
+                    (Some((key, member)), _)
+                        if !document.has_key_in(object, key, span.start..old_at)
+                            && !document.has_key_in(object, key, next..close) =>
+                    {
+                        self.add(key, Some(Value::new(&old[member.value.range()])), None)?;
+                        old_at = next;
+                        continue;
+                    }
+                    _ => return None,
+                }
+            };
+            new_at = next_member(new, new_end)?;
+        }
     }
+
+    /// Compares an old member with the new value at `start`, and gives the end of that.
+    #[inline(always)]
+    fn compare_values(
+        &mut self,
+        texts @ Texts { document, new }: Texts<'a>,
+        (key, member): (&str, Member),
+        start: usize,
+        depth: usize,
+    ) -> Option<usize> {
+        let before = Value::new(&document.text()[member.value.range()]);
+        if let Some(object) = member.container.filter(|&it| document.is_object(it))
+            && new[start] == b'{'
+        {
+            let parent_len = self.enter(key)?;
+            let end = self.compare_objects(texts, object, start, depth + 1);
+            self.path.truncate(parent_len);
+            return end;
+        }
+        let after = Value::new(first_value(&new[start..], depth)?);
+        if before != after {
+            self.add(key, Some(before), Some(after))?;
+        }
+        Some(start + after.json().len())
+    }
+
+    /// Adds `key` to the path, and gives the length that the path had.
+    #[inline(always)]
+    fn enter(&mut self, key: &str) -> Option<usize> {
+        let parent_len = self.path.len();
+        // A path that starts with an empty key would also be that of another field.
+        if key.is_empty() || parent_len + key.len() > MAX_PATH_LEN {
+            return None;
+        }
+        path::push(&mut self.path, key);
+        Some(parent_len)
+    }
+
+    #[inline(always)]
+    fn add(
+        &mut self,
+        key: &str,
+        before: Option<Value<'a>>,
+        after: Option<Value<'a>>,
+    ) -> Option<()> {
+        let (parent_len, start) = (self.enter(key)?, self.paths.len());
+        self.paths.push_str(&self.path);
+        self.path.truncate(parent_len);
+        self.found.push(Found { path: start..self.paths.len(), before, after });
+        (self.found.len() <= MAX_DIFFERENCES).then_some(())
+    }
+
+    #[inline(always)]
+    fn is_last_repeated(&self) -> bool {
+        let path = |found: &Found<'_>| &self.paths.as_bytes()[found.path.clone()];
+        self.found.split_last().is_some_and(|(last, earlier)| {
+            earlier.iter().any(|it| it.before.is_none() && same_bytes(path(it), path(last)))
+        })
+    }
+}
+
+/// The key that opens at `open`, unless it has an escape, and where its value starts.
+#[inline(always)]
+fn key_at(text: &[u8], open: usize) -> Option<(&[u8], usize)> {
+    let close = open + 1 + find_special(&text[open + 1..])?;
+    let colon = skip_space(text, close + 1);
+    let start = skip_space(text, colon + 1);
+    let is_valid = start < text.len() && text[close] == b'"' && text[colon] == b':';
+    is_valid.then(|| (&text[open + 1..close], start))
+}
+
+/// Whether the key that opens at `open` is `key`.
+#[inline(always)]
+fn is_key_at(text: &str, open: u32, key: &[u8]) -> bool {
+    let written = text.as_bytes()[open as usize + 1..].get(..=key.len());
+    matches!(written, Some([name @ .., b'"']) if same_bytes(name, key))
+}
+
+/// What must follow a value that ends at `end`: the quote of the next key, or a closing brace.
+#[inline(always)]
+fn next_member(text: &[u8], end: usize) -> Option<usize> {
+    let mark = skip_space(text, end);
+    match text.get(mark)? {
+        b'}' => Some(mark),
+        b',' => Some(skip_space(text, mark + 1)).filter(|&at| text.get(at) == Some(&b'"')),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn skip_space(text: &[u8], mut at: usize) -> usize {
+    while text.get(at).is_some_and(|&byte| byte <= b' ' && is_space(byte)) {
+        at += 1;
+    }
+    at
 }

@@ -70,7 +70,9 @@ impl Names {
         for key in path::segments(path).map(path::unescape) {
             prefix.push_str(if ids.is_empty() { "" } else { "." });
             prefix.push_str(&path::escape(&key));
-            let id = self.known(&prefix).unwrap_or_else(|| self.push(prefix.clone(), key, &ids));
+            let id = self
+                .known(&prefix)
+                .unwrap_or_else(|| self.push(prefix.clone(), key.into_owned(), &ids));
             ids.push(id);
         }
         ids.pop().expect("a path has a key")

@@ -33,6 +33,8 @@ pub struct Aligner<'a> {
     ignored: &'a Patterns,
     /// Whether no equal lines are in reach, so that likeness is all there is to go by.
     is_all_changed: bool,
+    /// The positions of the last lines that were seen to be a plain pair.
+    plain_pair: Option<[u64; 2]>,
     /// Up to this line of the old log, a search for equal lines has already failed.
     searched_until: u64,
     /// With keys, how many searches have failed in a row. The logs may be in different orders.
@@ -50,6 +52,7 @@ impl<'a> Aligner<'a> {
             has_keys,
             ignored,
             is_all_changed: false,
+            plain_pair: None,
             searched_until: 0,
             failures: 0,
             unsearched: 0,
@@ -90,10 +93,11 @@ impl<'a> Aligner<'a> {
                 _ => match self.near_agreement() {
                     Some(lens) => self.settle(lens, work),
                     None if (self.has_keys || self.is_all_changed)
-                        && self.is_plain_pair(0)
+                        && (self.plain_pair == Some(self.positions()) || self.is_plain_pair(0))
                         && self.is_plain_pair(1) =>
                     {
                         self.is_all_changed = true;
+                        self.plain_pair = Some(self.positions().map(|position| position + 1));
                         self.emit([1, 1], work)
                     }
                     None => self.search_far(work)?,
@@ -111,6 +115,11 @@ impl<'a> Aligner<'a> {
     }
 
     #[inline]
+    fn positions(&self) -> [u64; 2] {
+        self.sides.each_ref().map(Lines::position)
+    }
+
+    #[inline]
     fn are_equal(&self, left: usize, right: usize) -> bool {
         self.sides[0].get(left).is_some_and(|line| Some(line) == self.sides[1].get(right))
     }
@@ -123,12 +132,19 @@ impl<'a> Aligner<'a> {
     /// The nearest place at which the logs agree again. Where lines repeat there are several, and
     /// the one after which they go on agreeing for longest is taken.
     fn near_agreement(&self) -> Option<[usize; 2]> {
-        let agree =
-            |[left, right]: [usize; 2]| self.are_equal(left, right) || self.end_at(left, right);
-        let at = |distance: usize| {
-            (0..=distance).map(move |left| [left, distance - left]).filter(move |&lens| agree(lens))
+        let near: [[_; NEAR + 2]; 2] =
+            self.sides.each_ref().map(|lines| std::array::from_fn(|index| lines.get(index)));
+        let is_end_near = self.sides.iter().all(|lines| lines.ends_within(NEAR + 1));
+        let agree = |[left, right]: [usize; 2]| {
+            near[0][left].zip(near[1][right]).is_some_and(|(old, new)| old == new)
+                || (is_end_near && self.end_at(left, right))
         };
-        let nearest = (1..=NEAR).find(|&distance| at(distance).next().is_some())?;
+        let at = |distance: usize| {
+            (0..distance + 1)
+                .map(move |left| [left, distance - left])
+                .filter(move |&lens| agree(lens))
+        };
+        let nearest = (1..NEAR + 1).find(|&distance| at(distance).next().is_some())?;
         let mut rivals = (nearest..=nearest + 1).flat_map(at);
         let (first, Some(second)) = (rivals.next()?, rivals.next()) else {
             return at(nearest).next();

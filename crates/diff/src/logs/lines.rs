@@ -89,6 +89,12 @@ impl<'a> Lines<'a> {
         self.has_ended && index == self.lines.len()
     }
 
+    /// Whether the log has no more than `len` lines left.
+    #[inline]
+    pub fn ends_within(&self, len: usize) -> bool {
+        self.has_ended && self.lines.len() <= len
+    }
+
     #[inline]
     pub fn text(&self, index: usize) -> &[u8] {
         let line = &self.lines[index];

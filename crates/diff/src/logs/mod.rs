@@ -6,6 +6,8 @@
 
 mod aligner;
 mod groups;
+mod in_step;
+mod judge;
 mod leaf_hasher;
 mod leftover;
 mod likeness;
@@ -143,9 +145,7 @@ impl Logs<'_> {
                 Ok(len.filter(|_| audit.retry.is_none()))
             },
             |work| {
-                for (index, side) in work.sides.iter_mut().enumerate() {
-                    texts.fetch(work.leftovers.iter().filter(|it| it.side() == index), side)?;
-                }
+                texts.fetch_all(work)?;
                 pairing::compare(work, Method::EqualFirst, self.keys, self.lens);
                 Ok(())
             },

@@ -4,14 +4,14 @@ use std::cmp::Ordering;
 use std::hash::{BuildHasher, Hash, Hasher};
 
 use foldhash::quality::FixedState;
-use sareplay_core::{Difference, Origin, Path, Value, View};
+use sareplay_core::{Differences, Path, View};
 
+use super::judge::{Pair, Record};
 use super::leaf_hasher::LeafHasher;
 use super::leftover::Leftover;
-use super::tentative;
-use super::work::{Provenance, Side, Work};
+use super::work::Work;
+use super::{in_step, tentative};
 use crate::Lens;
-use crate::tally::{Subject, Tally};
 
 /// How the records of a gap pair.
 #[derive(Clone, Copy, Eq, PartialEq)]
@@ -28,21 +28,25 @@ pub enum Method {
     EqualFirst,
 }
 
-#[derive(Clone, Copy)]
-struct Record<'a> {
-    view: View<'a>,
-    side: &'a Side,
-    provenance: &'a Provenance,
+pub fn compare(work: &mut Work, method: Method, keys: &[Path], lens: &Lens) {
+    work.sides[0].chunk.parse();
+    work.settled.clear();
+    work.settled.resize(work.sides[0].provenances.len(), false);
+    // A list must be in the order of the records.
+    if method != Method::Deferred && !work.is_unordered && lens.listed.is_none() {
+        in_step::settle(work, method, keys, lens);
+    }
+    work.sides[1].chunk.parse();
+    compare_rest(work, method, keys, lens);
 }
 
-pub fn compare(work: &mut Work, method: Method, keys: &[Path], lens: &Lens) {
-    work.sides.iter_mut().for_each(|side| side.chunk.parse());
-    let Work { sides, gaps, tally, claims, leftovers, leftover_text, is_unordered, .. } = work;
-    let is_unordered = *is_unordered;
+fn compare_rest(work: &mut Work, method: Method, keys: &[Path], lens: &Lens) {
+    let Work { sides, gaps, settled, tally, claims, leftovers, leftover_text, .. } = work;
     tally.records.rejected += sides.iter().map(|side| side.chunk.counts().rejected).sum::<u64>();
     let mut views = sides.each_ref().map(|side| side.chunk.records().peekable());
     let (mut gap, mut keyed) = ([Vec::new(), Vec::new()], Vec::new());
-    let mut judge = Judge { lens, tally, path: String::new() };
+    let mut room = Differences::default();
+    let mut judge = |records| Pair(records).judge(lens, tally, &mut room);
     let mut hasher = LeafHasher::new(lens.unpaired());
     let mut fingerprint = |record: &Record<'_>| hasher.fingerprint(record.view.indexed());
     let is_tentative = matches!(method, Method::Tentative { .. });
@@ -53,7 +57,9 @@ pub fn compare(work: &mut Work, method: Method, keys: &[Path], lens: &Lens) {
             records.clear();
             while let Some(view) = views[index].next_if(|it| it.origin().line <= ends[index] as u64)
             {
-                records.push(Record { view, side, provenance: side.provenance(view.origin()) });
+                if index == 1 || !settled[view.origin().line as usize - 1] {
+                    records.push(Record::new(view, side));
+                }
             }
         }
         if method == Method::EqualFirst && gap[0].len() + gap[1].len() > 2 {
@@ -61,12 +67,12 @@ pub fn compare(work: &mut Work, method: Method, keys: &[Path], lens: &Lens) {
             let [old, new] =
                 gap.each_ref().map(|records| Vec::from_iter(records.iter().map(&mut fingerprint)));
             for indexes in pair_equal_first([&old, &new]) {
-                judge.compare([0, 1].map(|side| indexes[side].map(|it| gap[side][it as usize])));
+                judge([0, 1].map(|side| indexes[side].map(|it| gap[side][it as usize])));
             }
             continue;
         } else if matches!(method, Method::InOrder | Method::EqualFirst) {
             for index in 0..gap[0].len().max(gap[1].len()) {
-                judge.compare([gap[0].get(index).copied(), gap[1].get(index).copied()]);
+                judge([gap[0].get(index).copied(), gap[1].get(index).copied()]);
             }
             continue;
         }
@@ -82,7 +88,7 @@ pub fn compare(work: &mut Work, method: Method, keys: &[Path], lens: &Lens) {
         }
         let mut pair = |key: u64, old: usize, new: usize| {
             let records = [gap[0][old], gap[1][new]];
-            judge.compare(records.map(Some));
+            judge(records.map(Some));
             let fingerprints = takes_fingerprints.then(|| records.each_ref().map(&mut fingerprint));
             tentative::claim(key, fingerprints, claims);
         };
@@ -95,7 +101,7 @@ pub fn compare(work: &mut Work, method: Method, keys: &[Path], lens: &Lens) {
             }
             continue;
         }
-        let may_pair = is_tentative && !is_unordered;
+        let may_pair = is_tentative && !work.is_unordered;
         if may_pair {
             keyed.sort_unstable();
         }
@@ -125,7 +131,7 @@ fn leave_over(record: Record<'_>, (key, side): (u64, usize), texts: &mut Vec<u8>
 }
 
 /// A hash of the record's key, and whether it has any part of it.
-fn key_of(record: View<'_>, keys: &[Path]) -> (u64, bool) {
+pub fn key_of(record: View<'_>, keys: &[Path]) -> (u64, bool) {
     let (mut hasher, mut is_there) = (FixedState::default().build_hasher(), false);
     for value in keys.iter().map(|path| record.value(path)) {
         value.hash(&mut hasher);
@@ -158,55 +164,4 @@ pub fn pair_equal_first(fingerprints: [&[u64]; 2]) -> Vec<[Option<u32>; 2]> {
     let rest = 0..left[0].len().max(left[1].len());
     pairs.extend(rest.map(|index| [left[0].get(index).copied(), left[1].get(index).copied()]));
     pairs
-}
-
-/// Compares pairs, and counts what it finds.
-struct Judge<'a> {
-    lens: &'a Lens,
-    tally: &'a mut Tally,
-    path: String,
-}
-
-impl Judge<'_> {
-    fn compare(&mut self, records: [Option<Record<'_>>; 2]) {
-        let (pair, mut is_changed) = (Pair(records), false);
-        let mut count = |difference: Difference<'_>| {
-            is_changed |= self.tally.count(self.lens, &pair, difference, None);
-        };
-        if let [Some(old), Some(new)] = records {
-            old.view.compare(new.view, &mut self.path, &mut count);
-        } else {
-            let [before, after] = pair.records();
-            count(Difference { path: "", before, after });
-        }
-        self.tally.records.count([records[0].is_some(), records[1].is_some()], is_changed);
-    }
-}
-
-/// An old record and a new one, of which one may be missing.
-struct Pair<'a>([Option<Record<'a>>; 2]);
-
-impl<'a> Pair<'a> {
-    fn first(&self) -> Record<'a> {
-        self.0[0].or(self.0[1]).expect("a pair has a record")
-    }
-}
-
-impl<'a> Subject for Pair<'a> {
-    fn rank(&self) -> u64 {
-        self.first().provenance.ordinal * 2 + u64::from(self.0[0].is_none())
-    }
-
-    fn origins(&self) -> (Origin<'_>, Option<Origin<'_>>) {
-        let origin = |record: Record<'a>| record.side.origin(record.provenance);
-        (origin(self.first()), self.0[0].and(self.0[1]).map(origin))
-    }
-
-    fn field(&self, key: &str) -> [Option<Value<'_>>; 2] {
-        self.0.map(|record| record?.view.value(key))
-    }
-
-    fn records(&self) -> [Option<Value<'_>>; 2] {
-        self.0.map(|record| record.map(|record| record.view.whole()))
-    }
 }

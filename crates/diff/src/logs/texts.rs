@@ -83,6 +83,14 @@ impl Texts {
         &self.inputs[leftover.input()].name
     }
 
+    /// Gives `work` the lines of its leftovers.
+    pub fn fetch_all(&self, work: &mut Work) -> Result<(), Error> {
+        for (index, side) in work.sides.iter_mut().enumerate() {
+            self.fetch(work.leftovers.iter().filter(|it| it.side() == index), side)?;
+        }
+        Ok(())
+    }
+
     /// Gives `side`, which is empty, the lines of these `leftovers`.
     pub fn fetch<'a>(
         &self,
@@ -101,6 +109,7 @@ impl Texts {
             });
             wanted.push((leftover, end..end + len as usize));
             end += len as usize + 1;
+            side.ends.push(end);
         }
         let (bytes, mut buffer) = (&mut side.chunk.feed_mut().bytes, Vec::new());
         bytes.resize(end, b'\n');

@@ -32,6 +32,8 @@ pub struct Provenance {
 pub struct Side {
     pub chunk: Chunk,
     pub provenances: Vec<Provenance>,
+    /// Where each line ends in the chunk's feed, after its newline.
+    pub ends: Vec<usize>,
     pub inputs: Vec<Arc<Input>>,
 }
 
@@ -51,7 +53,33 @@ impl Side {
         let bytes = &mut self.chunk.feed_mut().bytes;
         bytes.extend_from_slice(line);
         bytes.push(b'\n');
+        self.ends.push(bytes.len());
         self.provenances.push(provenance);
+    }
+
+    /// The line at `index`, before the chunk is parsed.
+    #[inline]
+    pub fn line(&self, index: usize) -> &[u8] {
+        &self.chunk.feed().bytes[self.start_of(index)..self.ends[index] - 1]
+    }
+
+    /// Leaves only the newlines of the lines at these `indexes`, which are in order.
+    pub fn blank_out(&mut self, indexes: &[usize]) {
+        if indexes.len() == self.ends.len() {
+            return self.chunk.feed_mut().bytes.clear();
+        }
+        let (mut from, mut to) = (0, 0);
+        for &index in indexes {
+            let kept = from..self.start_of(index);
+            self.chunk.feed_mut().bytes.copy_within(kept.clone(), to);
+            (from, to) = (self.ends[index] - 1, to + kept.len());
+        }
+        self.chunk.feed_mut().bytes.drain(to..from);
+    }
+
+    #[inline]
+    fn start_of(&self, index: usize) -> usize {
+        index.checked_sub(1).map_or(0, |earlier| self.ends[earlier])
     }
 
     /// The provenance of what the chunk has at `origin`.
@@ -70,6 +98,8 @@ pub struct Work {
     pub sides: [Side; 2],
     /// For each gap, how many lines each side has up to its end.
     pub gaps: Vec<[usize; 2]>,
+    /// For each old line, whether it has been [settled](super::in_step) already.
+    pub settled: Vec<bool>,
     pub tally: Tally,
     /// Those of its [tentative](super::tentative) pairs.
     pub claims: Vec<u64>,
@@ -93,6 +123,7 @@ impl Work {
         for side in &mut self.sides {
             side.chunk.refill().bytes.clear();
             side.provenances.clear();
+            side.ends.clear();
             side.inputs.clear();
         }
         self.gaps.clear();

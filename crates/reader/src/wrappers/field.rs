@@ -15,7 +15,7 @@ pub fn unwrap(
     out: &mut Vec<u8>,
     unreadable: &mut Vec<(u32, Unreadable)>,
 ) {
-    let keys = Vec::from_iter(path::segments(path).map(path::unescape));
+    let keys = Vec::from_iter(path::segments(path).map(|key| path::unescape(key).into_owned()));
     let mut field = Field { path, keys, out, unreadable };
     match document.load(text) {
         Ok(()) => {

@@ -180,6 +180,22 @@ fn an_unreadable_line_is_a_finding_that_shifts_nothing() {
 }
 
 #[test]
+fn a_new_line_that_is_much_like_the_old_is_still_read_as_any_other() {
+    let old = r#"{"type":"track","k":1,"properties":{"a":1,"b":"x"}}"#;
+    let cases = [
+        (old.replace(":1,\"b", ":01,\"b"), [0, 0, 0, 1]),
+        (old.replace("\"x\"", "\"x\","), [0, 0, 0, 1]),
+        (old.replace("\"x\"", &format!("{}{}", "[".repeat(127), "]".repeat(127))), [0, 0, 0, 1]),
+        (old.replace("\"x\"", "\"y\",\"b\":\"x\""), [1, 0, 0, 0]),
+        (old.replace("\"k\":1", "\"k\":2"), [0, 0, 1, 1]),
+        (old.replace("\"type\":\"track\"", &format!("\"payload\":{old}")), [1, 0, 0, 0]),
+    ];
+    for (new, counts) in cases {
+        assert_eq!(diff(old, &new, "--key k").0, counts, "{new}");
+    }
+}
+
+#[test]
 fn mistakes_are_no_differences() {
     let dir = Workdir::new().with("left", "{\"n\":1}").with("right", "{\"n\":2}");
     dir.run("diff left right --key m").says("no record has the key m").exits(2);
@@ -200,6 +216,7 @@ fn the_record_view_can_be_narrowed_to_a_field() {
         dir.run("diff left right --field a").exits(1),
         "left:1 -> right:2\n  ~  a  \"梨\" -> \"苹果\"\n"
     );
+    dir.run("diff left right --field k").says("no difference is in k;").exits(1);
     assert!(
         dir.run("diff left right --records")
             .exits(1)
@@ -252,9 +269,9 @@ proptest! {
         let record = |n: usize, state: &str, is_respelled: bool| {
             let (id, user) = (n * 7919, n % 5);
             if is_respelled {
-                format!(r#"{{"state": "{state}", "time": {n}.0, "user": {user}, "id": {id}}}"#)
+                format!(r#"{{"properties": {{"state": "{state}"}}, "time": {n}.0, "user": {user}, "id": {id}}}"#)
             } else {
-                format!(r#"{{"id":{id},"user":{user},"time":{n},"state":"{state}"}}"#)
+                format!(r#"{{"id":{id},"user":{user},"time":{n},"properties":{{"state":"{state}"}}}}"#)
             }
         };
         let (mut left, mut right) = (Vec::new(), Vec::new());
@@ -283,11 +300,12 @@ proptest! {
     ) {
         let (mut left, mut right) = (String::new(), String::new());
         for (key, value, change) in records {
-            left += &format!("{{\"k\":{key},\"v\":{value},\"w\":0}}\n");
+            let record = |v: &str, w| format!("{{\"k\":{key},\"properties\":{{\"v\":{v},\"w\":{w}}}}}\n");
+            left += &record(&value.to_string(), 0);
             right += &match change {
-                0 => format!("{{\"k\":{key},\"v\":{value}.0,\"w\":0}}\n"),
-                1 | 2 => format!("{{\"k\":{key},\"v\":{}.0,\"w\":0}}\n", value + 1),
-                _ => format!("{{\"k\":{key},\"v\":{value},\"w\":{change}}}\n"),
+                0 => record(&format!("{value}.0"), 0),
+                1 | 2 => record(&format!("{}.0", value + 1), 0),
+                _ => record(&value.to_string(), change),
             };
         }
         let dir = Workdir::new().with("left", &left).with("right", &right);

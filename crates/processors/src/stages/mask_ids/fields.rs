@@ -164,7 +164,8 @@ impl Named {
     /// `properties`, and an index names every element of its list.
     pub fn with(mut self, fields: &[Path]) -> Named {
         for field in fields {
-            let keys = Vec::from_iter(path::segments(field).map(path::unescape));
+            let keys =
+                Vec::from_iter(path::segments(field).map(|it| path::unescape(it).into_owned()));
             let unindexed =
                 keys.iter().filter(|key| key.parse::<usize>().is_err()).cloned().collect();
             for keys in [keys, unindexed].into_iter().filter(|keys| !keys.is_empty()) {
