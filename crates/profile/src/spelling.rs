@@ -19,7 +19,7 @@ pub fn canonical(value: Value<'_>) -> Cow<'_, str> {
         Kind::Array | Kind::Object => find_any(json.as_bytes(), *b"\\ \t\r").is_none(),
         Kind::Bool | Kind::Null => true,
     };
-    if is_canonical { json.into() } else { readable(value).into() }
+    if is_canonical { json.into() } else { readable(value) }
 }
 
 /// The nearest double to `number`, if that is short and in its canonical spelling.

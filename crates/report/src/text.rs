@@ -1,5 +1,7 @@
 //! Numbers and values as people read them, in any medium.
 
+use std::borrow::Cow;
+
 use sareplay_core::{Json, Kind, Value};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -46,19 +48,22 @@ pub fn size(bytes: u64) -> String {
 }
 
 /// `value` as JSON in which Chinese is written out and not escaped.
-pub fn readable(value: Value<'_>) -> String {
-    let text = |text: &str| Json::new(text).expect("any text is JSON").value().to_string();
-    let list = |items: Vec<String>| items.join(",");
+pub fn readable(value: Value<'_>) -> Cow<'_, str> {
+    let text = |text: &str| Json::new(text).expect("any text is JSON").value().json().to_owned();
     match value.kind() {
-        // A lone surrogate is plainer as its escape.
-        Kind::String => (value.as_str().filter(|decoded| !decoded.contains('\u{FFFD}')))
-            .map_or_else(|| value.to_string(), |decoded| text(&decoded)),
-        Kind::Array => format!("[{}]", list(value.elements().map(readable).collect())),
+        Kind::String => match value.as_str() {
+            // A lone surrogate is plainer as its escape.
+            Some(Cow::Owned(decoded)) if !decoded.contains('\u{FFFD}') => text(&decoded).into(),
+            _ => value.json().into(),
+        },
+        Kind::Array => {
+            format!("[{}]", Vec::from_iter(value.elements().map(readable)).join(",")).into()
+        }
         Kind::Object => {
             let members = value.members().map(|(key, value)| text(&key) + ":" + &readable(value));
-            format!("{{{}}}", list(members.collect()))
+            format!("{{{}}}", Vec::from_iter(members).join(",")).into()
         }
-        _ => value.to_string(),
+        _ => value.json().into(),
     }
 }
 

@@ -191,7 +191,7 @@ fn tone(kind: ChangeKind) -> Tone {
 }
 
 fn values(example: &Example) -> String {
-    let show = |json: &Option<Json>| json.as_ref().map(|json| readable(json.value()));
+    let show = |json: &Option<Json>| json.as_ref().map(|json| readable(json.value()).into_owned());
     let (before, after) = match (show(&example.before), show(&example.after)) {
         (Some(before), Some(after)) => (before, after),
         (before, after) => return clipped(&before.or(after).unwrap_or_default(), 2 * VALUE_WIDTH),

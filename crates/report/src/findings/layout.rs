@@ -96,5 +96,5 @@ fn field(finding: &Finding) -> &str {
 }
 
 fn value(example: &Example) -> String {
-    example.value.as_ref().map_or("(absent)".to_owned(), |json| readable(json.value()))
+    example.value.as_ref().map_or("(absent)".to_owned(), |json| readable(json.value()).into_owned())
 }
