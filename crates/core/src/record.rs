@@ -193,6 +193,14 @@ impl<'a> Record<'a> {
         self.context.chunk.indexed(self.version())
     }
 
+    /// The same for the field at `path`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn indexed_at(&self, path: &(impl AsPath + ?Sized)) -> Option<Indexed<'a>> {
+        let value = self.value(path)?;
+        Some(self.context.chunk.with_place(self.version(), value))
+    }
+
     /// A number that stands in for randomness. In finite input it derives from the record as it was
     /// read and from its origin, so that each run has the same. In live input it is random.
     #[doc(hidden)]

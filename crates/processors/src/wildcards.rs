@@ -2,7 +2,7 @@
 
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
-use sareplay_core::{Kind, Path, Patterns, Record, Result, Value, path};
+use sareplay_core::{Indexed, Kind, Path, Patterns, Record, Result, path};
 
 /// Keys that are made of data would fill the memory if they were kept for good.
 const MAX_KNOWN: usize = 10_000;
@@ -57,7 +57,7 @@ impl Wildcards {
 
     /// Removes the fields that neither match nor hold one that does.
     pub fn remove_others(&mut self, record: &mut Record<'_>) -> Result {
-        match self.start(record)?.map(|value| (value.kind(), value)) {
+        match self.start(record)?.map(|it| (it.value.kind(), it)) {
             None | Some((Kind::Null, _)) => Ok(()),
             Some((Kind::Object, object)) => self.walk(object, self.depth, false, record).map(drop),
             // It may hold anything.
@@ -68,36 +68,51 @@ impl Wildcards {
         }
     }
 
-    fn start<'a>(&mut self, record: &mut Record<'a>) -> Result<Option<Value<'a>>> {
+    fn start<'a>(&mut self, record: &mut Record<'a>) -> Result<Option<Indexed<'a>>> {
         if self.known.len() > MAX_KNOWN {
             self.known.clear();
         }
         self.path.clear();
         self.within.iter().try_for_each(|path| remove_hidden(record, path))?;
-        Ok(self.within.last().map_or_else(|| Some(record.current()), |path| record.value(path)))
+        Ok(self
+            .within
+            .last()
+            .map_or_else(|| Some(record.indexed()), |path| record.indexed_at(path)))
     }
 
     /// Says whether anything in `object` matches.
     fn walk(
         &mut self,
-        object: Value<'_>,
+        object: Indexed<'_>,
         depth: usize,
         removes_matches: bool,
         record: &mut Record<'_>,
     ) -> Result<bool> {
         let (parent_len, mut has_match) = (self.path.len(), false);
+        if depth == 1 {
+            object.for_each_member(|key, _| {
+                path::push(&mut self.path, &key);
+                let (path, is_match) = self.field();
+                has_match |= is_match;
+                if *is_match == removes_matches {
+                    record.remove(path);
+                }
+                self.path.truncate(parent_len);
+            });
+            return Ok(has_match);
+        }
         // Of a repeated key only the last may be walked into, and the others must go.
-        let unique = (depth > 1).then(|| object.members_by_key());
-        let has_repeats = unique.as_ref().is_some_and(|it| it.len() < object.members().count());
-        let as_written = object.members().take(if unique.is_some() { 0 } else { usize::MAX });
-        for (key, member) in as_written.chain(unique.into_iter().flatten()) {
+        let unique = object.value.members_by_key();
+        let has_repeats = unique.len() < object.value.members().count();
+        for (key, member) in unique {
             path::push(&mut self.path, &key);
             if has_repeats {
                 remove_hidden(record, &self.field().0)?;
             }
             let is_match = self.field().1;
-            let is_deep = !is_match && depth > 1 && member.kind() == Kind::Object;
-            let holds_match = is_deep && self.walk(member, depth - 1, removes_matches, record)?;
+            let is_deep = !is_match && member.kind() == Kind::Object;
+            let holds_match =
+                is_deep && self.walk(member.into(), depth - 1, removes_matches, record)?;
             has_match |= is_match || holds_match;
             if is_match == removes_matches && !holds_match {
                 record.remove(&self.field().0);

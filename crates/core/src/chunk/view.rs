@@ -4,7 +4,7 @@ use super::{Chunk, Origin, Row};
 use crate::compare::compare_indexed;
 use crate::edits::Version;
 use crate::object::Indexed;
-use crate::{AsPath, Difference, Differences, MAX_MEMBERS, Value};
+use crate::{AsPath, Difference, Differences, Kind, MAX_MEMBERS, Value};
 
 /// One record as it would be written, without its envelope.
 #[derive(Clone, Copy)]
@@ -34,6 +34,16 @@ impl Chunk {
         match version.root.container {
             Some(root) if !version.is_edited() => Indexed::new(&self.document, root),
             _ => self.whole(version).into(),
+        }
+    }
+
+    /// A `value` of `version`, with its place if it is an object that is still as it was read.
+    #[inline]
+    pub(crate) fn with_place<'a>(&'a self, version: Version, value: Value<'a>) -> Indexed<'a> {
+        let start = self.document.text().as_bytes().element_offset(&value.json().as_bytes()[0]);
+        match start.filter(|_| version.root.container.is_some() && value.kind() == Kind::Object) {
+            Some(start) => Indexed::new(&self.document, self.document.container_at(start as u32)),
+            None => value.into(),
         }
     }
 }
