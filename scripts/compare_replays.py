@@ -29,9 +29,9 @@ def replay_job(job: str, log: Path) -> Contestants:
 
 
 def diff_job(job: str, log: Path) -> Contestants:
-    changed, chain = WORK / "changed.jsonl", "rewrite" if job == "diff-all" else "classify"
+    changed, chain = WORK / "changed.jsonl", "rewrite" if job.startswith("diff-all") else "classify"
     process(BINARY, "run", log, "--chain", CHAINS / f"{chain}.toml", "-o", changed)()
-    if job == "diff-moved":
+    if job.endswith("moved"):
         process("shuf", f"--random-source={log}", "-o", changed, changed)()
     os.sync()
     ours = process(BINARY, "diff", log, changed, "--key", "distinct_id", status=1)
@@ -50,6 +50,7 @@ JOBS: dict[str, Callable[[str, Path], Contestants]] = {
     "diff": diff_job,
     "diff-all": diff_job,
     "diff-moved": diff_job,
+    "diff-all-moved": diff_job,
     "profile": profile_job,
 }
 COLUMNS = ["sareplay", "with --diff", "copy", "ClickHouse", "DuckDB"]
