@@ -1,5 +1,6 @@
 //! Compares two values field by field.
 
+mod cursor;
 mod stretches;
 
 use std::borrow::Cow;

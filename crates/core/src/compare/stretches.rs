@@ -7,11 +7,11 @@
 use std::ops::Range;
 
 use sareplay_parser::{
-    Container, Document, Member, common_prefix, find_special, first_value, is_space, same_bytes,
-    with_newest_instructions,
+    Container, Document, Member, first_value, same_bytes, with_newest_instructions,
 };
 
 use super::Difference;
+use super::cursor::{Cursor, Stop};
 use crate::{Value, path};
 
 /// With more differences than this, the objects are not much alike.
@@ -33,13 +33,6 @@ struct Found<'a> {
     path: Range<usize>,
     before: Option<Value<'a>>,
     after: Option<Value<'a>>,
-}
-
-/// The old record with its index, and the text that may be a new one.
-#[derive(Clone, Copy)]
-struct Texts<'a> {
-    document: &'a Document,
-    new: &'a [u8],
 }
 
 impl<'a> Differences<'a> {
@@ -66,112 +59,62 @@ impl<'a> Differences<'a> {
         self.found.clear();
         self.paths.clear();
         self.path.clear();
-        new.first() == Some(&b'{')
-            && !document.has_escaped_keys()
-            && self.compare_objects(Texts { document, new }, old, 0, 1) == Some(new.len())
+        let cursor = Cursor::new(document, old, new, 0, 1).filter(|_| !document.has_escaped_keys());
+        cursor.and_then(|cursor| self.compare_objects(cursor)) == Some(new.len())
     }
 
-    /// Gives the end of the new object, which opens at `open` and is at this `depth`.
+    /// Gives the end of the new object.
     #[inline(never)]
-    fn compare_objects(
-        &mut self,
-        texts: Texts<'a>,
-        object: Container,
-        open: usize,
-        depth: usize,
-    ) -> Option<usize> {
+    fn compare_objects(&mut self, mut cursor: Cursor<'a>) -> Option<usize> {
         with_newest_instructions(
             #[inline(always)]
-            || self.compare_members(texts, object, open, depth),
+            || loop {
+                match cursor.pass_shared() {
+                    Stop::End(end) => return Some(end),
+                    Stop::Shared(member, end) => {
+                        cursor.pass_old(member);
+                        cursor.pass_new(end)?;
+                    }
+                    Stop::Parted(before) => self.compare_member(&mut cursor, before)?,
+                }
+            },
         )
     }
 
+    /// Takes the `cursor` past the old member, past the new one, or past both if they have one key.
     #[inline(always)]
-    fn compare_members(
+    fn compare_member(
         &mut self,
-        texts @ Texts { document, new }: Texts<'a>,
-        object: Container,
-        open: usize,
-        depth: usize,
-    ) -> Option<usize> {
-        let (old, span) = (document.text(), document.span(object));
-        let close = span.end - 1;
-        // Each is at the start of a member, or else at its closing brace.
-        let mut old_at = document.next_key(span.start, close);
-        let mut new_at = skip_space(new, open + 1);
-        if old_at == close || new.get(new_at) != Some(&b'"') {
-            return None;
-        }
-        loop {
-            let mut shared_end = old_at;
-            if old_at == close && new[new_at] == b'}' {
-                return Some(new_at + 1);
-            } else if old_at < close && new[new_at] == b'"' {
-                let rest = &old.as_bytes()[old_at as usize..span.end as usize];
-                let same = common_prefix(rest, &new[new_at..]);
-                if same == rest.len() {
-                    return Some(new_at + same);
+        cursor: &mut Cursor<'a>,
+        before: Option<(&'a str, Member)>,
+    ) -> Option<()> {
+        match (before, cursor.new_key()?) {
+            (Some((key, member)), Some((other, start))) if same_bytes(key.as_bytes(), other) => {
+                let known = self.found.len();
+                let end = self.compare_values(cursor, (key, member), start)?;
+                cursor.pass_old(member);
+                if self.found.len() > known && cursor.has_key_ahead(key) {
+                    return None;
                 }
-                // Both have a quote here, so the byte before the first that differs is in a member.
-                shared_end += same as u32;
-                let start = document.member_around(object, shared_end - 1);
-                (old_at, new_at) = (start, new_at + (start - old_at) as usize);
+                cursor.pass_new(end)
             }
-            let before = if old_at < close { Some(document.member_at(old_at)) } else { None };
-            let next = match before {
-                Some((_, member)) => document.next_key(member.value.end, close),
-                None => close,
-            };
-
-            // The new value may be a longer number that starts as the old one.
-            let new_end = if let Some((_, Member { value, .. })) = before
-                && let end = new_at + (value.end - old_at) as usize
-                && value.end <= shared_end
-                && matches!(new.get(end), Some(b',' | b'}'))
-            {
-                old_at = next;
-                end
-            } else {
-                let after = if new[new_at] == b'"' { Some(key_at(new, new_at)?) } else { None };
-                match (before, after) {
-                    (Some((key, member)), Some((other, start)))
-                        if same_bytes(key.as_bytes(), other) =>
-                    {
-                        let known = self.found.len();
-                        let end = self.compare_values(texts, (key, member), start, depth)?;
-                        old_at = next;
-                        if self.found.len() > known && document.has_key_in(object, key, next..close)
-                        {
-                            return None;
-                        }
-                        end
-                    }
-                    // The next old key is the likeliest, and spares the search.
-                    (_, Some((key, start)))
-                        if !(next < close && is_key_at(old, next, key))
-                            && let key = str::from_utf8(key).ok()?
-                            && !document.has_key_in(object, key, span.start..close) =>
-                    {
-                        let json = first_value(&new[start..], depth)?;
-                        self.add(key, None, Some(Value::new(json)))?;
-                        if self.is_last_repeated() {
-                            return None;
-                        }
-                        start + json.len()
-                    }
-                    // If the key has only moved, it will be one too many in the end.
-                    (Some((key, member)), _)
-                        if !document.has_key_in(object, key, span.start..old_at)
-                            && !document.has_key_in(object, key, next..close) =>
-                    {
-                        self.add(key, Some(Value::new(&old[member.value.range()])), None)?;
-                        old_at = next;
-                        continue;
-                    }
-                    _ => return None,
+            (_, Some((key, start))) if let Some(key) = cursor.unknown_key(key, before) => {
+                let json = first_value(&cursor.new[start..], cursor.depth)?;
+                self.add(key, None, Some(Value::new(json)))?;
+                if self.is_last_repeated() {
+                    return None;
                 }
-            };
-            new_at = next_member(new, new_end)?;
+                cursor.pass_new(start + json.len())
+            }
+            // If the key has only moved, it will be one too many in the end.
+            (Some((key, member)), _) if !cursor.has_key_behind(key) => {
+                cursor.pass_old(member);
+                if cursor.has_key_ahead(key) {
+                    return None;
+                }
+                self.add(key, Some(cursor.old_value(member)), None)
+            }
+            _ => None,
         }
     }
 
@@ -179,21 +122,21 @@ impl<'a> Differences<'a> {
     #[inline(always)]
     fn compare_values(
         &mut self,
-        texts @ Texts { document, new }: Texts<'a>,
+        cursor: &Cursor<'a>,
         (key, member): (&str, Member),
         start: usize,
-        depth: usize,
     ) -> Option<usize> {
-        let before = Value::new(&document.text()[member.value.range()]);
+        let Cursor { document, new, depth, .. } = *cursor;
         if let Some(object) = member.container.filter(|&it| document.is_object(it))
             && new[start] == b'{'
         {
             let parent_len = self.enter(key)?;
-            let end = self.compare_objects(texts, object, start, depth + 1);
+            let end = self.compare_objects(Cursor::new(document, object, new, start, depth + 1)?);
             self.path.truncate(parent_len);
             return end;
         }
-        let after = Value::new(first_value(&new[start..], depth)?);
+        let (before, after) =
+            (cursor.old_value(member), Value::new(first_value(&new[start..], depth)?));
         if before != after {
             self.add(key, Some(before), Some(after))?;
         }
@@ -233,40 +176,4 @@ impl<'a> Differences<'a> {
             earlier.iter().any(|it| it.before.is_none() && same_bytes(path(it), path(last)))
         })
     }
-}
-
-/// The key that opens at `open`, unless it has an escape, and where its value starts.
-#[inline(always)]
-fn key_at(text: &[u8], open: usize) -> Option<(&[u8], usize)> {
-    let close = open + 1 + find_special(&text[open + 1..])?;
-    let colon = skip_space(text, close + 1);
-    let start = skip_space(text, colon + 1);
-    let is_valid = start < text.len() && text[close] == b'"' && text[colon] == b':';
-    is_valid.then(|| (&text[open + 1..close], start))
-}
-
-/// Whether the key that opens at `open` is `key`.
-#[inline(always)]
-fn is_key_at(text: &str, open: u32, key: &[u8]) -> bool {
-    let written = text.as_bytes()[open as usize + 1..].get(..=key.len());
-    matches!(written, Some([name @ .., b'"']) if same_bytes(name, key))
-}
-
-/// What must follow a value that ends at `end`: the quote of the next key, or a closing brace.
-#[inline(always)]
-fn next_member(text: &[u8], end: usize) -> Option<usize> {
-    let mark = skip_space(text, end);
-    match text.get(mark)? {
-        b'}' => Some(mark),
-        b',' => Some(skip_space(text, mark + 1)).filter(|&at| text.get(at) == Some(&b'"')),
-        _ => None,
-    }
-}
-
-#[inline(always)]
-fn skip_space(text: &[u8], mut at: usize) -> usize {
-    while text.get(at).is_some_and(|&byte| byte <= b' ' && is_space(byte)) {
-        at += 1;
-    }
-    at
 }
