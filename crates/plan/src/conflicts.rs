@@ -22,57 +22,8 @@ pub fn check(
     chain: &Chain,
     (read, written): (&[InputFile], &[Written]),
 ) -> Result<(), Conflict> {
-    for &(input, Opened { facts, source, .. }) in inputs {
-        let pipe = facts.files.iter().find(|file| !file.is_repeatable());
-        let name = || pipe.map_or_else(|| facts.title.clone(), ToString::to_string);
-
-        if input.follows || input.has_places() {
-            let why = match facts.nature {
-                Nature::Requests => Some("has no files"),
-                _ if facts.rows.is_some() => Some("is a table, which is read whole"),
-                Nature::Finished if pipe.is_some() => Some("is not a file"),
-                Nature::Finished if input.follows => Some("does not grow"),
-                Nature::Finished | Nature::Growing | Nature::Query => None,
-            };
-            if let Some(why) = why {
-                return Err(Conflict::CannotFollow { input: name(), why });
-            }
-        }
-        if plan.shard.is_some() {
-            let why = match facts.nature {
-                Nature::Query => Some("is a query, whose rows come in no fixed order"),
-                Nature::Growing | Nature::Requests => Some("has no end to measure from"),
-                Nature::Finished => pipe.map(|_| "is not a file"),
-            };
-            if let Some(why) = why {
-                return Err(Conflict::CannotSplit { input: name(), why });
-            }
-            if facts.rows.as_ref().is_some_and(|rows| rows.skip > 0) {
-                return Err(Conflict::NeedsEveryRecord { what: "--skip_cnt".to_owned() });
-            }
-            if source.translator().is_some_and(|it| it.concurrency == Concurrency::Ordered) {
-                return Err(Conflict::NeedsEveryRecord { what: "the job's script".to_owned() });
-            }
-        }
-        if plan.pace.is_some() && facts.nature == Nature::Requests {
-            return Err(Conflict::PacedRequests);
-        }
-        if !plan.resume.is_start() && facts.nature == Nature::Requests {
-            return Err(Conflict::ResumedRequests);
-        }
-        let is_log = facts.rows.is_none() && facts.nature != Nature::Requests;
-        if !is_log && inputs.len() == 1 && input.encoding != "utf-8" {
-            return Err(Conflict::OwnEncoding);
-        }
-        if !is_log && inputs.len() == 1 && input.wrappers.are_named() {
-            return Err(Conflict::NoLinesToUnwrap);
-        }
-        if plan.checkpoint.is_some()
-            && facts.nature.is_growing()
-            && let Some(stage) = chain.stage_that_cannot_save()
-        {
-            return Err(Conflict::CannotSave { stage: stage.name.clone() });
-        }
+    for &(input, opened) in inputs {
+        check_input(plan, (input, opened), inputs.len() == 1, chain)?;
     }
 
     // A delivery's own stage keeps each person's records in order, within its shard.
@@ -112,6 +63,66 @@ pub fn check(
         }
     }
     refuse_overwriting(read, written)
+}
+
+/// Refuses what one input cannot do. `is_only` says that no other log is compared with it.
+fn check_input(
+    plan: &Replay,
+    (input, Opened { facts, source, .. }): (&Input, &Opened),
+    is_only: bool,
+    chain: &Chain,
+) -> Result<(), Conflict> {
+    let pipe = facts.files.iter().find(|file| !file.is_repeatable());
+    let name = || pipe.map_or_else(|| facts.title.clone(), ToString::to_string);
+
+    if input.follows || input.has_places() {
+        let why = match facts.nature {
+            Nature::Requests => Some("has no files"),
+            _ if facts.rows.is_some() => Some("is a table, which is read whole"),
+            Nature::Finished if pipe.is_some() => Some("is not a file"),
+            Nature::Finished if input.follows => Some("does not grow"),
+            Nature::Finished | Nature::Growing | Nature::Query => None,
+        };
+        if let Some(why) = why {
+            return Err(Conflict::CannotFollow { input: name(), why });
+        }
+    }
+    if plan.shard.is_some() {
+        let why = match facts.nature {
+            Nature::Query => Some("is a query, whose rows come in no fixed order"),
+            Nature::Growing | Nature::Requests => Some("has no end to measure from"),
+            Nature::Finished => pipe.map(|_| "is not a file"),
+        };
+        if let Some(why) = why {
+            return Err(Conflict::CannotSplit { input: name(), why });
+        }
+        if facts.rows.as_ref().is_some_and(|rows| rows.skip > 0) {
+            return Err(Conflict::NeedsEveryRecord { what: "--skip_cnt".to_owned() });
+        }
+        if source.translator().is_some_and(|it| it.concurrency == Concurrency::Ordered) {
+            return Err(Conflict::NeedsEveryRecord { what: "the job's script".to_owned() });
+        }
+    }
+    if plan.pace.is_some() && facts.nature == Nature::Requests {
+        return Err(Conflict::PacedRequests);
+    }
+    if !plan.resume.is_start() && facts.nature == Nature::Requests {
+        return Err(Conflict::ResumedRequests);
+    }
+    let is_log = facts.rows.is_none() && facts.nature != Nature::Requests;
+    if !is_log && is_only && input.encoding != "utf-8" {
+        return Err(Conflict::OwnEncoding);
+    }
+    if !is_log && is_only && input.wrappers.are_named() {
+        return Err(Conflict::NoLinesToUnwrap);
+    }
+    if plan.checkpoint.is_some()
+        && facts.nature.is_growing()
+        && let Some(stage) = chain.stage_that_cannot_save()
+    {
+        return Err(Conflict::CannotSave { stage: stage.name.clone() });
+    }
+    Ok(())
 }
 
 /// Refuses files that would be `written` over one that is `read`, or over each other.

@@ -1,21 +1,22 @@
 //! Settles what becomes of each column.
 
+mod problems;
+mod properties;
+
 use std::sync::Arc;
 
-use sareplay_converters::Value;
 use sareplay_converters::date::Pattern;
 use sareplay_core::Heading;
 use sareplay_engine::{Error, Source};
-use sareplay_tables::infer::{self, BOOL, DATE, Doubt, NUMBER, Spelling, TEXT};
+use sareplay_tables::infer::Spelling;
 use sareplay_tables::sql::Results;
 use sareplay_tables::{CHUNK_SIZE, Kind, Reading, Rows};
 
 use super::Records;
 use super::cell::CellReader;
-use super::csv::ESCAPE_CURE;
 use super::flags::{Event, Refinements};
 use super::mapper::{ImportMapper, LIB_VERSION, lib_block};
-use super::survey::{Findings, Seen, Survey};
+use super::survey::{Findings, Survey};
 use super::table::{Supply, Table, Traits};
 use crate::identities::Identities;
 use crate::mapping::{Form, IfEmpty, Member, RowMapping, constant, constant_text};
@@ -311,129 +312,6 @@ impl Draft {
         }
         self.mapping.fields.push(Member::Identities(all));
         Ok(())
-    }
-
-    /// A column of `$project` takes the `project` of the flag as its default.
-    fn add_property(&mut self, column: usize, seen: Option<&Seen>, project: &mut Option<String>) {
-        let (header, name) =
-            (self.columns[column].name.clone(), self.table.columns[column].property.clone());
-        if seen.is_some_and(|seen| seen.looks() == 0) {
-            let is_named = self.table.traits == Traits::Log;
-            return self.table.notes.extend(
-                is_named
-                    .then(|| format!("no line has `{header}`, among those that fit the format")),
-            );
-        }
-        let form = self.form(column, seen);
-        let surveyed = seen.and_then(|seen| seen.first.clone()).map(|(_, text)| text);
-        self.columns[column].example =
-            surveyed.or(self.table.examples.get(column).cloned().flatten());
-        let path = match &*name {
-            "$project" | "$token" => name[1..].to_owned(),
-            "$is_login_id" if self.presets.iter().any(|(it, _)| *it == name) => return,
-            _ => format!("properties.{name}"),
-        };
-        let rename = format!("give it another with --rename '#{}=NAME'", column + 1);
-        if let Err(why) = check_name(&name) {
-            self.problems.push(format!("column `{header}`: {why}; {rename}"));
-        } else if let Some(other) =
-            self.columns.iter().find(|it| it.paths.iter().any(|it| it.eq_ignore_ascii_case(&path)))
-        {
-            self.problems.push(format!(
-                "column `{header}` has the name {name}, as `{}` does; {rename}",
-                other.name
-            ));
-        }
-        self.columns[column].paths.push(path);
-        let preset = self.presets.extract_if(.., |(it, _)| *it == name).next();
-        let preset = preset.map(|(_, value)| constant(&name, &value)).unwrap_or_default();
-        let RowMapping { fields, properties, .. } = &mut self.mapping;
-        match &*name {
-            "$project" => {
-                let if_empty = IfEmpty::Write(project.take().unwrap_or_default());
-                fields.push(Member::column("project", column, Form::Name, if_empty));
-            }
-            "$token" => {
-                let form = Form::Stated(Kind::Text);
-                fields.push(Member::column("token", column, form, IfEmpty::LEAVE_OUT));
-            }
-            _ => properties.push(Member::column(&name, column, form, IfEmpty::Write(preset))),
-        }
-        if let Some(wanted) = self.table.display_names.as_mut().filter(|_| name != header) {
-            wanted.names.push((name, header));
-        }
-    }
-
-    fn form(&mut self, column: usize, seen: Option<&Seen>) -> Form {
-        self.refuse_bytes(column);
-        let (stated, looks) = (self.table.columns[column].kind, seen.map_or(0, Seen::looks));
-        let kind = stated.unwrap_or(infer::kind(looks));
-        let is_settled = |doubt: &Doubt| {
-            matches!(stated, Some(Kind::Text | Kind::List))
-                || (*doubt == Doubt::CodeOrNumber && stated.is_some())
-        };
-        if let Some(doubt) = Doubt::of(looks).filter(|doubt| !is_settled(doubt))
-            && let Some((line, text)) = seen.and_then(|seen| seen.ambiguous.as_ref())
-            && self.table.traits == Traits::Csv
-        {
-            let (name, text) = (&self.columns[column].name, Value::from(&**text));
-            let flags = match doubt {
-                Doubt::DecimalMark => "--decimal_mark , or --decimal_mark .".to_owned(),
-                Doubt::DayOrMonthFirst => "--date_format, as in %d/%m/%Y".to_owned(),
-                Doubt::CodeOrNumber => format!("--column_type '{name}=string' or '{name}=number'"),
-            };
-            self.problems.push(format!(
-                "column `{name}`, line {line}: {text} {}; say which with {flags} (--skip_identify keeps it as text)",
-                doubt.question()
-            ));
-        }
-        if let Some((line, text)) = seen.and_then(|seen| seen.text.as_ref())
-            && stated.is_none()
-            && [BOOL, DATE, NUMBER].contains(&(looks ^ TEXT))
-        {
-            let (name, text) = (&self.columns[column].name, Value::from(&**text));
-            self.table.notes.push(format!("column `{name}` is text because of {text} on line {line}; see --ignore_value and --column_type"));
-        }
-        self.table.columns[column].kind = Some(kind);
-        self.columns[column].kind = Some(
-            match kind {
-                Kind::Long => Kind::Number,
-                Kind::Json => Kind::List,
-                other => other,
-            }
-            .to_string(),
-        );
-        if stated.is_some() { Form::Stated(kind) } else { Form::Inferred(kind) }
-    }
-
-    fn refuse_bytes(&mut self, column: usize) {
-        if self.table.columns[column].kind == Some(Kind::Bytes) {
-            let name = &self.columns[column].name;
-            self.problems.push(format!("column `{name}` is binary; leave it out, or convert it in the query with HEX() or CAST()"));
-        }
-    }
-
-    fn check_time(&mut self, findings: &Findings) {
-        let example = findings
-            .ambiguous_time
-            .as_ref()
-            .or(findings.bad_time.as_ref().filter(|_| !findings.has_time));
-        if let (Time::Column(column, reader), Some((line, text))) = (&self.time, example) {
-            self.problems.push(format!(
-                "column `{}`, line {line}: {}",
-                self.columns[*column].name,
-                reader.misfit(text)
-            ));
-        }
-    }
-
-    fn check_backslashes(&mut self, findings: &Findings) {
-        if let Some((line, text)) = findings.backslashes.doubt() {
-            self.problems.push(format!(
-                "line {line}: {} has a backslash; if that is an escape, as databases write them, {ESCAPE_CURE}",
-                Value::from(&**text)
-            ));
-        }
     }
 
     fn finish(self, context: ReadContext<'_>) -> Result<Plan, Error> {
