@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use foldhash::HashMap;
-use sareplay_core::Patterns;
+use sareplay_core::{Chunk, Patterns};
 use sareplay_engine::Error;
 
 use super::leaf_hasher::LeafHasher;
@@ -261,10 +261,10 @@ impl<'a> Aligner<'a> {
     }
 
     fn leaves(&self, lens: [usize; 2]) -> [Vec<Leaves>; 2] {
-        let mut hasher = LeafHasher::new(self.ignored);
+        let (mut chunk, mut hasher) = (Chunk::default(), LeafHasher::new(self.ignored));
         [0, 1].map(|side| {
             (0..lens[side])
-                .map(|index| Leaves::of(self.sides[side].text(index), &mut hasher))
+                .map(|index| Leaves::of(self.sides[side].text(index), &mut chunk, &mut hasher))
                 .collect()
         })
     }

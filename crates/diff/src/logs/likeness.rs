@@ -1,7 +1,7 @@
 //! Which records of two runs are the same ones, changed.
 
 use foldhash::HashMap;
-use sareplay_core::Json;
+use sareplay_core::Chunk;
 
 use super::leaf_hasher::LeafHasher;
 
@@ -17,15 +17,18 @@ pub fn shared_ends(left: &[u8], right: &[u8]) -> usize {
     head + 8 * words(&left[head..]).zip(words(&right[head..])).take_while(|(a, b)| a == b).count()
 }
 
-/// The hashes of a record's fields, sorted. A line that is no JSON has none.
+/// The hashes of a record's fields, sorted. An envelope has none, and nor has a line that is no record.
 pub struct Leaves(Vec<u64>);
 
 impl Leaves {
-    pub fn of(line: &[u8], hasher: &mut LeafHasher<'_>) -> Leaves {
-        let Some(json) = str::from_utf8(line).ok().and_then(|line| Json::parse(line).ok()) else {
-            return Leaves(Vec::new());
-        };
-        let mut hashes = Vec::from_iter(hasher.leaves(json.value().into()));
+    /// `chunk` is only room to work in.
+    pub fn of(line: &[u8], chunk: &mut Chunk, hasher: &mut LeafHasher<'_>) -> Leaves {
+        let bytes = &mut chunk.refill().bytes;
+        line.clone_into(bytes);
+        bytes.push(b'\n');
+        chunk.parse();
+        let Some(record) = chunk.records().next() else { return Leaves(Vec::new()) };
+        let mut hashes = Vec::from_iter(hasher.leaves(record.indexed()));
         hashes.sort_unstable();
         Leaves(hashes)
     }

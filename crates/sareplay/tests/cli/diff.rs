@@ -106,6 +106,14 @@ fn a_drop_shifts_nothing_when_most_of_what_sets_records_apart_has_changed() {
 }
 
 #[test]
+fn a_drop_shifts_nothing_when_only_one_log_has_envelopes() {
+    let record = |id| format!(r#"{{"type":"track","id":{id}}}"#);
+    let left = String::from_iter((0..40).map(|id| record(id) + "\n"));
+    let right = String::from_iter((1..40).map(|id| format!("{{\"payload\":{}}}\n", record(id))));
+    assert_eq!(diff(&left, &right, "").0, [39, 0, 0, 1]);
+}
+
+#[test]
 fn a_sample_of_a_log_differs_only_by_what_is_left_out() {
     let dir = Workdir::new().with_fixture("shop");
     let log = dir.run("run fixtures/shop/logs").exits(0);
