@@ -6,6 +6,8 @@ use sareplay_core::{Indexed, Kind, Path, Patterns, Record, Result, path};
 
 /// Keys that are made of data would fill the memory if they were kept for good.
 const MAX_KNOWN: usize = 10_000;
+/// Stands for the object in which the patterns start, so that an empty key there has a path too.
+const START: &str = "start";
 
 #[derive(Clone)]
 pub struct Wildcards {
@@ -14,7 +16,7 @@ pub struct Wildcards {
     patterns: Patterns,
     /// How many keys the longest can have.
     depth: usize,
-    /// Each field that has been met, by its path from `within`, and whether it matches.
+    /// Each field that has been met, by its path from [`START`], and whether it matches.
     known: HashMap<String, (Path, bool), RandomState>,
     path: String,
 }
@@ -40,7 +42,9 @@ impl Wildcards {
         };
         Ok(Wildcards {
             within: if within.is_empty() { Vec::new() } else { lineage(&within.parse()?) },
-            patterns: Patterns::new(patterns)?,
+            patterns: Patterns::new(&Vec::from_iter(
+                patterns.iter().map(|it| format!("{START}.{it}")),
+            ))?,
             depth: patterns.iter().map(depth).max().unwrap_or(1),
             known: HashMap::default(),
             path: String::new(),
@@ -72,7 +76,7 @@ impl Wildcards {
         if self.known.len() > MAX_KNOWN {
             self.known.clear();
         }
-        self.path.clear();
+        START.clone_into(&mut self.path);
         self.within.iter().try_for_each(|path| remove_hidden(record, path))?;
         Ok(self
             .within
@@ -126,8 +130,8 @@ impl Wildcards {
     fn field(&mut self) -> &(Path, bool) {
         let Wildcards { within, patterns, known, path, .. } = self;
         known.entry_ref(path.as_str()).or_insert_with(|| {
-            let whole =
-                within.last().map_or(path.clone(), |within| format!("{}.{path}", &**within));
+            let inner = &path[START.len() + 1..];
+            let whole = within.last().map_or(inner.to_owned(), |it| format!("{}.{inner}", &**it));
             (Path::new(whole), patterns.matches(path))
         })
     }

@@ -41,6 +41,26 @@ fn the_manuals_are_the_reference_page_and_their_examples_hold() {
 }
 
 #[test]
+fn a_wildcard_matches_an_empty_key() {
+    let record = r#"{"":{"id":1},"properties":{"":{"id":1},"a":2}}"#;
+    let cases = [
+        ("use = 'remove'\nfields = ['properties.*']", r#"{"":{"id":1},"properties":{}}"#),
+        ("use = 'remove'\nfields = ['**.id']", r#"{"":{},"properties":{"":{},"a":2}}"#),
+        (
+            "use = 'remove'\nfields = ['properties.*.id']",
+            r#"{"":{"id":1},"properties":{"":{},"a":2}}"#,
+        ),
+        ("use = 'keep'\nnames = ['*']", record),
+        ("use = 'keep'\nnames = ['a']", r#"{"":{"id":1},"properties":{"a":2}}"#),
+        ("use = 'keep'\nwithin = ''\nnames = ['properties.a']", r#"{"properties":{"a":2}}"#),
+    ];
+    for (settings, expected) in cases {
+        let written = stage(settings, record).run("run in --chain chain -o -").exits(0);
+        assert_eq!(written.trim_end(), expected, "{settings}");
+    }
+}
+
+#[test]
 fn lookup_reads_a_spreadsheet_and_refuses_a_key_that_repeats() {
     let settings = "use = 'lookup'\nfile = 't.csv'\nfrom = 'id'\ncolumn = '编号'\nencoding = 'gbk'\non_miss = 'reject'\n\
         fields = { zip = '邮编', n = 'n' }\ntext = ['邮编']\nset = { known = true }";
