@@ -277,3 +277,10 @@ fn only_a_sensors_data_server_is_sent_to() {
     file("uid\nu\n").run(&format!("{PROFILES} -l {}/sa", server.origin)).says("Welcome").exits(2);
     assert!(server.stored().is_empty());
 }
+
+#[test]
+fn an_output_that_is_named_as_in_other_commands_is_replaced() {
+    let dir = Workdir::new().with("users.csv", "uid,city\nu1,Wuhan\n").with("out.jsonl", "old\n");
+    dir.run("import csv_profile -f users.csv -df uid -o out.jsonl").exits(0);
+    assert_eq!(dir.json("out.jsonl")["properties"]["city"], "Wuhan");
+}

@@ -114,7 +114,7 @@ impl Extras {
             outputs.push(Output::named(name)?);
         }
         if outputs.is_empty() {
-            bail!("give --url or --output_file, or look first with --preview");
+            bail!("give --url, --output_file or -o, or look first with --preview");
         }
         Ok(outputs)
     }
