@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Builds sareplay, installs its peers under target/bench, and prints a side-by-side table.
-# usage: bench.sh replays|sources|stages|live|interfaces|growth|spark [--help]
+# usage: bench.sh replays|sources|stages|live|interfaces|commands|growth|spark [--help]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/services.sh
 
-suite=${1:?name a suite: replays, sources, stages, live, interfaces, growth or spark}
+suite=${1:?name a suite: replays, sources, stages, live, interfaces, commands, growth or spark}
 cargo build --release --locked --bins --examples
 python=$(python_with target/bench/venv chdb duckdb SensorsAnalyticsSDK)
 case $suite in
