@@ -165,7 +165,7 @@ fn arguments_are_read_as_argparse_reads_them() {
         ("-df uid --file in -O o", "--file is ambiguous"),
         ("-dfuid -f in -O o", "unexpected argument"),
         ("-df uid -f in -O o --prev", "unexpected argument"),
-        ("-df uid -f in", "--url or --output_file"),
+        ("-df uid -f in", "--url, --output_file or -o"),
         ("-df uid -f absent -O o", "cannot read absent"),
         ("-df id -f in -O o", "no row at the top has the columns `id`"),
         ("-df uid -f in -O o -pl v,w", "no column `w`"),
