@@ -264,7 +264,10 @@ impl<'a> Aligner<'a> {
         let (mut chunk, mut hasher) = (Chunk::default(), LeafHasher::new(self.ignored));
         [0, 1].map(|side| {
             (0..lens[side])
-                .map(|index| Leaves::of(self.sides[side].text(index), &mut chunk, &mut hasher))
+                .map(|index| match self.sides[side].get(index) {
+                    Some(line) => Leaves::of(line, &mut chunk, &mut hasher),
+                    None => Leaves::default(),
+                })
                 .collect()
         })
     }

@@ -18,6 +18,7 @@ pub fn shared_ends(left: &[u8], right: &[u8]) -> usize {
 }
 
 /// The hashes of a record's fields, sorted. An envelope has none, and nor has a line that is no record.
+#[derive(Default)]
 pub struct Leaves(Vec<u64>);
 
 impl Leaves {
