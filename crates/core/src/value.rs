@@ -64,18 +64,14 @@ impl<'a> Value<'a> {
     /// The type.
     #[inline]
     pub fn kind(self) -> Kind {
-        // A `match` would jump, and so would most callers again.
-        const BY_FIRST_BYTE: [Kind; 256] = {
-            let mut kinds = [Kind::Number; 256];
-            kinds[b'n' as usize] = Kind::Null;
-            kinds[b't' as usize] = Kind::Bool;
-            kinds[b'f' as usize] = Kind::Bool;
-            kinds[b'"' as usize] = Kind::String;
-            kinds[b'[' as usize] = Kind::Array;
-            kinds[b'{' as usize] = Kind::Object;
-            kinds
-        };
-        BY_FIRST_BYTE[usize::from(self.0.as_bytes()[0])]
+        match self.0.as_bytes()[0] {
+            b'n' => Kind::Null,
+            b't' | b'f' => Kind::Bool,
+            b'"' => Kind::String,
+            b'[' => Kind::Array,
+            b'{' => Kind::Object,
+            _ => Kind::Number,
+        }
     }
 
     /// The text of a string. A lone surrogate escape becomes U+FFFD.

@@ -161,11 +161,8 @@ impl Document {
         if self.index.has_escaped_keys && self.has_backslash(object) {
             return self.find_escaped(object, key);
         }
-        let (start, count) = self.search(object, key.as_bytes())?;
-        Some(Member {
-            is_repeated: count > 1,
-            ..self.member(start, start as usize + key.len() + 2)
-        })
+        let (start, is_repeated) = self.search(object, key.as_bytes())?;
+        Some(Member { is_repeated, ..self.member(start, start as usize + key.len() + 2) })
     }
 
     /// Whether `object` has a member whose key is written as `key`, and lies within `range`.
@@ -291,16 +288,16 @@ impl Document {
             .then_some(child)
     }
 
-    /// Gives the start of the last member with this `key`, and how many have it.
+    /// Gives the start of the last member with this `key`, and whether an earlier one has it too.
     #[inline(never)]
-    fn search(&self, object: Container, key: &[u8]) -> Option<(u32, u32)> {
+    fn search(&self, object: Container, key: &[u8]) -> Option<(u32, bool)> {
         let (mut last, mut count) = (0, 0);
         self.for_each_key(key, self.span(object).range(), |at| {
             if self.is_own_key_at(object, at, key) {
                 (last, count) = (at as u32, count + 1);
             }
         });
-        (count > 0).then_some((last, count))
+        (count > 0).then_some((last, count > 1))
     }
 
     /// Visits the start of each key in `range` that has the length of `key`, and its last byte.

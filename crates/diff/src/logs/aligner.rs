@@ -139,6 +139,7 @@ impl<'a> Aligner<'a> {
             near[0][left].zip(near[1][right]).is_some_and(|(old, new)| old == new)
                 || (is_end_near && self.end_at(left, right))
         };
+        // Inclusive ranges are slower, and this runs for each changed line.
         let at = |distance: usize| {
             (0..distance + 1)
                 .map(move |left| [left, distance - left])

@@ -10,6 +10,7 @@ use sareplay_parser::{same_bytes, with_newest_instructions};
 
 /// In an object with fewer members, a key that may be repeated is looked for at once.
 const FEW_MEMBERS: usize = 256;
+/// So many paths of differences keep their hashes, since most pairs differ in the same few.
 const MAX_CHANGED: usize = 16;
 
 pub struct LeafHasher<'a> {
